@@ -1,0 +1,99 @@
+"""Messages that go through a linear map chosen by the edge's relation."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from .structure import Ends, Structure, prepared
+from .weighted_sum import weighted_sum
+
+
+@dataclass(frozen=True, eq=False)
+class TypedEdges:
+    """Edges with a relation each, and what can be prepared from them."""
+
+    src: Ends
+    dst: Ends
+    types: Tensor
+    memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @prepared
+    def same_type_degrees(self) -> Tensor:
+        """For each edge, how many in-edges of its relation its destination has."""
+        keys = self.types * self.dst.size + self.dst.ids
+        _, pair_of_edge, counts = keys.unique(return_inverse=True, return_counts=True)
+        return counts[pair_of_edge]
+
+    @prepared
+    def through_pairs(self, relations: int) -> tuple[Structure, list[int], Structure]:
+        """Sources → distinct (relation, source) pairs, the pairs in each relation, pairs → destinations."""
+        if len(self.types) and not 0 <= self.types.min() <= self.types.max() < relations:
+            raise ValueError(
+                f"edge_type must lie between 0 and {relations - 1}, as num_relations={relations}"
+            )
+        pairs, pair_of_edge = (self.types * self.src.size + self.src.ids).unique(return_inverse=True)
+        return (
+            Structure(Ends(pairs % self.src.size, self.src.size), Ends.one_each(len(pairs), pairs.device)),
+            torch.bincount(pairs // self.src.size, minlength=relations).tolist(),
+            Structure(Ends(pair_of_edge, len(pairs)), self.dst),
+        )
+
+
+def typed_edges(structure: Structure, types: Tensor) -> TypedEdges:
+    """The structure with these types. What was prepared is reused for as long as the types stay equal."""
+    typed = structure.memo.get(TypedEdges)
+    if typed is None or not torch.equal(typed.types, types.long()):
+        typed = structure.memo[TypedEdges] = TypedEdges(structure.src, structure.dst, types.long().clone())
+    return typed
+
+
+def relation_sum(edges: TypedEdges, x: Tensor, maps: Tensor, weight: Tensor | None = None) -> Tensor:
+    """out[i] = Σ weight[e] · x[j] W_r over the edges e = j → i of relation r.
+
+    `maps` holds each W_r as its diagonal blocks: (relations, blocks, block inputs, block outputs). A source
+    is multiplied once for each relation that leaves it, not once for each edge. First derivatives only.
+    """
+    to_pairs, counts, from_pairs = edges.through_pairs(len(maps))
+    messages: Any = _GroupedProduct.apply(weighted_sum(to_pairs, x), maps.to(x.dtype), counts)
+    return weighted_sum(from_pairs, messages, weight)
+
+
+def _by_block(rows: Tensor, blocks: int, counts: list[int]) -> tuple[Tensor, ...]:
+    """Each relation's rows as (blocks, rows, block width), without the first axis if there is one block."""
+    return rows.unflatten(1, (blocks, -1)).transpose(0, 1).squeeze(0).split(counts, dim=-2)
+
+
+def _grouped_product(rows: Tensor, maps: Tensor, counts: list[int]) -> Tensor:
+    _, blocks, _, block_outputs = maps.shape
+    products = rows.new_empty(len(rows), blocks * block_outputs)
+    groups, outputs = _by_block(rows, blocks, counts), _by_block(products, blocks, counts)
+    for group, matrices, product in zip(groups, maps.squeeze(1), outputs, strict=True):
+        if blocks == 1:
+            torch.mm(group, matrices, out=product)
+        else:
+            # bmm is several times slower when it writes to a strided output itself.
+            product.copy_(torch.bmm(group, matrices))
+    return products
+
+
+class _GroupedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, maps: Tensor, counts: list[int]) -> Tensor:
+        ctx.counts = counts
+        ctx.save_for_backward(rows, maps)
+        return _grouped_product(rows, maps, counts)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor, None]:
+        grad, (rows, maps) = grads[0].contiguous(), ctx.saved_tensors
+        grad_rows = _grouped_product(grad, maps.mT, ctx.counts) if ctx.needs_input_grad[0] else None
+        grad_maps = maps.new_empty(maps.shape)
+        groups, grad_groups = (_by_block(each, maps.shape[1], ctx.counts) for each in (rows, grad))
+        for group, grad_group, grad_map in zip(groups, grad_groups, grad_maps.squeeze(1), strict=True):
+            torch.matmul(group.mT, grad_group, out=grad_map)
+        return grad_rows, grad_maps, None

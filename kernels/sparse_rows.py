@@ -1,0 +1,53 @@
+"""Node features that are mostly zero."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+
+from .dropout import dropout
+from .structure import Structure
+from .weighted_sum import weighted_sum
+
+
+@dataclass(frozen=True)
+class SparseRows:
+    """A matrix kept as a graph from columns to rows, so that a product with it is a weighted sum."""
+
+    entries: Structure
+    values: Tensor
+
+    @staticmethod
+    def from_dense(matrix: Tensor) -> SparseRows:
+        rows, columns = matrix.nonzero(as_tuple=True)
+        return SparseRows(Structure.from_edges(columns, rows, *matrix.shape[::-1]), matrix[rows, columns])
+
+    @staticmethod
+    def one_hot(categories: Tensor, vocabulary: Sequence[int]) -> SparseRows:
+        """The one-hot codes, side by side, of columns that have `vocabulary[k]` categories each."""
+        *starts, width = accumulate(vocabulary, initial=0)
+        columns = (categories + torch.tensor(starts, device=categories.device)).flatten()
+        rows = torch.arange(len(columns), device=categories.device) // len(vocabulary)
+        entries = Structure.from_edges(columns, rows, width, len(categories))
+        return SparseRows(entries, torch.ones(len(columns), device=categories.device))
+
+    def __len__(self) -> int:
+        return self.entries.dst.size
+
+    def __matmul__(self, matrix: Tensor) -> Tensor:
+        return weighted_sum(self.entries, matrix, self.values)
+
+    def dropout(self, rate: float) -> SparseRows:
+        """The same as dropout on the dense matrix, since a dropped zero stays zero."""
+        return SparseRows(self.entries, dropout(self.values, rate))
+
+    def to_dense(self) -> Tensor:
+        matrix = self.values.new_zeros(len(self), self.entries.src.size)
+        return matrix.index_put_((self.entries.dst.ids, self.entries.src.ids), self.values)
+
+    def to(self, device: torch.device) -> SparseRows:
+        return SparseRows(self.entries.to(device), self.values.to(device))
