@@ -1,0 +1,157 @@
+"""The fused back end: DGL's message and reduce functions, run on the kernels."""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import torch
+from dgl.function.base import TargetCode
+from dgl.function.message import BinaryMessageFunction, CopyMessageFunction
+from dgl.function.reducer import SimpleReduceFunction
+from torch import Tensor
+
+from .. import kernels
+from ..kernels import Structure
+from .functions import AdditiveAttention, RelationLinear, ReluOfSum, SoftmaxSum
+
+Fields = Mapping[str, Tensor]
+Operand = tuple[int, str]
+
+OPERATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "dot": lambda left, right: (left * right).sum(dim=-1, keepdim=True),
+}
+
+
+class _Gathered(Mapping[str, Tensor]):
+    """Node fields as edges see them. A field is gathered only when a message reads it."""
+
+    def __init__(self, fields: Fields, gather: Callable[[Tensor], Tensor]) -> None:
+        self.fields, self.gather = fields, gather
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.gather(self.fields[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.fields
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.fields)
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+
+class Edges:
+    """All of a graph's edges with their fields, in the shape of DGL's `EdgeBatch`."""
+
+    def __init__(self, structure: Structure, src: Fields, dst: Fields, edge: Fields) -> None:
+        self.structure = structure
+        self.src = _Gathered(src, partial(kernels.gather_src, structure))
+        self.dst = _Gathered(dst, partial(kernels.gather_dst, structure))
+        self.data = edge
+
+    def edges(self) -> tuple[Tensor, Tensor, Tensor]:
+        ids = torch.arange(len(self), device=self.structure.device)
+        return self.structure.src.ids, self.structure.dst.ids, ids
+
+    def batch_size(self) -> int:
+        return self.structure.num_edges
+
+    def __len__(self) -> int:
+        return self.structure.num_edges
+
+
+def can_fuse(reduce: Any) -> bool:
+    return type(reduce) in (SimpleReduceFunction, SoftmaxSum)
+
+
+def fused_propagate(edges: Edges, message: Any, reduce: Any) -> Tensor:
+    # Named functions are matched by exact type, as a subclass may compute something else.
+    if type(reduce) is SoftmaxSum:
+        return _softmax_sum(edges, message, reduce)
+    if reduce.name in ("max", "min"):
+        return _extreme(edges, message, reduce)
+    sums = _sum_without_messages(edges, message)
+    if sums is None:
+        sums = kernels.segment_sum(edges.structure, compute_messages(edges, message)[reduce.msg_field])
+    return kernels.divide_by_degree(edges.structure, sums) if reduce.name == "mean" else sums
+
+
+def compute_messages(edges: Edges, message: Any) -> Fields:
+    """Every edge's message, spelled out."""
+    places = {TargetCode.SRC: edges.src, TargetCode.DST: edges.dst, TargetCode.EDGE: edges.data}
+    if isinstance(message, CopyMessageFunction):
+        return {message.out_field: places[message.target][message.in_field]}
+    if isinstance(message, BinaryMessageFunction):
+        left, right = (places[place][name] for place, name in _operands(message))
+        return {message.out_field: OPERATIONS[message.binary_op](*_aligned(left, right))}
+    return message(edges)
+
+
+def _operands(message: BinaryMessageFunction) -> tuple[Operand, Operand]:
+    return (message.lhs, message.lhs_field), (message.rhs, message.rhs_field)
+
+
+def _aligned(left: Tensor, right: Tensor) -> tuple[Tensor, ...]:
+    """DGL broadcasts the axes after the first from the right."""
+    rank = max(left.dim(), right.dim())
+    return tuple(x.view(len(x), *[1] * (rank - x.dim()), *x.shape[1:]) for x in (left, right))
+
+
+def _sum_without_messages(edges: Edges, message: Any) -> Tensor | None:
+    """The sum of the messages from a kernel that need not spell them out, if there is one."""
+    structure, src, data = edges.structure, edges.src.fields, edges.data
+    if type(message) is ReluOfSum:
+        return kernels.relu_sum(structure, src["h"], data["e"], data.get("weight"))
+    if type(message) is RelationLinear:
+        typed = kernels.typed_edges(structure, data["type"])
+        return kernels.relation_sum(typed, src["h"], message.maps(), data.get("weight"))
+    if isinstance(message, CopyMessageFunction):
+        return _sum_operand(edges, (message.target, message.in_field))
+    if not isinstance(message, BinaryMessageFunction):
+        return None
+    if message.binary_op in ("add", "sub"):
+        left, right = (_sum_operand(edges, operand) for operand in _operands(message))
+        return OPERATIONS[message.binary_op](*_aligned(left, right))
+    names = dict(_operands(message))
+    if message.binary_op == "mul" and names.keys() == {TargetCode.SRC, TargetCode.EDGE}:
+        values, weight = _aligned(src[names[TargetCode.SRC]], data[names[TargetCode.EDGE]])
+        heads = weight.shape[1:].numel()
+        if heads == 1 or weight.shape[1] == values.shape[1] == heads < values.shape[1:].numel():
+            return kernels.weighted_sum(structure, values, weight.reshape(len(weight), heads))
+    return None
+
+
+def _sum_operand(edges: Edges, operand: Operand) -> Tensor:
+    place, name = operand
+    if place == TargetCode.SRC:
+        return kernels.weighted_sum(edges.structure, edges.src.fields[name])
+    if place == TargetCode.EDGE:
+        return kernels.segment_sum(edges.structure, edges.data[name])
+    return operator.mul(*_aligned(edges.dst.fields[name], edges.structure.dst.degrees()))
+
+
+def _extreme(edges: Edges, message: Any, reduce: Any) -> Tensor:
+    if isinstance(message, CopyMessageFunction) and message.target == TargetCode.SRC:
+        structure, values = edges.structure, edges.src.fields[message.in_field]
+    else:
+        structure, values = edges.structure.edges_to_dst(), compute_messages(edges, message)[reduce.msg_field]
+    if reduce.name == "max":
+        return kernels.neighbour_max(structure, values)
+    return -kernels.neighbour_max(structure, -values)
+
+
+def _softmax_sum(edges: Edges, message: Any, reduce: SoftmaxSum) -> Tensor:
+    structure = edges.structure
+    if type(message) is not AdditiveAttention:
+        messages = compute_messages(edges, message)
+        weights = reduce.dropout(kernels.edge_softmax(structure, messages["score"]))
+        return kernels.segment_sum(structure, messages["m"], weights)
+    weights = reduce.dropout(kernels.edge_softmax(structure, message.score(edges)))
+    sums = kernels.weighted_sum(structure, edges.src.fields["h"], weights)
+    return sums + kernels.segment_sum(structure, edges.data["e"], weights) if "e" in edges.data else sums

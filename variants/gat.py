@@ -1,0 +1,78 @@
+import torch
+from torch import Tensor, nn
+
+from ..kernels import edge_softmax
+from .functions import AdditiveAttention, SoftmaxSum
+from .fused import Fields
+from .graphs import Graph, Looped, with_self_loops
+from .message_passing import MessagePassing, NodeInput, check_edge_feat, edges_with_fields, split_input
+from .parts import Count, Features, Projection, Rate
+
+
+class GAT(MessagePassing):
+    """Graph attention (Veličković et al. 2018): h'_i = Σ_j α_ij W h_j + b, over i's neighbours and i,
+    where α_ij = softmax_j LeakyReLU(a_src · W h_j + a_dst · W h_i), separately in each head.
+
+    The heads share `out_feats` between them and are concatenated, or have that width each and are averaged.
+    With edge features, E e_ij is added to the message and a_edge · E e_ij to the score.
+    """
+
+    uses = ("edge_feat",)
+    takes_sparse = True
+
+    def __init__(
+        self,
+        in_feats: int,
+        out_feats: int,
+        edge_feats: int = 0,
+        heads: Count = 1,
+        concat: bool = True,
+        attention_dropout: Rate = 0.0,
+        negative_slope: float = 0.2,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        if concat and out_feats % heads:
+            raise ValueError(
+                f"heads={heads} must divide the layer's width, {out_feats}, unless concat is false"
+            )
+        self.concat, self.edge_feats = concat, edge_feats
+        self.head_shape = (heads, out_feats // heads if concat else out_feats)
+        self.message = AdditiveAttention(negative_slope)
+        self.reduce = SoftmaxSum(attention_dropout)
+        self.linear = Projection(in_feats, heads * self.head_shape[1])
+        self.src_attention, self.dst_attention = self._attention_vectors(), self._attention_vectors()
+        self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
+        if edge_feats:
+            self.edge_linear = Projection(edge_feats, heads * self.head_shape[1])
+            self.edge_attention = self._attention_vectors()
+
+    def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
+        heads = self.propagate(*self._fields(graph, h, edge_feat))
+        return (heads.flatten(1) if self.concat else heads.mean(dim=1)) + self.bias
+
+    def attention(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
+        """α as (edges, heads), for the edges of `with_self_loops(graph)`."""
+        edges = edges_with_fields(*self._fields(graph, h, edge_feat))
+        return edge_softmax(edges.structure, self.message.score(edges))
+
+    def _fields(
+        self, graph: Graph, h: NodeInput, edge_feat: Tensor | None
+    ) -> tuple[Looped, Fields, Fields, Fields]:
+        check_edge_feat(edge_feat, self.edge_feats)
+        looped = with_self_loops(graph)
+        z = (self._project(h[0]), self._project(h[1])) if isinstance(h, tuple) else self._project(h)
+        z_src, z_dst = split_input(graph, z)
+        src = {"h": z_src, "score": (z_src * self.src_attention).sum(dim=2)}
+        dst = {"score": (z_dst * self.dst_attention).sum(dim=2)}
+        if edge_feat is None:
+            return looped, src, dst, {}
+        edge_feat = looped.carry(edge_feat, edge_feat.new_zeros(self.edge_feats))
+        e = self.edge_linear(edge_feat).unflatten(1, self.head_shape)
+        return looped, src, dst, {"e": e, "score": (e * self.edge_attention).sum(dim=2)}
+
+    def _project(self, h: Features) -> Tensor:
+        return self.linear(h).unflatten(1, self.head_shape)
+
+    def _attention_vectors(self) -> nn.Parameter:
+        return nn.Parameter(nn.init.xavier_uniform_(torch.empty(self.head_shape)))

@@ -1,0 +1,50 @@
+import dgl.function as fn
+import torch
+from torch import Tensor, nn
+
+from .functions import ReluOfSum
+from .graphs import Graph
+from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
+from .parts import BatchNorm, Count, Projection
+
+
+class GIN(MessagePassing):
+    """Graph isomorphism network (Xu et al. 2019): h'_i = MLP((1 + ε) h_i + Σ_j h_j), over i's neighbours.
+
+    The MLP has one hidden layer, `expansion` times as wide as the output. With edge features it is OGB's
+    form (Hu et al. 2020): the message is ReLU(h_j + E e_ij).
+    """
+
+    message = fn.copy_u("h", "m")
+    reduce = fn.sum("m", "h")
+    uses = ("edge_feat", "mask")
+
+    def __init__(
+        self,
+        in_feats: int,
+        out_feats: int,
+        edge_feats: int = 0,
+        learn_eps: bool = True,
+        expansion: Count = 1,
+        batch_norm: bool = True,
+    ) -> None:
+        super().__init__()
+        self.eps = nn.Parameter(torch.zeros(())) if learn_eps else 0.0
+        self.hidden = nn.Linear(in_feats, expansion * out_feats)
+        self.norm = BatchNorm(expansion * out_feats) if batch_norm else None
+        self.output = nn.Linear(expansion * out_feats, out_feats)
+        self.edge_feats = edge_feats
+        if edge_feats:
+            self.message = ReluOfSum()
+            self.edge_linear = Projection(edge_feats, in_feats)
+
+    def forward(
+        self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None, mask: Tensor | None = None
+    ) -> Tensor:
+        check_edge_feat(edge_feat, self.edge_feats)
+        h_src, h_dst = split_input(graph, h)
+        edge = {} if edge_feat is None else {"e": self.edge_linear(edge_feat)}
+        z = self.hidden((1 + self.eps) * h_dst + self.propagate(graph, src={"h": h_src}, edge=edge))
+        if self.norm is not None:
+            z = self.norm(z, mask)
+        return self.output(z.relu_())

@@ -1,0 +1,84 @@
+"""The base class of every variant."""
+
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
+
+from torch import Tensor, nn
+
+from .fused import Edges, Fields, can_fuse, fused_propagate
+from .graphs import Graph, structure_of
+from .parts import Features
+from .reference import dgl_propagate
+
+Backend: TypeAlias = Literal["fused", "dgl"]
+NodeInput: TypeAlias = Features | tuple[Features, Features]
+
+
+class MessagePassing(nn.Module):
+    """A layer that is defined by a DGL message function and a DGL reduce function.
+
+    A subclass is built as `Layer(in_feats, out_feats, ...)`, sets `message` and `reduce`, and calls
+    `propagate` in `forward(graph, h, ...)`. A reduce function of its own returns its result as "h".
+    """
+
+    message: Any
+    reduce: Any
+
+    uses: ClassVar[tuple[str, ...]] = ()
+    """Further inputs that `forward` takes by keyword where a task has them."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Further inputs without which the layer cannot run."""
+    takes_sparse: ClassVar[bool] = False
+    """Whether `h` only ever goes into a `Projection`, and so may be sparse."""
+
+    backend: Backend = "fused"
+
+    def propagate(
+        self, graph: Graph, src: Fields | None = None, dst: Fields | None = None, edge: Fields | None = None
+    ) -> Tensor:
+        """Send `message` along every edge and `reduce` at every destination node; zeros where none arrive."""
+        edges = edges_with_fields(graph, src or {}, dst or {}, edge or {})
+        if self.backend == "fused" and can_fuse(self.reduce):
+            return fused_propagate(edges, self.message, self.reduce)
+        return dgl_propagate(edges, self.message, self.reduce)
+
+
+def edges_with_fields(graph: Graph, src: Fields, dst: Fields, edge: Fields) -> Edges:
+    structure = structure_of(graph)
+    places = (
+        (src, structure.src.size, "source nodes"),
+        (dst, structure.dst.size, "destination nodes"),
+        (edge, structure.num_edges, "edges"),
+    )
+    for fields, rows, what in places:
+        for name, values in fields.items():
+            if values.shape[0] != rows:
+                raise ValueError(f"the graph has {rows} {what}, but {name!r} has {len(values)} rows")
+    return Edges(structure, src, dst, edge)
+
+
+def split_input(graph: Graph, h: NodeInput) -> tuple[Any, Any]:
+    """The source nodes' and the destination nodes' rows of `h`. In a block, destinations come first."""
+    if isinstance(h, tuple):
+        return h
+    structure = structure_of(graph)
+    if structure.src.size == structure.dst.size:
+        return h, h
+    return h, (h if isinstance(h, Tensor) else h.to_dense())[: structure.dst.size]
+
+
+def check_edge_feat(edge_feat: Tensor | None, edge_feats: int) -> None:
+    """A layer neither ignores edge features nor goes without those that it was built for."""
+    given = 0 if edge_feat is None else edge_feat.shape[-1]
+    if given != edge_feats:
+        raise ValueError(
+            f"the layer was built with edge_feats={edge_feats}, but edge_feat has {given} columns"
+        )
+
+
+def set_backend(model: nn.Module, backend: Backend) -> None:
+    """Choose how all the layers in `model` run. The result is the same on either back end."""
+    if backend not in get_args(Backend):
+        raise ValueError(f"backend must be 'fused' or 'dgl', not {backend!r}")
+    for module in model.modules():
+        if isinstance(module, MessagePassing):
+            module.backend = backend

@@ -1,0 +1,53 @@
+from typing import Literal
+
+import dgl.function as fn
+import torch
+from torch import Tensor
+
+from ..kernels import typed_edges
+from .functions import RelationLinear
+from .graphs import Graph, structure_of
+from .message_passing import MessagePassing, NodeInput, split_input
+from .parts import Count, Projection
+
+
+class RGCN(MessagePassing):
+    """Relational GCN (Schlichtkrull et al. 2018): h'_i = W_self h_i + Σ_r Σ_{j ∈ N_r(i)} W_r h_j / c_ir + b.
+
+    W_r is a full matrix, a mix of `bases` shared ones, or block-diagonal with `blocks` blocks. c_ir counts
+    i's in-edges of relation r (`norm="relation"`), all its in-edges (`"degree"`), or is 1 (`"none"`).
+    """
+
+    uses = ("edge_type",)
+
+    def __init__(
+        self,
+        in_feats: int,
+        out_feats: int,
+        num_relations: int = 1,
+        bases: Count | None = None,
+        blocks: Count = 1,
+        norm: Literal["relation", "degree", "none"] = "relation",
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        if norm not in ("relation", "degree", "none"):
+            raise ValueError(f"norm must be 'relation', 'degree' or 'none', not {norm!r}")
+        self.num_relations, self.norm = num_relations, norm
+        self.message = RelationLinear(in_feats, out_feats, num_relations, bases, blocks)
+        self.reduce = fn.mean("m", "h") if norm == "degree" else fn.sum("m", "h")
+        self.self_linear = Projection(in_feats, out_feats, bias)
+
+    def forward(self, graph: Graph, h: NodeInput, edge_type: Tensor | None = None) -> Tensor:
+        structure = structure_of(graph)
+        h_src, h_dst = split_input(graph, h)
+        if edge_type is None:
+            if self.num_relations > 1:
+                raise ValueError(
+                    f"the layer was built with num_relations={self.num_relations}: give edge_type"
+                )
+            edge_type = torch.zeros_like(structure.src.ids)
+        edge = {"type": edge_type}
+        if self.norm == "relation":
+            edge["weight"] = 1 / typed_edges(structure, edge_type).same_type_degrees().to(h_src.dtype)
+        return self.self_linear(h_dst) + self.propagate(graph, src={"h": h_src}, edge=edge)
