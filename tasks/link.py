@@ -1,0 +1,109 @@
+"""Link prediction on a knowledge graph."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..kernels import SparseRows, Structure
+from ..variants import Batch, Encoder, Hop, Schema
+from ..variants.parts import Count, Rate
+from .data import Part, TripleDataset
+from .data.datasets import PARTS
+from .distmult import DistMult
+from .ranks import KnownAnswers, filtered_ranks, rank_scores
+from .task import CPU, Metric, Model, Task
+
+
+class LinkPrediction(Task):
+    """Each triple is asked both ways: (head, relation, ?) and (tail, relation backwards, ?)."""
+
+    metric = Metric("mrr", higher_is_better=True)
+
+    def __init__(
+        self,
+        data: TripleDataset,
+        split: int = 0,
+        device: torch.device = CPU,
+        batch_size: Count = 512,
+        negatives: Count | None = None,
+        reciprocal: bool = True,
+        hide_targets: bool = True,
+        decoder_dropout: Rate = 0.0,
+    ) -> None:
+        super().__init__(data, split, device)
+        self.batch_size, self.negatives, self.hide_targets = batch_size, negatives, hide_targets
+        self.reciprocal, self.decoder_dropout = reciprocal, decoder_dropout
+        self.entities, self.relations = len(data.entities), len(data.relations)
+        self.schema = Schema(
+            node_feats=self.entities,
+            outputs=0,
+            node_vocabulary=(self.entities,),
+            num_relations=2 * self.relations,
+            inputs=("edge_type",),
+            entities=data.entities,
+            relations=data.relations,
+        )
+        self.triples = {part: data.triples[rows].to(device) for part, rows in self.parts.items()}
+        self.node_feat = SparseRows.one_hot(
+            torch.arange(self.entities, device=device)[:, None], [self.entities]
+        )
+        self.whole_graph = self._hop(self.triples["train"])
+        self._known: dict[Part, KnownAnswers] = {}
+
+    def _both_ways(self, triples: Tensor) -> Tensor:
+        heads, relations, tails = triples.unbind(1)
+        return torch.cat([triples, torch.stack([tails, relations + self.relations, heads], dim=1)])
+
+    def _hop(self, triples: Tensor) -> Hop:
+        src, types, dst = self._both_ways(triples).T.contiguous()
+        return Hop(Structure.from_edges(src, dst, self.entities), {"edge_type": types})
+
+    def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
+        triples = self.triples[part]
+        for rows in torch.from_numpy(rng.permutation(len(triples))).to(self.device).split(self.batch_size):
+            hop = self.whole_graph
+            if self.hide_targets and part == "train":
+                shown = torch.ones(len(triples), dtype=torch.bool, device=self.device).index_fill_(
+                    0, rows, False
+                )
+                hop = self._hop(triples[shown])
+            facts = self._both_ways(triples[rows])
+            yield Batch((hop,), self.node_feat, queries=facts[:, :2], targets=facts[:, 2])
+
+    def head(self, encoder: Encoder) -> nn.Module:
+        return DistMult(encoder, self.relations, self.reciprocal, self.decoder_dropout)
+
+    def loss(self, model: Model, batch: Batch) -> Tensor:
+        """Cross-entropy of the right answer among all entities, or among a sample that the batch shares."""
+        encoded = model.encoder(batch)
+        states, asked = encoded.nodes[-1], model.head(encoded, batch.queries)
+        if self.negatives is None or self.negatives >= self.entities:
+            return F.cross_entropy(asked @ states.T, batch.targets)
+        shuffled = torch.randperm(self.entities, device=self.device)
+        right = (asked * F.embedding(batch.targets, states)).sum(dim=1)
+        wrong = asked @ F.embedding(shuffled[: self.negatives], states).T
+        # Where the sample holds a query's own answer, that is no wrong one.
+        columns = shuffled.argsort()[batch.targets]
+        (rows,) = torch.nonzero(columns < self.negatives, as_tuple=True)
+        wrong.detach()[rows, columns[rows]] = torch.finfo(wrong.dtype).min
+        return F.softplus(wrong.logsumexp(dim=1) - right).mean()
+
+    @torch.no_grad()
+    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
+        encoded = model.encoder(Batch((self.whole_graph,), self.node_feat))
+        ranks = filtered_ranks(
+            lambda queries: model.head(encoded, queries) @ encoded.nodes[-1].T,
+            self._both_ways(self.triples[part]),
+            self._known_answers(part),
+        )
+        return rank_scores(ranks)
+
+    def _known_answers(self, part: Part) -> KnownAnswers:
+        """A part is filtered by itself and the parts before it: test triples must not choose the epoch."""
+        if part not in self._known:
+            triples = torch.cat([self.triples[each] for each in PARTS[: PARTS.index(part) + 1]])
+            self._known[part] = KnownAnswers(self._both_ways(triples), self.entities)
+        return self._known[part]

@@ -1,0 +1,9 @@
+import torch
+from torch import Tensor
+
+
+def concatenated_ranges(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """The integers of each range from `starts[k]`, one range after another, and the k of each."""
+    owners = torch.repeat_interleave(lengths)
+    shifts = starts - (lengths.cumsum(0) - lengths)
+    return torch.arange(len(owners), device=owners.device) + shifts.index_select(0, owners), owners

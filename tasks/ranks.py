@@ -1,0 +1,57 @@
+"""Filtered ranks of the right answers among all entities."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from .ranges import concatenated_ranges
+
+# Scores held at a time, 8 MB of them, whatever the number of queries.
+CHUNK_SCORES = 2**21
+HITS_AT = (1, 3, 10)
+
+
+class KnownAnswers:
+    """Every true answer to each query. A row of `facts` is (entity, relation, answer)."""
+
+    def __init__(self, facts: Tensor, entities: int) -> None:
+        self.entities = entities
+        keys = (self._query_keys(facts) * entities + facts[:, 2]).unique()
+        self.queries, self.answers = keys // entities, keys % entities
+
+    def _query_keys(self, facts: Tensor) -> Tensor:
+        return facts[:, 1] * self.entities + facts[:, 0]
+
+    def of(self, facts: Tensor) -> tuple[Tensor, Tensor]:
+        """Pairs of a row of `facts` and a known answer to its query."""
+        keys = self._query_keys(facts)
+        starts, ends = (torch.searchsorted(self.queries, keys, right=right) for right in (False, True))
+        positions, rows = concatenated_ranges(starts, ends - starts)
+        return rows, self.answers[positions]
+
+
+def filtered_ranks(score: Callable[[Tensor], Tensor], facts: Tensor, known: KnownAnswers) -> Tensor:
+    """Each fact's rank among the entities that are no known answer; `known` includes `facts`.
+
+    Ties get their mean rank. A comparison with NaN counts against the right answer.
+    """
+    ranks = []
+    for chunk in facts.split(max(1, CHUNK_SCORES // known.entities)):
+        scores = score(chunk[:, :2]).float()
+        right = scores.gather(1, chunk[:, 2:])
+        rows, answers = known.of(chunk)
+        # NaN is neither beaten nor tied, which takes the known answers out of both counts.
+        scores[rows, answers] = torch.nan
+        rivals = known.entities - rows.bincount(minlength=len(chunk))
+        # Comparing into floats is several times as fast as summing booleans.
+        flags = torch.empty_like(scores)
+        beaten = torch.lt(scores, right, out=flags).sum(dim=1)
+        tied = torch.eq(scores, right, out=flags).sum(dim=1)
+        ranks.append(1 + rivals - beaten.double() - tied.double() / 2)
+    return torch.cat(ranks)
+
+
+def rank_scores(ranks: Tensor) -> dict[str, float]:
+    hits = {f"hits@{k}": (ranks <= k).double().mean().item() for k in HITS_AT}
+    return {"mrr": ranks.reciprocal().mean().item(), **hits}
