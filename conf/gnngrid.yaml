@@ -1,0 +1,57 @@
+# Later entries win, and the command line wins over all of them.
+defaults:
+  - _self_
+  - variant: gcn
+  - task: communities
+  - optional kind_defaults: ${kind}/${variant}
+  - optional task_defaults: ${task}/${variant}
+  - paper: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+seed: 0
+split: null  # which of the task's splits; null follows the seed
+results: results  # the store's folder
+device: auto  # auto, cpu, cuda or cuda:N
+backend: fused  # fused or dgl
+
+model:
+  hidden: 64
+  layers: 2
+  embed: false  # map numeric features to `hidden` before the first layer; categorical ones always are
+  input_dropout: 0.0
+  dropout: 0.0  # after each layer
+  norm: none  # batch, layer or none
+  activation: relu  # relu, elu, gelu, tanh or none
+  final_activation: true  # after the last layer too
+  residual: false
+  readout: mean  # sum, mean or max, for graph tasks
+  head: true  # false: the last layer gives the scores itself, with nothing after it
+  last_layer: {}  # settings of the variant that differ in the last layer
+
+train:
+  epochs: 100
+  patience: null  # stop after this many epochs without a better validation score; null never stops early
+  select: best  # test the weights of the best validation epoch, or the last
+  eval_every: 1
+  optimizer: adam  # adam or adamw
+  lr: 0.001
+  weight_decay: 0.0
+  clip: null  # the largest norm of the gradient
+
+wandb:
+  mode: null  # online, offline or disabled; null takes WANDB_MODE, else offline
+  project: null  # null takes WANDB_PROJECT, else gnngrid
+  entity: null  # null takes WANDB_ENTITY, else your default
+  tags: null  # a list; null takes WANDB_TAGS
+  group: null  # null takes WANDB_RUN_GROUP, else a new name for each grid
+
+hydra:
+  output_subdir: null
+  job:
+    chdir: false
+  run:
+    dir: ${results}
+  sweep:
+    dir: ${results}/grids/${now:%Y-%m-%d_%H-%M-%S}
+    subdir: .

@@ -1,0 +1,12 @@
+# @package _global_
+# The recipe of OGB's molecule baselines (Hu et al. 2020), with regression targets standardised.
+task:
+  _target_: gnngrid.tasks.GraphPrediction
+  batch_size: 32
+  scale_targets: true  # learn a regression in units of the training targets' standard deviation
+model:
+  hidden: 300
+  layers: 5
+  dropout: 0.5
+  norm: batch
+  final_activation: false

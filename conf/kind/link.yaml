@@ -1,0 +1,15 @@
+# @package _global_
+task:
+  _target_: gnngrid.tasks.LinkPrediction
+  batch_size: 512  # triples; each is asked both ways
+  negatives: null  # wrong answers sampled for each batch; null takes all entities
+  reciprocal: true  # a relation read backwards has a decoder vector of its own
+  hide_targets: true  # the triples that a step predicts carry no messages in that step
+  decoder_dropout: 0.2
+model:
+  hidden: 128
+  layers: 1
+  final_activation: false
+  residual: true
+train:
+  lr: 0.01

@@ -1,0 +1,4 @@
+# @package _global_
+model:
+  embed: true
+  head: true

@@ -1,0 +1,7 @@
+# Graph attention: a sum over neighbours with learned weights (Veličković et al. 2018)
+_target_: gnngrid.variants.GAT
+heads: 4
+concat: true  # false averages the heads
+attention_dropout: 0.0
+negative_slope: 0.2
+bias: true

@@ -1,0 +1,5 @@
+# Graph isomorphism network: an MLP of the plain sum (Xu et al. 2019)
+_target_: gnngrid.variants.GIN
+learn_eps: true
+expansion: 1  # the MLP's hidden width, in multiples of the layer's
+batch_norm: true  # inside the MLP

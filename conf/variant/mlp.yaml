@@ -1,0 +1,3 @@
+# The control that ignores edges
+_target_: gnngrid.variants.MLP
+bias: true

@@ -1,0 +1,6 @@
+# Relational GCN: a linear map for each edge type (Schlichtkrull et al. 2018)
+_target_: gnngrid.variants.RGCN
+bases: null  # mix each relation's map from this many shared ones
+blocks: 1  # diagonal blocks in each map
+norm: relation  # divide by the in-edges of the same relation, by all of them (degree), or none
+bias: true

@@ -1,0 +1,130 @@
+"""One cell of a grid: its checked config, and the task and model that it describes."""
+
+import inspect
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Annotated, Any
+
+import torch
+from annotated_types import Ge, Lt
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from omegaconf import DictConfig, OmegaConf
+
+from ..tasks import Model, Task
+from ..tasks.data import Dataset
+from ..variants import Backend, Stack, set_backend
+from .composition import plain_errors
+from .errors import UsageError, suggestion
+from .tracking import Tracking
+from .training import Training, seed_everything
+from .validation import checked, target_of
+
+Seed = Annotated[int, Ge(0), Lt(2**63)]
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The keys of `gnngrid run`, and their types."""
+
+    variant: dict[str, Any]
+    task: dict[str, Any]
+    model: Stack
+    train: Training
+    wandb: Tracking
+    seed: Seed
+    split: Annotated[int, Ge(0)] | None
+    results: str
+    device: str
+    backend: Backend
+
+
+class Cell:
+    def __init__(self, composed: DictConfig, choices: Mapping[str, str]) -> None:
+        self.variant_name, self.task_name = choices["variant"], choices["task"]
+        with plain_errors():
+            settings: Any = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+            self.config = _checked_config(
+                OmegaConf.to_container(settings, resolve=True, throw_on_missing=True)
+            )
+        self.seed: int = self.config["seed"]
+        self.device = _device(self.config["device"], self.config["backend"])
+
+    def __str__(self) -> str:
+        return f"{self.variant_name} on {self.task_name}"
+
+    @property
+    def data(self) -> Dataset:
+        return _dataset(json.dumps(self.config["task"]["data"]))
+
+    @property
+    def split(self) -> int:
+        splits, chosen = len(self.data.splits), self.config["split"]
+        if chosen is not None and chosen >= splits:
+            raise UsageError(f"split cannot be {chosen}: {self.task_name}'s last split is {splits - 1}")
+        return self.seed % splits if chosen is None else chosen
+
+    @property
+    def task(self) -> Task:
+        return _task(json.dumps(self.config["task"]), self.split, self.device)
+
+    def new_model(self) -> Model:
+        task = self.task
+        seed_everything(self.seed, 0, self.device)
+        model = Model(
+            task, _instantiate(self.config["variant"], _partial_=True), Stack(**self.config["model"])
+        )
+        set_backend(model, self.config["backend"])
+        return model.to(self.device)
+
+
+def _checked_config(values: Any) -> dict[str, Any]:
+    if missing := [key for key in Keys.__annotations__ if key not in values]:
+        raise UsageError(f"the config lacks {', '.join(missing)}: put gnngrid first in its defaults list")
+    config = checked(Keys, values)
+    layer = target_of(config["variant"], "variant")
+    sizes = [*list(inspect.signature(layer).parameters)[:2], "edge_feats", "num_relations"]
+    checked(layer, config["variant"], "variant.", sizes)
+    config["model"]["last_layer"] = checked(layer, config["model"]["last_layer"], "model.last_layer.", sizes)
+    checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))
+    target_of(config["task"].get("data"), "task.data")
+    return config
+
+
+def _device(name: str, backend: Backend) -> torch.device:
+    if name == "auto":
+        # The reference back end needs a CUDA build of DGL for a GPU, which pip does not install.
+        name = "cuda" if torch.cuda.is_available() and backend == "fused" else "cpu"
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    choices = ["auto", "cpu", *(["cuda", *gpus] if gpus else [])]
+    if name not in choices:
+        hint = "torch finds no GPU." if name.startswith("cuda") and not gpus else suggestion(name, choices)
+        raise UsageError(f"device cannot be {name}. {hint}")
+    return torch.device(name)
+
+
+def _instantiate(config: Mapping[str, Any], **options: Any) -> Any:
+    try:
+        return instantiate(config, _convert_="all", **options)
+    except InstantiationException as error:
+        raise (error.__cause__ or error) from None
+
+
+@cache
+def _dataset(config: str) -> Dataset:
+    return _instantiate(json.loads(config))
+
+
+@lru_cache(maxsize=8)
+def _task(config: str, split: int, device: torch.device) -> Task:
+    """Runs share a task, so that its graph is prepared once."""
+    settings = json.loads(config)
+    data = _dataset(json.dumps(settings.pop("data")))
+    return _instantiate(settings, _partial_=True)(data, split, device)
+
+
+def forget_data() -> None:
+    _task.cache_clear()
+    _dataset.cache_clear()

@@ -1,0 +1,34 @@
+"""Finding a grid's mistakes and missing data before anything trains."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from omegaconf import DictConfig
+
+from ..tasks.data import DataError
+from ..variants import NotApplicableError
+from .cell import Cell
+from .errors import UsageError
+from .training import Training, new_optimizer
+
+
+def check_cells(configs: Iterable[DictConfig]) -> None:
+    # Every key is checked first: a typo should not wait for a download.
+    cells = [Cell(config, config.hydra.runtime.choices) for config in configs]
+    for cell in cells:
+        try:
+            with suppress(NotApplicableError):
+                # A first optimiser imports much of torch, which should count for no run's time.
+                new_optimizer(cell.new_model(), Training(**cell.config["train"]))
+        except DataError as error:
+            raise UsageError(f"{cell.task_name}: {error}") from error
+        except (ValueError, TypeError) as error:
+            raise UsageError(f"{cell}: {error}") from error
+    for results in {cell.config["results"] for cell in cells}:
+        try:
+            Path(results).mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=results).close()
+        except OSError as error:
+            raise UsageError(f"results={results} cannot be written to: {error.strerror}") from error

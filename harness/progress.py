@@ -1,0 +1,31 @@
+"""A progress bar on a terminal, and plain lines in a log."""
+
+import sys
+import time
+from types import TracebackType
+
+from tqdm import tqdm
+
+SECONDS_BETWEEN_LINES = 10
+
+
+class Progress:
+    def __init__(self, label: str, epochs: int, metric: str) -> None:
+        self.label, self.epochs, self.shown = label, epochs, ("train/loss", f"valid/{metric}")
+        self.bar = tqdm(desc=label, total=epochs, unit="epoch", leave=False, disable=None)
+        self.next_line = 0.0
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.bar.close()
+
+    def update(self, row: dict[str, float]) -> None:
+        scores = ", ".join(f"{key} {row[key]:.4f}" for key in self.shown if key in row)
+        if not self.bar.disable:
+            self.bar.set_postfix_str(scores, refresh=False)
+            self.bar.update()
+        elif time.monotonic() >= self.next_line:
+            self.next_line = time.monotonic() + SECONDS_BETWEEN_LINES
+            print(f"{self.label}: epoch {row['epoch']}/{self.epochs}, {scores}", file=sys.stderr, flush=True)

@@ -1,0 +1,115 @@
+"""The one training loop."""
+
+import math
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+import torch
+from annotated_types import Ge, Gt
+
+from ..tasks import Model, Task
+from ..variants.dgl_setup import dgl
+from ..variants.parts import Count
+
+OPTIMIZERS = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
+
+
+class DivergedError(Exception):
+    """The loss or the model's outputs stopped being finite."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """`conf/gnngrid.yaml` explains each setting, under `train`."""
+
+    epochs: Count = 100
+    patience: Count | None = None
+    select: Literal["best", "last"] = "best"
+    eval_every: Count = 1
+    optimizer: Literal["adam", "adamw"] = "adam"
+    lr: Annotated[float, Gt(0)] = 0.001
+    weight_decay: Annotated[float, Ge(0)] = 0.0
+    clip: Annotated[float, Gt(0)] | None = None
+
+
+class Selected(NamedTuple):
+    epoch: int
+    scores: dict[str, float]
+    """On the validation part."""
+
+
+def seed_everything(seed: int, epoch: int, device: torch.device) -> np.random.Generator:
+    """Set every generator from (seed, epoch) alone, so that no epoch depends on what the others drew."""
+    rng = np.random.default_rng([seed, epoch])
+    torch_seed, small_seed = rng.integers([2**63 - 1, 2**31]).tolist()
+    # torch.manual_seed would also queue work for every kind of accelerator, at a tenth of a Cora epoch.
+    torch.default_generator.manual_seed(torch_seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed_all(torch_seed)
+    for seeder in (random.seed, np.random.seed, dgl.seed):
+        seeder(small_seed)
+    return rng
+
+
+def new_optimizer(model: Model, settings: Training) -> torch.optim.Optimizer:
+    optimizer = OPTIMIZERS[settings.optimizer]
+    return optimizer(model.parameters(), lr=settings.lr, weight_decay=settings.weight_decay, fused=True)
+
+
+def fit(
+    model: Model, task: Task, settings: Training, seed: int, report: Callable[[dict[str, float]], None]
+) -> Selected:
+    """Train, and leave the selected epoch's weights in the model. The test part is never touched.
+
+    `report` gets each epoch's row of the learning curves.
+    """
+    optimizer = new_optimizer(model, settings)
+    name, sign = task.metric.name, 1 if task.metric.higher_is_better else -1
+    best = last = weights = None
+    for epoch in range(1, settings.epochs + 1):
+        loss = _train_epoch(model, task, optimizer, settings, seed_everything(seed, epoch, task.device))
+        if not math.isfinite(loss):
+            raise DivergedError(f"the training loss is {loss} in epoch {epoch}; try a lower train.lr")
+        row = {"epoch": epoch, "train/loss": loss}
+        if epoch % settings.eval_every and epoch < settings.epochs:
+            report(row)
+            continue
+        last = Selected(epoch, evaluate(model, task, "valid"))
+        report(row | {f"valid/{key}": score for key, score in last.scores.items()})
+        if best is None or sign * last.scores[name] > sign * best.scores[name]:
+            best = last
+            if settings.select == "best":
+                weights = {key: value.clone() for key, value in model.state_dict().items()}
+        if settings.patience is not None and epoch - best.epoch >= settings.patience:
+            break
+    assert best is not None and last is not None
+    if weights is None:
+        return last
+    model.load_state_dict(weights)
+    return best
+
+
+def _train_epoch(
+    model: Model, task: Task, optimizer: torch.optim.Optimizer, settings: Training, rng: np.random.Generator
+) -> float:
+    model.train()
+    losses = []
+    for batch in task.batches("train", rng):
+        loss = task.loss(model, batch)
+        loss.backward()
+        if settings.clip is not None:
+            torch.nn.utils.clip_grad_norm_(model.parameters(), settings.clip)
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.detach())
+    return torch.stack(losses).mean().item()
+
+
+def evaluate(model: Model, task: Task, part: Literal["valid", "test"]) -> dict[str, float]:
+    scores = task.evaluate(model.eval(), part)
+    if not all(math.isfinite(score) for score in scores.values()):
+        raise DivergedError(f"the model's outputs on the {part} part are not finite; try a lower train.lr")
+    return scores
