@@ -89,7 +89,7 @@ class _GroupedProduct(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor, None]:
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor, None]:  # pyright: ignore
         grad, (rows, maps) = grads[0].contiguous(), ctx.saved_tensors
         grad_rows = _grouped_product(grad, maps.mT, ctx.counts) if ctx.needs_input_grad[0] else None
         grad_maps = maps.new_empty(maps.shape)

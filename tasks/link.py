@@ -1,5 +1,6 @@
 """Link prediction on a knowledge graph."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,6 +16,9 @@ from .data.datasets import PARTS
 from .distmult import DistMult
 from .ranks import KnownAnswers, filtered_ranks, rank_scores
 from .task import CPU, Metric, Model, Task
+
+# In an epoch. With fewer, hiding a step's triples would leave too little of the graph.
+FEWEST_STEPS = 4
 
 
 class LinkPrediction(Task):
@@ -63,7 +67,9 @@ class LinkPrediction(Task):
 
     def batches(self, part: Part, rng: np.random.Generator) -> Iterator[Batch]:
         triples = self.triples[part]
-        for rows in torch.from_numpy(rng.permutation(len(triples))).to(self.device).split(self.batch_size):
+        steps = max(math.ceil(len(triples) / self.batch_size), FEWEST_STEPS if self.hide_targets else 1)
+        order = torch.from_numpy(rng.permutation(len(triples))).to(self.device)
+        for rows in order.tensor_split(min(steps, len(triples))):
             hop = self.whole_graph
             if self.hide_targets and part == "train":
                 shown = torch.ones(len(triples), dtype=torch.bool, device=self.device).index_fill_(
@@ -94,6 +100,8 @@ class LinkPrediction(Task):
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
         encoded = model.encoder(Batch((self.whole_graph,), self.node_feat))
+        if not encoded.nodes[-1].isfinite().all():
+            return {"mrr": math.nan}
         ranks = filtered_ranks(
             lambda queries: model.head(encoded, queries) @ encoded.nodes[-1].T,
             self._both_ways(self.triples[part]),

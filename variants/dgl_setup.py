@@ -27,3 +27,5 @@ if "dgl" not in sys.modules and _graphbolt_is_broken():
     sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
 
 dgl: Any = import_module("dgl")
+# DGL makes its built-in functions at run time, where a type checker cannot see them.
+fn: Any = dgl.function

@@ -105,7 +105,7 @@ class Encoder(nn.Module):
         h = self.input_dropout(batch.node_feat)
         if isinstance(h, SparseRows) and not self.takes_sparse:
             h = h.to_dense()
-        states = [h if self.embedding is None else self.embedding(h)]
+        states: list[Any] = [h if self.embedding is None else self.embedding(h)]
         handed_on: dict[str, Tensor] = {} if self.relations is None else {"relations": self.relations}
         hops = batch.hops * len(self.layers) if len(batch.hops) == 1 else batch.hops
         for depth, (layer, hop) in enumerate(zip(self.layers, hops, strict=True)):

@@ -1,8 +1,8 @@
-import dgl.function as fn
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .dgl_setup import fn
 from .functions import ReluOfSum
 from .graphs import Graph, symmetric_norm, with_self_loops
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input

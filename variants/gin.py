@@ -1,7 +1,7 @@
-import dgl.function as fn
 import torch
 from torch import Tensor, nn
 
+from .dgl_setup import fn
 from .functions import ReluOfSum
 from .graphs import Graph
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input

@@ -62,9 +62,11 @@ def _read_structure(graph: Any) -> Structure:
             "and give R-GCN its edata[dgl.ETYPE] as edge_type"
         )
     src_type, _, dst_type = graph.canonical_etypes[0]
-    src_ids, dst_ids = graph.edges(order="eid")
-    src = Ends(src_ids.long(), graph.num_src_nodes(src_type))
-    dst = Ends(dst_ids.long(), graph.num_dst_nodes(dst_type))
+    # A graph that is stored only as CSR or CSC cannot list its edges in the order of their ids.
+    src_ids, dst_ids, edge_ids = graph.edges(form="all", order=None)
+    by_id = Ends(edge_ids.long(), len(edge_ids))
+    src = Ends(by_id.sort(src_ids).long(), graph.num_src_nodes(src_type))
+    dst = Ends(by_id.sort(dst_ids).long(), graph.num_dst_nodes(dst_type))
     if src_type != dst_type:
         return Bipartite(src, dst)
     if not graph.is_block:

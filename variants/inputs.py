@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import torch
+from pydantic import TypeAdapter
 from torch import Tensor
 
 from ..kernels import Structure
@@ -41,10 +42,7 @@ class Schema:
 
     @staticmethod
     def from_json(text: str) -> Schema:
-        values: dict[str, Any] = json.loads(text)
-        return Schema(
-            **(values | {key: tuple(value) for key, value in values.items() if type(value) is list})
-        )
+        return TypeAdapter(Schema).validate_json(text)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 from typing import Literal
 
-import dgl.function as fn
 import torch
 from torch import Tensor
 
 from ..kernels import typed_edges
+from .dgl_setup import fn
 from .functions import RelationLinear
 from .graphs import Graph, structure_of
 from .message_passing import MessagePassing, NodeInput, split_input

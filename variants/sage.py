@@ -1,6 +1,6 @@
-import dgl.function as fn
 from torch import Tensor
 
+from .dgl_setup import fn
 from .functions import ReluOfSum
 from .graphs import Graph
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input

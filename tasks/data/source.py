@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pooch
+import requests
 from filelock import FileLock
 
 DOWNLOAD_CHUNK = 2**16
@@ -70,16 +71,11 @@ class Source:
             contents = self._read_download(url, partial)
             partial.replace(path)
         except (OSError, DataError) as error:
-            cause = (
-                error
-                if isinstance(error, DataError)
-                else getattr(error, "strerror", None) or type(error).__name__
-            )
             missing = [
                 each for each in self._urls() if each == url or not (cache / _last_part(each)).exists()
             ]
             raise DataError(
-                f"could not download {path.name} ({cause}). Fetch {', '.join(missing)} "
+                f"could not download {path.name} ({_cause(error)}). Fetch {', '.join(missing)} "
                 f"and put it in {cache}, or in {self.folders[0]} under the folder that GNNGRID_DATA names"
             ) from error
         finally:
@@ -100,6 +96,11 @@ class Source:
         if expected is not None and hashlib.sha256(data).hexdigest() != expected:
             raise DataError(f"{name} in {place} is not the published file: its SHA-256 should be {expected}")
         return data
+
+
+def _cause(error: Exception) -> str:
+    # The text of a failed connection is several lines about the library's internals.
+    return "no connection, or it broke" if isinstance(error, requests.ConnectionError) else str(error)
 
 
 def _last_part(url: str) -> str:

@@ -1,0 +1,11 @@
+# From the checkout's root: conda env create -f environment.yml
+name: gnngrid
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint constraints.txt
+      - --editable .

@@ -1,0 +1,46 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Before any test imports DGL itself.
+import gnngrid.variants  # noqa: F401
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-data", action="store_true", help="fail, not skip, without ../shared/data")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own working folder and cache, and none of the developer's W&B settings."""
+    for name in list(os.environ):
+        if name.startswith("WANDB_") and name != "WANDB_SERVICE":
+            monkeypatch.delenv(name)
+    monkeypatch.delenv("GNNGRID_DATA", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def real_data(request, monkeypatch):
+    if not DATA.is_dir():
+        absent = pytest.fail if request.config.getoption("--require-data") else pytest.skip
+        absent("needs the benchmark data in ../shared/data")
+    monkeypatch.setenv("GNNGRID_DATA", str(DATA))
+    return DATA
+
+
+@pytest.fixture
+def closed_port():
+    """A port on loopback that this test holds and that refuses connections."""
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        yield not_listening.getsockname()[1]

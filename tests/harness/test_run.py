@@ -1,0 +1,122 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+import termios
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+
+from gnngrid.harness import leaderboard, run
+from gnngrid.harness.cli import main
+from gnngrid.harness.training import evaluate
+from gnngrid.variants import Schema
+from support import make_cell
+
+COMMAND = [str(Path(sys.executable).with_name("gnngrid"))]
+OWN_LAYERS = """
+from gnngrid.variants import MLP
+
+class Geometric(MLP):
+    needs = ("pos",)
+
+class Broken(MLP):
+    def forward(self, graph, h):
+        raise RuntimeError("no good")
+
+class NaNInEvaluation(MLP):
+    def forward(self, graph, h):
+        return super().forward(graph, h) * (1 if self.training else float("nan"))
+"""
+
+
+@pytest.fixture
+def own_variants():
+    Path("own/variant").mkdir(parents=True)
+    Path("own/own_layers.py").write_text(OWN_LAYERS)
+    for name in ("Geometric", "Broken", "NaNInEvaluation"):
+        Path(f"own/variant/{name.lower()}.yaml").write_text(f"_target_: own_layers.{name}\n")
+
+
+@pytest.mark.parametrize("task", ["communities", "chembl", "family_tree"])
+def test_a_stored_run_holds_what_gives_its_score_again(task):
+    overrides = (f"task={task}", "variant=gin", "train.epochs=3", "device=cpu")
+    (record,) = run(*overrides, multirun=False)
+    folder, cell = record.folder("results"), make_cell(*overrides)
+    stored, curves = (json.loads((folder / name).read_text()) for name in ("run.json", "curves.json"))
+    model = cell.new_model()
+    model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
+
+    assert evaluate(model, cell.task, "test") == stored["test"]
+    assert stored["valid"][record.metric] == curves[stored["selected_epoch"] - 1][f"valid/{record.metric}"]
+    assert stored["config"] == cell.config
+    assert Schema.from_json((folder / "schema.json").read_text()) == cell.task.schema
+    assert {"torch", "dgl", "gnngrid"} < set(stored["environment"]["versions"])
+    assert stored["seconds"] > 0
+    assert [row["epoch"] for row in curves] == [1, 2, 3]
+
+
+def test_a_run_scores_the_same_alone_in_a_grid_and_in_another_process():
+    in_grid = run("variant=gcn,gat", "seed=0,1", "train.epochs=5", "results=grid")[-1]
+    subprocess.run([*COMMAND, "run", "variant=gat", "seed=1", "train.epochs=5"], check=True)
+    assert leaderboard()[0].scores == in_grid.test
+
+
+def test_a_failed_cell_is_recorded_and_the_rest_go_on(own_variants, capsys):
+    status = main(["run", "variant=broken,geometric", "-m", "train.epochs=1", "-cd", "own", "seed=0,1"])
+    assert status == 1
+    assert "2 of 4 runs failed" in capsys.readouterr().err
+    assert [(row.variant, row.status, row.reason, row.mean) for row in leaderboard()] == [
+        ("broken", "failed", "RuntimeError: no good", None),
+        ("geometric", "not applicable", "needs coordinates", None),
+    ]
+    assert 'raise RuntimeError("no good")' in next(Path("results").rglob("error.txt")).read_text()
+
+
+def test_not_applicable_is_no_failure(own_variants):
+    assert main(["run", "variant=geometric", "-cd", "own"]) == 0
+
+
+def test_a_model_that_gives_nan_gets_no_score(own_variants):
+    records = run(
+        "variant=naninevaluation", "task=communities,chembl,family_tree", "train.epochs=1", config_dir="own"
+    )
+    records += run("train.lr=1e30", "train.epochs=5")
+    assert [(record.status, record.test) for record in records] == [("failed", {})] * 4
+    assert all("DivergedError" in record.reason for record in records)
+
+
+def test_a_log_gets_plain_lines_and_the_home_folder_stays_clean(tmp_path):
+    environment = {key: value for key, value in os.environ.items() if key != "DGLBACKEND"} | {
+        "HOME": str(tmp_path)
+    }
+    done = subprocess.run(
+        [*COMMAND, "run", "train.epochs=3"], env=environment, capture_output=True, check=True
+    )
+    assert done.stdout.decode().startswith("gcn on communities, seed 0: test accuracy 0.")
+    assert done.stderr.decode().startswith("gcn on communities, seed 0: epoch 1/3, train/loss")
+    assert (done.stdout.count(b"\n"), done.stderr.count(b"\n"), done.stderr.count(b"\r")) == (1, 1, 0)
+    assert not (tmp_path / ".dgl").exists()
+
+
+def test_a_terminal_gets_a_progress_bar():
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 120))
+    subprocess.run([*COMMAND, "run", "train.epochs=3"], stderr=terminal, check=True)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    os.close(screen)
+    assert b"0%|" in shown
+    assert b"epoch 1/3" not in shown
+
+
+def test_the_light_commands_import_no_torch():
+    run("train.epochs=1")
+    code = "from gnngrid.harness.cli import main, sys; main(['list']); main(['leaderboard']); print(*sys.modules)"
+    assert "torch" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -1,0 +1,66 @@
+"""Helpers that several test files share."""
+
+from pathlib import Path
+
+import dgl
+import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from gnngrid.harness.cell import Cell
+from gnngrid.harness.composition import Composer
+from gnngrid.harness.training import Training, fit
+
+ROOT = Path(__file__).parents[1]
+VARIANTS = sorted(path.stem for path in (ROOT / "conf" / "variant").glob("*.yaml"))
+
+# A repeated edge 0 → 1, a loop on 1, two loops on 2, no in-edge at 3, and nothing at all at 5.
+AWKWARD = (6, [(0, 1), (0, 1), (1, 1), (2, 2), (3, 2), (2, 2), (1, 0), (3, 4), (2, 4), (4, 0)])
+
+
+@st.composite
+def edge_lists(draw):
+    nodes = draw(st.integers(1, 7))
+    node = st.integers(0, nodes - 1)
+    return nodes, draw(st.lists(st.tuples(node, node), max_size=16))
+
+
+def on_many_graphs(test):
+    """Call the test with `drawn`, a node count and an edge list: awkward, empty and random ones."""
+    return example(drawn=AWKWARD)(example(drawn=(3, []))(given(drawn=edge_lists())(test)))
+
+
+def make_graph(drawn):
+    nodes, edges = drawn
+    torch.manual_seed(len(edges))
+    return dgl.graph(
+        tuple(torch.tensor(edges, dtype=torch.int64).view(-1, 2).T.contiguous()), num_nodes=nodes
+    )
+
+
+def rand(*shape):
+    return torch.randn(*shape, dtype=torch.float64, requires_grad=True)
+
+
+def assert_same(actual, expected, inputs):
+    """The outputs agree, and so do their gradients with respect to `inputs`."""
+    assert actual.isfinite().all()
+    torch.testing.assert_close(actual, expected)
+    direction = torch.randn_like(actual)
+    gradients = (
+        torch.autograd.grad(output, inputs, direction, retain_graph=True, materialize_grads=True)
+        for output in (actual, expected)
+    )
+    torch.testing.assert_close(*gradients)
+
+
+def make_cell(*overrides):
+    config = Composer().compose(["device=cpu", *overrides])
+    return Cell(config, config.hydra.runtime.choices)
+
+
+def train(cell, task=None):
+    """The cell's model after training, and its learning curves."""
+    model, curves = cell.new_model(), []
+    fit(model, task or cell.task, Training(**cell.config["train"]), cell.seed, curves.append)
+    return model, curves

@@ -1,0 +1,113 @@
+"""Each variant against the stock layer, which is called with the variant's own parameters."""
+
+import dgl
+import dgl.nn
+import pytest
+import torch
+from torch import nn
+from torch.func import functional_call
+
+from gnngrid.variants import GAT, GCN, GIN, RGCN, SAGE, set_backend
+from support import AWKWARD, assert_same, make_graph, rand
+
+
+@pytest.fixture(params=["fused", "dgl"])
+def compare(request):
+    def assert_agree(layer, stock, weights, loops=False, ours=(), theirs=(), finish=lambda out: out):
+        graph, h = make_graph(AWKWARD), rand(6, 4)
+        set_backend(layer.double(), request.param)
+        for parameter in layer.parameters():
+            nn.init.normal_(parameter, std=0.5)
+        stock_graph = dgl.add_self_loop(dgl.remove_self_loop(graph)) if loops else graph
+        expected = functional_call(stock.double(), weights(), (stock_graph, h, *theirs))
+        assert_same(layer(graph, h, *ours), finish(expected), [h, *layer.parameters()])
+
+    return assert_agree
+
+
+def test_gcn(compare):
+    layer = GCN(4, 6)
+    compare(
+        layer, dgl.nn.GraphConv(4, 6), lambda: {"weight": layer.linear.weight, "bias": layer.bias}, loops=True
+    )
+
+
+def test_sage(compare):
+    layer = SAGE(4, 6)
+
+    def weights():
+        own = layer.self_linear
+        return {
+            "fc_self.weight": own.weight.T,
+            "fc_self.bias": own.bias,
+            "fc_neigh.weight": layer.linear.weight.T,
+        }
+
+    compare(layer, dgl.nn.SAGEConv(4, 6, "mean"), weights)
+
+
+def attention_weights(layer):
+    return {
+        "fc.weight": layer.linear.weight.T,
+        "attn_l": layer.src_attention[None],
+        "attn_r": layer.dst_attention[None],
+    }
+
+
+@pytest.mark.parametrize("concat", [True, False])
+def test_gat(compare, concat):
+    layer, stock = GAT(4, 6, heads=3, concat=concat), dgl.nn.GATConv(4, 2 if concat else 6, 3, bias=False)
+
+    def finish(out):
+        return (out.flatten(1) if concat else out.mean(1)) + layer.bias
+
+    compare(layer, stock, lambda: attention_weights(layer), loops=True, finish=finish)
+
+
+def test_gat_with_edge_features(compare):
+    layer, is_loop = GAT(4, 6, edge_feats=5, heads=3), torch.tensor([j == i for j, i in AWKWARD[1]])
+    bonds = rand(len(is_loop), 5) * ~is_loop[:, None]
+
+    def weights():
+        edge = {"fc_edge.weight": layer.edge_linear.weight.T, "attn_edge": layer.edge_attention[None]}
+        return attention_weights(layer) | edge | {"bias": layer.bias}
+
+    looped = torch.cat([bonds[~is_loop], bonds.new_zeros(6, 5)])
+    stock = dgl.nn.EdgeGATConv(4, 5, 2, 3, residual=False)
+    compare(
+        layer, stock, weights, loops=True, ours=[bonds], theirs=[looped], finish=lambda out: out.flatten(1)
+    )
+
+
+def gin_mlp(layer):
+    return nn.Sequential(layer.hidden, layer.norm, nn.ReLU(), layer.output)
+
+
+def test_gin(compare):
+    layer = GIN(4, 6)
+    compare(layer, dgl.nn.GINConv(gin_mlp(layer), learn_eps=True), lambda: {"eps": layer.eps[None]})
+
+
+def test_gin_with_edge_features(compare):
+    layer, bonds = GIN(4, 6, edge_feats=4), rand(len(AWKWARD[1]), 4)
+    stock = dgl.nn.GINEConv(gin_mlp(layer), learn_eps=True)
+    stock.register_forward_pre_hook(lambda _, inputs: (*inputs[:2], inputs[2] @ layer.edge_linear.weight))
+    compare(layer, stock, lambda: {"eps": layer.eps[None]}, ours=[bonds], theirs=[bonds])
+
+
+@pytest.mark.parametrize("regularizer", [None, "basis", "bdd"])
+def test_rgcn(compare, regularizer):
+    layer = RGCN(
+        4, 6, 3, 2 if regularizer == "basis" else None, 2 if regularizer == "bdd" else 1, norm="none"
+    )
+    types = torch.arange(len(AWKWARD[1])) % 3
+
+    def weights():
+        maps = layer.message.weight
+        return {
+            "linear_r.W": maps.flatten(1) if regularizer == "bdd" else maps.squeeze(1),
+            "loop_weight": layer.self_linear.weight,
+            "h_bias": layer.self_linear.bias,
+        } | ({"linear_r.coeff": layer.message.mix} if regularizer == "basis" else {})
+
+    compare(layer, dgl.nn.RelGraphConv(4, 6, 3, regularizer, 2), weights, ours=[types], theirs=[types])

@@ -1,0 +1,112 @@
+import copy
+from functools import partial
+
+import dgl
+import pytest
+import torch
+import torch.nn.functional as F
+from torch_geometric.nn import global_add_pool, global_max_pool, global_mean_pool
+
+from gnngrid.kernels import Structure
+from gnngrid.variants import (
+    GCN,
+    GIN,
+    MLP,
+    Batch,
+    Encoder,
+    Hop,
+    NotApplicableError,
+    Schema,
+    Stack,
+    attach_degrees,
+    structure_of,
+)
+from gnngrid.variants.parts import BatchNorm
+from support import AWKWARD, make_graph
+
+SCHEMA = Schema(node_feats=4, outputs=3)
+
+
+def membership(graph_ids):
+    return Structure.from_edges(
+        torch.arange(len(graph_ids)), graph_ids, len(graph_ids), int(graph_ids.max()) + 1
+    )
+
+
+def test_the_order_of_norm_activation_and_residual():
+    stack = Stack(hidden=5, embed=True, norm="layer", residual=True, final_activation=False)
+    encoder, graph, x = Encoder(SCHEMA, partial(GCN), stack), make_graph(AWKWARD), torch.randn(6, 4)
+    first = encoder.embedding(x)
+    second = first + F.relu(F.layer_norm(encoder.layers[0](graph, first), [5]))
+    third = second + F.layer_norm(encoder.layers[1](graph, second), [5])
+    torch.testing.assert_close(encoder(Batch((Hop(structure_of(graph)),), x)).nodes, [first, second, third])
+
+
+def test_without_a_head_the_last_layer_gives_raw_scores():
+    stack = Stack(head=False, norm="batch", dropout=0.5, last_layer={"bias": False})
+    encoder, graph = Encoder(SCHEMA, partial(GCN), stack), make_graph(AWKWARD)
+    states = encoder(Batch((Hop(structure_of(graph)),), torch.randn(6, 4))).nodes
+    assert states[-1].shape == (6, 3)
+    assert states[-1].equal(encoder.layers[1](graph, states[1]))
+    assert [name for name, _ in encoder.named_parameters() if "bias" in name] == [
+        "layers.0.bias",
+        "norms.0.bias",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("readout", "pool"), [("sum", global_add_pool), ("mean", global_mean_pool), ("max", global_max_pool)]
+)
+def test_padding_reaches_neither_batch_norm_nor_readout(readout, pool):
+    encoder = Encoder(SCHEMA, partial(GIN), Stack(norm="batch", readout=readout, final_activation=False))
+    twin, x, graph_ids = copy.deepcopy(encoder), torch.randn(6, 4), torch.tensor([0, 0, 0, 1, 1, 1])
+    plain = encoder(Batch((Hop(structure_of(make_graph(AWKWARD))),), x, membership(graph_ids)))
+    hop = Hop(structure_of(make_graph((9, [*AWKWARD[1], (7, 8)]))), {"mask": torch.arange(9) < 6})
+    padded = twin(
+        Batch((hop,), F.pad(x, (0, 0, 0, 3), value=50), membership(F.pad(graph_ids, (0, 3), value=1)))
+    )
+    torch.testing.assert_close(plain.graphs, pool(plain.nodes[-1], graph_ids))
+    torch.testing.assert_close(padded.graphs, plain.graphs)
+    torch.testing.assert_close(twin.state_dict(), encoder.state_dict())
+
+
+def test_batch_norm_of_one_row_keeps_its_statistics():
+    norm, row = BatchNorm(3), torch.tensor([[1.0, 2, 3]])
+    torch.testing.assert_close(norm(row), row, atol=1e-4, rtol=0)
+    assert (norm.running_mean.tolist(), norm.running_var.tolist()) == ([0] * 3, [1] * 3)
+
+
+def test_a_block_for_each_layer():
+    encoder = Encoder(SCHEMA, partial(GCN), Stack(embed=True, residual=True))
+    graph, x = make_graph(AWKWARD), torch.randn(6, 4)
+    attach_degrees(graph)
+    sources, targets, blocks = dgl.dataloading.MultiLayerFullNeighborSampler(2).sample(
+        graph, torch.tensor([0])
+    )
+    sampled = encoder(Batch(tuple(Hop(structure_of(block)) for block in blocks), x[sources])).nodes[-1]
+    torch.testing.assert_close(sampled, encoder(Batch((Hop(structure_of(graph)),), x)).nodes[-1][targets])
+
+
+def test_a_layer_hands_updated_inputs_on():
+    class DoublesRelations(MLP):
+        needs = ("relations",)
+
+        def forward(self, graph, h, relations):
+            return super().forward(graph, h), {"relations": 2 * relations}
+
+    encoder = Encoder(SCHEMA, partial(DoublesRelations), Stack(layers=3))
+    encoded = encoder(Batch((Hop(structure_of(make_graph(AWKWARD))),), torch.randn(6, 4)))
+    assert encoded.relations.equal(8 * encoder.relations)
+
+
+def test_a_missing_input_is_not_applicable():
+    class Geometric(MLP):
+        needs = ("pos",)
+
+    with pytest.raises(NotApplicableError, match="needs coordinates"):
+        Encoder(SCHEMA, partial(Geometric), Stack())
+
+
+def test_a_schema_survives_json():
+    schema = Schema(7, 2, node_vocabulary=(3, 4), target_mean=(0.5, 1.0), entities=("007", "Ünal"))
+    assert Schema.from_json(schema.to_json()) == schema
