@@ -1,4 +1,4 @@
-"""The results store: a folder of plain files for each run. docs/results.md describes the format."""
+"""The results store: a folder of plain files for each run. docs/leaderboard.md describes the format."""
 
 import json
 import re

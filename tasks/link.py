@@ -14,7 +14,7 @@ from ..variants.parts import Count, Rate
 from .data import Part, TripleDataset
 from .data.datasets import PARTS
 from .distmult import DistMult
-from .ranks import KnownAnswers, filtered_ranks, rank_scores
+from .ranks import CHUNK_SCORES, KnownAnswers, filtered_ranks, rank_scores
 from .task import CPU, Metric, Model, Task
 
 # In an epoch. With fewer, hiding a step's triples would leave too little of the graph.
@@ -86,16 +86,14 @@ class LinkPrediction(Task):
         """Cross-entropy of the right answer among all entities, or among a sample that the batch shares."""
         encoded = model.encoder(batch)
         states, asked = encoded.nodes[-1], model.head(encoded, batch.queries)
-        if self.negatives is None or self.negatives >= self.entities:
-            return F.cross_entropy(asked @ states.T, batch.targets)
         shuffled = torch.randperm(self.entities, device=self.device)
+        candidates = F.embedding(shuffled[: self.negatives], states)
         right = (asked * F.embedding(batch.targets, states)).sum(dim=1)
-        wrong = asked @ F.embedding(shuffled[: self.negatives], states).T
-        # Where the sample holds a query's own answer, that is no wrong one.
-        columns = shuffled.argsort()[batch.targets]
-        (rows,) = torch.nonzero(columns < self.negatives, as_tuple=True)
-        wrong.detach()[rows, columns[rows]] = torch.finfo(wrong.dtype).min
-        return F.softplus(wrong.logsumexp(dim=1) - right).mean()
+        # Small blocks of scores reuse memory, where one large block would be mapped afresh in each step.
+        rows = max(1, CHUNK_SCORES // len(candidates))
+        chunks = zip(asked.split(rows), shuffled.argsort()[batch.targets].split(rows), strict=True)
+        wrong = torch.cat([_logsumexp_of_others(chunk @ candidates.T, own) for chunk, own in chunks])
+        return F.softplus(wrong - right).mean()
 
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
@@ -115,3 +113,10 @@ class LinkPrediction(Task):
             triples = torch.cat([self.triples[each] for each in PARTS[: PARTS.index(part) + 1]])
             self._known[part] = KnownAnswers(self._both_ways(triples), self.entities)
         return self._known[part]
+
+
+def _logsumexp_of_others(scores: Tensor, own_columns: Tensor) -> Tensor:
+    """Over each row's columns but its own, which may lie past the last."""
+    (rows,) = torch.nonzero(own_columns < scores.shape[1], as_tuple=True)
+    scores.detach()[rows, own_columns[rows]] = torch.finfo(scores.dtype).min
+    return scores.logsumexp(dim=1)

@@ -3,7 +3,7 @@ task:
   _target_: gnngrid.tasks.NodeClassification
   normalize_rows: false  # scale each node's features to sum to 1
 model:
-  input_dropout: 0.5
+  input_dropout: 0.8
   dropout: 0.5
   head: false
 train:

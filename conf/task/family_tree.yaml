@@ -12,4 +12,4 @@ task:
 model:
   hidden: 64
 train:
-  epochs: 40
+  epochs: 80

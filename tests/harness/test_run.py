@@ -118,5 +118,6 @@ def test_a_terminal_gets_a_progress_bar():
 
 def test_the_light_commands_import_no_torch():
     run("train.epochs=1")
-    code = "from gnngrid.harness.cli import main, sys; main(['list']); main(['leaderboard']); print(*sys.modules)"
+    code = "from gnngrid.harness.cli import main, sys; main(['list']); main(['leaderboard'])"
+    code += "; print(*sys.modules)"
     assert "torch" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -2,3 +2,4 @@
 model:
   embed: true
   head: true
+  residual: true

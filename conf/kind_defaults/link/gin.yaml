@@ -1,0 +1,3 @@
+# @package _global_
+variant:
+  batch_norm: false
