@@ -3,11 +3,12 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .structure import Structure, take_rows
 from .weighted_sum import bags, weighted_sum
+
+MAX_MODE = 2
 
 
 def gather_src(structure: Structure, x: Tensor) -> Tensor:
@@ -40,7 +41,10 @@ def neighbour_max(structure: Structure, x: Tensor) -> Tensor:
     if structure.num_edges == 0:
         return weighted_sum(structure, x)
     sources, offsets = bags(structure, 1)
-    maxima = F.embedding_bag(sources, x.reshape(len(x), -1), offsets, mode="max")
+    rows = x.reshape(len(x), -1)
+    # Gathering the winners that embedding_bag finds gives the second derivatives which it lacks.
+    *_, winners = torch.embedding_bag(rows.detach().requires_grad_(), sources, offsets, False, MAX_MODE)
+    maxima = rows.gather(0, winners.long().clamp(min=0)).where(structure.dst.degrees()[:, None] > 0, 0)
     return maxima.view(structure.dst.size, *x.shape[1:])
 
 

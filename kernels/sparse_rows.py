@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .dropout import dropout
+from .ranges import concatenated_ranges
 from .structure import Structure
 from .weighted_sum import weighted_sum
 
@@ -37,6 +38,15 @@ class SparseRows:
 
     def __len__(self) -> int:
         return self.entries.dst.size
+
+    def __getitem__(self, rows: Tensor) -> SparseRows:
+        """Some of the rows. Entries are stored row by row."""
+        ends = self.entries.dst
+        entries, new_rows = concatenated_ranges(ends.offsets()[rows], ends.degrees()[rows])
+        structure = Structure.from_edges(
+            self.entries.src.ids[entries], new_rows, self.entries.src.size, len(rows)
+        )
+        return SparseRows(structure, self.values[entries])
 
     def __matmul__(self, matrix: Tensor) -> Tensor:
         return weighted_sum(self.entries, matrix, self.values)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -101,7 +101,10 @@ class Structure:
 
     def to(self, device: torch.device) -> Structure:
         src, dst = (Ends(ends.ids.to(device), ends.size) for ends in (self.src, self.dst))
-        return self if src.ids is self.src.ids else Structure(src, dst)
+        if src.ids is self.src.ids:
+            return self
+        tensors = {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
+        return replace(self, src=src, dst=dst, **tensors)
 
     @prepared
     def reverse(self) -> Structure:

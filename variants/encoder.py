@@ -1,132 +1,136 @@
 """The stack of layers around a variant, with all that is the same for every variant."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import torch
-from annotated_types import Ge
 from torch import Tensor, nn
 
-from ..kernels import SparseRows
-from .inputs import Batch, Schema
-from .parts import BatchNorm, Count, Dropout, LayerNorm, Projection, Rate
-from .readout import Readout, read_out
+from ..kernels import Ends, SparseRows, Structure
+from .inputs import Batch, Hop, Schema
+from .message_passing import MessagePassing
+from .parts import BatchNorm, Dropout, LayerNorm, Projection, glorot
+from .readout import Set2Set, pool, without_padding
+from .stack import Stack, Variant, declarations, new_layer
+from .virtual_node import VirtualNode
 
-ACTIVATIONS = {"relu": nn.ReLU, "elu": nn.ELU, "gelu": nn.GELU, "tanh": nn.Tanh, "none": nn.Identity}
-NORMS = {"batch": BatchNorm, "layer": LayerNorm}
-INPUT_DESCRIPTIONS = {
-    "edge_feat": "edge features",
-    "edge_type": "edge types",
-    "edge_weight": "edge weights",
-    "pos": "coordinates",
+ACTIVATIONS = {
+    "relu": nn.ReLU,
+    "elu": nn.ELU,
+    "gelu": nn.GELU,
+    "silu": nn.SiLU,
+    "tanh": nn.Tanh,
+    "none": nn.Identity,
 }
-
-
-class NotApplicableError(Exception):
-    """The variant needs an input that the task does not have."""
-
-
-@dataclass(frozen=True)
-class Stack:
-    """The shape of an encoder. `conf/gnngrid.yaml` explains each setting, under `model`."""
-
-    hidden: Count = 64
-    layers: Annotated[int, Ge(0)] = 2
-    embed: bool = False
-    input_dropout: Rate = 0.0
-    dropout: Rate = 0.0
-    norm: Literal["batch", "layer", "none"] = "none"
-    activation: Literal["relu", "elu", "gelu", "tanh", "none"] = "relu"
-    final_activation: bool = True
-    residual: bool = False
-    readout: Readout = "mean"
-    head: bool = True
-    last_layer: dict[str, Any] = field(default_factory=dict)
+NORMS = {"batch": BatchNorm, "layer": LayerNorm}
 
 
 class Encoded(NamedTuple):
     nodes: list[Any]
-    """Node states at each depth, from the input to the last layer's output."""
+    """Node states at each depth, from the input on. The last is the one to predict from."""
     graphs: Tensor | None
     relations: Tensor | None
 
 
 class Encoder(nn.Module):
-    """Input → (layer → norm → activation → dropout → residual) × layers → readout."""
+    """Input → (virtual node → layer → norm → activation → dropout → residual) × layers → jumps → readout."""
 
-    def __init__(self, schema: Schema, layer: "partial[nn.Module]", stack: Stack) -> None:
+    def __init__(self, schema: Schema, variant: Variant, stack: Stack) -> None:
         super().__init__()
-        self.stack = stack
-        needs = getattr(layer.func, "needs", ())
-        self.layer_inputs = (*needs, *getattr(layer.func, "uses", ()))
-        for name in needs:
-            if name not in (*schema.inputs, "relations"):
-                raise NotApplicableError(f"needs {INPUT_DESCRIPTIONS.get(name, name)}")
-        if not stack.head and not (schema.outputs and stack.layers):
-            raise ValueError("model.head=false needs a layer, and a task that scores nodes or graphs")
-
+        declared = declarations(variant)
+        self.stack, self.layer_inputs = stack, (*declared.needs, *declared.uses)
+        self.depth = min(stack.layers, 1) if declared.whole_stack else stack.layers
+        # The last layer can give the scores itself only if its width is free and nothing follows it.
+        is_followed = stack.jumping_knowledge != "none" or (schema.per_graph and stack.readout == "set2set")
+        self.has_head = stack.head or is_followed or declared.tied or not (schema.outputs and self.depth)
+        self.laplacian, encodings = schema.laplacian, schema.laplacian + schema.random_walk
         self.input_dropout, self.dropout = Dropout(stack.input_dropout), Dropout(stack.dropout)
         self.activation = ACTIVATIONS[stack.activation]()
-        self.embedding = _embedding(schema, stack.hidden) if stack.embed or schema.node_vocabulary else None
-        first_takes_sparse = stack.layers > 0 and getattr(layer.func, "takes_sparse", False)
-        self.takes_sparse = self.embedding is not None or first_takes_sparse
 
-        widths = [
-            schema.node_feats if self.embedding is None else stack.hidden,
-            *[stack.hidden] * stack.layers,
-        ]
-        if not stack.head:
+        embeds = stack.embed or schema.node_vocabulary or encodings or stack.virtual_node or declared.tied
+        self.embedding = _embedding(schema, stack.hidden) if embeds else None
+        self.encoding_linear = Projection(encodings, stack.hidden) if encodings else None
+        widths = [stack.hidden if embeds else schema.node_feats, *[stack.hidden] * self.depth]
+        if not self.has_head:
             widths[-1] = schema.outputs
-        self.width = widths[-1]
-        self.layers, self.norms = nn.ModuleList(), nn.ModuleList()
-        for depth in range(stack.layers):
-            is_last = depth == stack.layers - 1
-            settings = self._input_sizes(schema) | (stack.last_layer if is_last else {})
-            self.layers.append(layer(widths[depth], widths[depth + 1], **settings))
-            if stack.norm in NORMS and (stack.head or not is_last):
-                self.norms.append(NORMS[stack.norm](widths[depth + 1]))
-        self.relations = None
-        if "relations" in self.layer_inputs:
-            self.relations = nn.Parameter(
-                nn.init.xavier_uniform_(torch.empty(schema.num_relations, widths[0]))
-            )
+        self.layers = nn.ModuleList(self._new_layers(schema, variant, widths))
+        normed = widths[1:] if self.has_head else widths[1:-1]
+        self.norms = nn.ModuleList(NORMS[stack.norm](width) for width in normed if stack.norm in NORMS)
+        self.relations = glorot(schema.num_relations, widths[0]) if "relations" in self.layer_inputs else None
+        self.virtual_node = None
+        if stack.virtual_node and self.depth:
+            self.virtual_node = VirtualNode(stack.hidden, self.depth, stack.dropout, schema.per_graph)
 
-    def _input_sizes(self, schema: Schema) -> dict[str, int]:
-        sizes = {}
-        if "edge_feat" in self.layer_inputs:
-            sizes["edge_feats"] = schema.edge_feats
-        if "edge_type" in self.layer_inputs:
-            sizes["num_relations"] = schema.num_relations
-        return sizes
+        self.first_hidden = 0 if embeds or not self.depth else 1
+        self.width = sum(widths[self.first_hidden :]) if stack.jumping_knowledge == "concat" else widths[-1]
+        self.set2set = Set2Set(self.width) if schema.per_graph and stack.readout == "set2set" else None
+        self.graph_width = self.width if self.set2set is None else 2 * self.width
+
+    def _new_layers(self, schema: Schema, variant: Variant, widths: list[int]) -> list[MessagePassing]:
+        declared, layers = declarations(variant), []
+        count = min(self.depth, 1) if declared.tied else self.depth
+        for depth in range(count):
+            settings = self.stack.last_layer if depth == count - 1 else {}
+            if declared.whole_stack:
+                settings = settings | {"layers": self.stack.layers}
+            layers.append(new_layer(variant, schema, widths[depth], widths[depth + 1], **settings))
+            if "edge_feat" in declared.hands_on:
+                schema = replace(schema, edge_feats=widths[depth + 1])
+        return layers
 
     def forward(self, batch: Batch) -> Encoded:
-        h = self.input_dropout(batch.node_feat)
-        if isinstance(h, SparseRows) and not self.takes_sparse:
-            h = h.to_dense()
-        states: list[Any] = [h if self.embedding is None else self.embedding(h)]
-        handed_on: dict[str, Tensor] = {} if self.relations is None else {"relations": self.relations}
-        hops = batch.hops * len(self.layers) if len(batch.hops) == 1 else batch.hops
-        for depth, (layer, hop) in enumerate(zip(self.layers, hops, strict=True)):
-            inputs = {**hop.inputs, **handed_on}
-            h = layer(
-                hop.graph, states[-1], **{name: inputs[name] for name in self.layer_inputs if name in inputs}
-            )
-            if isinstance(h, tuple):
-                h, updated = h
-                handed_on |= updated
-            states.append(self._after_layer(depth, h, states[-1], inputs))
+        states, handed_on, virtual = [self.embed(batch)], self.first_inputs(), None
+        hops = batch.hops * self.depth if len(batch.hops) == 1 else batch.hops
+        if (membership := batch.membership) is not None:
+            mask = batch.hops[0].inputs.get("mask")
+            # Padding is a graph of its own.
+            ids = membership.dst.ids
+            handed_on["graph_ids"] = ids if mask is None else ids.where(mask, membership.dst.size)
+            membership = without_padding(membership, mask)
+        for depth, hop in zip(range(self.depth), hops, strict=True):
+            h = states[-1]
+            if self.virtual_node is not None:
+                h, virtual = self.virtual_node(depth, membership or _one_graph(h), h, virtual)
+            states.append(self.step(depth, hop, h, handed_on))
+        states = self.with_jumps(states)
         graphs = None
-        if batch.membership is not None:
-            graphs = read_out(
-                self.stack.readout, batch.membership, states[-1], batch.hops[-1].inputs.get("mask")
+        if membership is not None:
+            kind = self.stack.readout
+            graphs = (
+                pool(kind, membership, states[-1])
+                if self.set2set is None
+                else self.set2set(membership, states[-1])
             )
         return Encoded(states, graphs, handed_on.get("relations"))
 
-    def _after_layer(self, depth: int, h: Tensor, previous: Any, inputs: Mapping[str, Tensor]) -> Tensor:
-        is_last = depth == len(self.layers) - 1
-        if is_last and not self.stack.head:
+    def embed(self, batch: Batch) -> Any:
+        """The first layer's input."""
+        h = self.input_dropout(batch.node_feat)
+        if self.embedding is None:
+            stays_sparse = self.depth > 0 and self.layers[0].takes_sparse
+            return h.to_dense() if isinstance(h, SparseRows) and not stays_sparse else h
+        h = self.embedding(h)
+        if self.encoding_linear is None or batch.encodings is None:
+            return h
+        signs = torch.ones(batch.encodings.shape[1], device=h.device)
+        if self.training:
+            # An eigenvector's sign is arbitrary, so the model must not learn it.
+            signs[: self.laplacian].bernoulli_().mul_(2).sub_(1)
+        return h + self.encoding_linear(batch.encodings * signs)
+
+    def first_inputs(self) -> dict[str, Tensor]:
+        """The further inputs that come from the encoder itself."""
+        return {} if self.relations is None else {"relations": self.relations}
+
+    def step(self, depth: int, hop: Hop, previous: Any, handed_on: dict[str, Tensor]) -> Tensor:
+        """One layer and what follows it. What the layer hands on is written into `handed_on`."""
+        inputs, is_last = {**hop.inputs, **handed_on}, depth == self.depth - 1
+        layer = self.layers[depth % len(self.layers)]
+        h = layer(hop.graph, previous, **{name: inputs[name] for name in self.layer_inputs if name in inputs})
+        if isinstance(h, tuple):
+            h, updated = h
+            handed_on |= updated
+        if is_last and not self.has_head:
             return h
         if self.norms:
             h = self.norms[depth](h, inputs.get("mask"))
@@ -134,9 +138,28 @@ class Encoder(nn.Module):
             h = self.activation(h)
         h = self.dropout(h)
         # Raw input features are no hidden state, even where their width happens to fit.
-        if self.stack.residual and (depth > 0 or self.embedding is not None):
-            h = h + (previous if len(previous) == len(h) else previous[: len(h)])
+        if self.stack.residual and depth >= self.first_hidden:
+            h = h + _first_rows(previous, len(h))
         return h
+
+    def with_jumps(self, states: list[Any]) -> list[Any]:
+        """The states, followed by their combination if there is jumping knowledge (Xu et al. 2018)."""
+        kind = self.stack.jumping_knowledge
+        if kind == "none":
+            return states
+        hidden = [_first_rows(h, len(states[-1])) for h in states[self.first_hidden :]]
+        if kind == "concat":
+            return [*states, torch.cat(hidden, dim=1)]
+        return [*states, torch.stack(hidden).sum(dim=0) if kind == "sum" else torch.stack(hidden).amax(dim=0)]
+
+
+def _first_rows(h: Tensor, rows: int) -> Tensor:
+    """A block's destination nodes. A slice of everything would still cost a copy in the backward pass."""
+    return h if len(h) == rows else h[:rows]
+
+
+def _one_graph(h: Tensor) -> Structure:
+    return Structure(Ends.one_each(len(h), h.device), Ends(h.new_zeros(len(h), dtype=torch.int64), 1))
 
 
 def _embedding(schema: Schema, width: int) -> Projection:

@@ -24,24 +24,46 @@ class ReluOfSum:
         return _weighted(F.relu(edges.src["h"] + edges.data["e"]), edges)
 
 
-@dataclass(frozen=True)
-class AdditiveAttention:
-    """score = LeakyReLU(src["score"] + dst["score"] + edge["score"]) and m = src["h"] + edge["e"].
+class Attention:
+    """The message for `SoftmaxSum`: a score for each head, and m = src["h"], plus edge["e"] if there is one.
 
-    Scores are (rows, heads) and values (rows, heads, width). The edge's two terms are optional.
+    A subclass defines `score`, as (edges, heads). Values are (rows, heads, width).
     """
 
+    def score(self, edges: Any) -> Tensor:
+        raise NotImplementedError
+
+    def __call__(self, edges: Any) -> dict[str, Tensor]:
+        values = edges.src["h"] + edges.data["e"] if "e" in edges.data else edges.src["h"]
+        return {"score": self.score(edges), "m": values}
+
+
+@dataclass(frozen=True)
+class AdditiveAttention(Attention):
+    """score = LeakyReLU(src["score"] + dst["score"] + edge["score"]) / temperature; the edge's is optional."""
+
     negative_slope: float = 0.2
+    temperature: float = 1.0
 
     def score(self, edges: Any) -> Tensor:
         score = edges.src["score"] + edges.dst["score"]
         if "score" in edges.data:
             score = score + edges.data["score"]
-        return F.leaky_relu(score, self.negative_slope)
+        score = F.leaky_relu(score, self.negative_slope)
+        return score if self.temperature == 1 else score / self.temperature
 
-    def __call__(self, edges: Any) -> dict[str, Tensor]:
-        values = edges.src["h"] + edges.data["e"] if "e" in edges.data else edges.src["h"]
-        return {"score": self.score(edges), "m": values}
+
+class DotAttention(Attention):
+    """score = Σ dst["query"] · src["key"] · edge["gate"] / √width + edge["bias"]; the edge's are optional."""
+
+    def score(self, edges: Any) -> Tensor:
+        products = edges.dst["query"] * edges.src["key"]
+        dots = (products * edges.data["gate"] if "gate" in edges.data else products).sum(dim=-1)
+        return self.scaled(dots, products.shape[-1], edges)
+
+    @staticmethod
+    def scaled(dots: Tensor, width: int, edges: Any) -> Tensor:
+        return dots / math.sqrt(width) + edges.data.get("bias", 0)
 
 
 class SoftmaxSum(nn.Module):

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .. import kernels
 from ..kernels import Structure
-from .functions import AdditiveAttention, RelationLinear, ReluOfSum, SoftmaxSum
+from .functions import Attention, DotAttention, RelationLinear, ReluOfSum, SoftmaxSum
 
 Fields = Mapping[str, Tensor]
 Operand = tuple[int, str]
@@ -122,8 +122,11 @@ def _sum_without_messages(edges: Edges, message: Any) -> Tensor | None:
     if message.binary_op == "mul" and names.keys() == {TargetCode.SRC, TargetCode.EDGE}:
         values, weight = _aligned(src[names[TargetCode.SRC]], data[names[TargetCode.EDGE]])
         heads = weight.shape[1:].numel()
-        if heads == 1 or weight.shape[1] == values.shape[1] == heads < values.shape[1:].numel():
-            return kernels.weighted_sum(structure, values, weight.reshape(len(weight), heads))
+        if heads == 1:
+            return kernels.weighted_sum(structure, values, weight.flatten())
+        if weight.shape[1] == heads and values.dim() > 2:
+            values = values.expand(-1, heads, *values.shape[2:])
+            return kernels.weighted_sum(structure, values, weight.flatten(1))
     return None
 
 
@@ -148,10 +151,15 @@ def _extreme(edges: Edges, message: Any, reduce: Any) -> Tensor:
 
 def _softmax_sum(edges: Edges, message: Any, reduce: SoftmaxSum) -> Tensor:
     structure = edges.structure
-    if type(message) is not AdditiveAttention:
+    if type(message).__call__ is not Attention.__call__:
         messages = compute_messages(edges, message)
         weights = reduce.dropout(kernels.edge_softmax(structure, messages["score"]))
         return kernels.segment_sum(structure, messages["m"], weights)
-    weights = reduce.dropout(kernels.edge_softmax(structure, message.score(edges)))
+    if type(message) is DotAttention and "gate" not in edges.data:
+        key, query = edges.src.fields["key"], edges.dst.fields["query"]
+        scores = message.scaled(kernels.edge_dot(structure, key, query, key.shape[1]), key.shape[2], edges)
+    else:
+        scores = message.score(edges)
+    weights = reduce.dropout(kernels.edge_softmax(structure, scores))
     sums = kernels.weighted_sum(structure, edges.src.fields["h"], weights)
     return sums + kernels.segment_sum(structure, edges.data["e"], weights) if "e" in edges.data else sums

@@ -6,12 +6,12 @@ from .functions import AdditiveAttention, SoftmaxSum
 from .fused import Fields
 from .graphs import Graph, Looped, with_self_loops
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, edges_with_fields, split_input
-from .parts import Count, Features, Projection, Rate
+from .parts import Count, Features, Positive, Projection, Rate, glorot, head_shape
 
 
 class GAT(MessagePassing):
     """Graph attention (Veličković et al. 2018): h'_i = Σ_j α_ij W h_j + b, over i's neighbours and i,
-    where α_ij = softmax_j LeakyReLU(a_src · W h_j + a_dst · W h_i), separately in each head.
+    where α_ij = softmax_j LeakyReLU(a_src · W h_j + a_dst · W h_i) / temperature, separately in each head.
 
     The heads share `out_feats` between them and are concatenated, or have that width each and are averaged.
     With edge features, E e_ij is added to the message and a_edge · E e_ij to the score.
@@ -29,23 +29,20 @@ class GAT(MessagePassing):
         concat: bool = True,
         attention_dropout: Rate = 0.0,
         negative_slope: float = 0.2,
+        temperature: Positive = 1.0,
         bias: bool = True,
     ) -> None:
         super().__init__()
-        if concat and out_feats % heads:
-            raise ValueError(
-                f"heads={heads} must divide the layer's width, {out_feats}, unless concat is false"
-            )
         self.concat, self.edge_feats = concat, edge_feats
-        self.head_shape = (heads, out_feats // heads if concat else out_feats)
-        self.message = AdditiveAttention(negative_slope)
+        self.head_shape = head_shape(out_feats, heads, concat)
+        self.message = AdditiveAttention(negative_slope, temperature)
         self.reduce = SoftmaxSum(attention_dropout)
         self.linear = Projection(in_feats, heads * self.head_shape[1])
-        self.src_attention, self.dst_attention = self._attention_vectors(), self._attention_vectors()
+        self.src_attention, self.dst_attention = glorot(*self.head_shape), glorot(*self.head_shape)
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
         if edge_feats:
             self.edge_linear = Projection(edge_feats, heads * self.head_shape[1])
-            self.edge_attention = self._attention_vectors()
+            self.edge_attention = glorot(*self.head_shape)
 
     def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
         heads = self.propagate(*self._fields(graph, h, edge_feat))
@@ -67,12 +64,8 @@ class GAT(MessagePassing):
         dst = {"score": (z_dst * self.dst_attention).sum(dim=2)}
         if edge_feat is None:
             return looped, src, dst, {}
-        edge_feat = looped.carry(edge_feat, edge_feat.new_zeros(self.edge_feats))
-        e = self.edge_linear(edge_feat).unflatten(1, self.head_shape)
+        e = self.edge_linear(looped.carry(edge_feat)).unflatten(1, self.head_shape)
         return looped, src, dst, {"e": e, "score": (e * self.edge_attention).sum(dim=2)}
 
     def _project(self, h: Features) -> Tensor:
         return self.linear(h).unflatten(1, self.head_shape)
-
-    def _attention_vectors(self) -> nn.Parameter:
-        return nn.Parameter(nn.init.xavier_uniform_(torch.empty(self.head_shape)))

@@ -2,43 +2,61 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .degrees import Norm, degree_norm
 from .dgl_setup import fn
 from .functions import ReluOfSum
-from .graphs import Graph, symmetric_norm, with_self_loops
+from .graphs import Graph, with_self_loops
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
-from .parts import Projection
+from .parts import Projection, check_choice
 
 
 class GCN(MessagePassing):
-    """Graph convolution (Kipf & Welling 2017): h'_i = Σ_j W h_j / √(d_i d_j) + b, over i's neighbours and i.
+    """Graph convolution (Kipf & Welling 2017): h'_i = Σ_j c_ij W h_j + b, over i's neighbours and i.
 
-    With edge features it is OGB's form (Hu et al. 2020): the message is
-    ReLU(W h_j + b + E e_ij) / √(d_i d_j), and the added self-loops have a learned embedding.
+    c_ij is the edge's weight over √(d_i d_j) (`norm="symmetric"`), over d_i (`"mean"`), or as it is
+    (`"none"`). With edge features it is OGB's form (Hu et al. 2020): the message is
+    c_ij ReLU(W h_j + b + E e_ij), and the added self-loops have a learned embedding.
     """
 
     message = fn.u_mul_e("h", "weight", "m")
     reduce = fn.sum("m", "h")
-    uses = ("edge_feat",)
+    uses = ("edge_feat", "edge_weight")
     takes_sparse = True
 
-    def __init__(self, in_feats: int, out_feats: int, edge_feats: int = 0, bias: bool = True) -> None:
+    def __init__(
+        self,
+        in_feats: int,
+        out_feats: int,
+        edge_feats: int = 0,
+        norm: Norm = "symmetric",
+        self_loops: bool = True,
+        bias: bool = True,
+    ) -> None:
         super().__init__()
+        check_choice("norm", norm, Norm)
+        self.norm: Norm = norm
+        self.edge_feats, self.self_loops = edge_feats, self_loops
         self.linear = Projection(in_feats, out_feats)
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
-        self.edge_feats = edge_feats
         if edge_feats:
             self.message = ReluOfSum()
-            self.edge_linear = Projection(edge_feats + 1, out_feats)
-            nn.init.normal_(self.edge_linear.weight[-1])
+            self.edge_linear = Projection(edge_feats + self_loops, out_feats)
+            nn.init.normal_(self.edge_linear.weight[edge_feats:])
 
-    def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
+    def forward(
+        self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None, edge_weight: Tensor | None = None
+    ) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
-        h_src, _ = split_input(graph, h)
-        z = self.linear(h_src)
-        looped, weight = with_self_loops(graph), symmetric_norm(graph, z.dtype)
+        z = self.linear(split_input(graph, h)[0])
+        weight = degree_norm(graph, self.norm, self.self_loops, z.dtype, edge_weight)
+        if self.self_loops:
+            graph = with_self_loops(graph)
+            if edge_feat is not None:
+                # One more column marks the added loops.
+                marker = F.pad(edge_feat.new_zeros(self.edge_feats), (0, 1), value=1)
+                edge_feat = graph.carry(F.pad(edge_feat, (0, 1)), marker)
         if edge_feat is None:
-            return self.propagate(looped, src={"h": z}, edge={"weight": weight}) + self.bias
-        # One more column marks the added loops.
-        loop_feat = F.pad(edge_feat.new_zeros(self.edge_feats), (0, 1), value=1)
-        e = self.edge_linear(looped.carry(F.pad(edge_feat, (0, 1)), loop_feat))
-        return self.propagate(looped, src={"h": z + self.bias}, edge={"e": e, "weight": weight})
+            return self.propagate(graph, src={"h": z}, edge={"weight": weight}) + self.bias
+        return self.propagate(
+            graph, src={"h": z + self.bias}, edge={"e": self.edge_linear(edge_feat), "weight": weight}
+        )

@@ -1,6 +1,7 @@
 import torch
 from torch import Tensor, nn
 
+from .degrees import for_all_neighbours
 from .dgl_setup import fn
 from .functions import ReluOfSum
 from .graphs import Graph
@@ -44,7 +45,8 @@ class GIN(MessagePassing):
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
         edge = {} if edge_feat is None else {"e": self.edge_linear(edge_feat)}
-        z = self.hidden((1 + self.eps) * h_dst + self.propagate(graph, src={"h": h_src}, edge=edge))
+        sums = for_all_neighbours(graph, self.propagate(graph, src={"h": h_src}, edge=edge))
+        z = self.hidden((1 + self.eps) * h_dst + sums)
         if self.norm is not None:
             z = self.norm(z, mask)
         return self.output(z.relu_())

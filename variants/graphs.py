@@ -1,4 +1,4 @@
-"""From a DGL graph to its structure, and the self-loops and norms that variants derive from that."""
+"""From a DGL graph to its structure, with and without self-loops."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -20,7 +20,7 @@ class Block(Structure):
     """A sample of a larger graph. Its destination nodes are its first source nodes."""
 
     parent_degrees: Tensor | None
-    """Each source node's (out, in) degree in the larger graph, without self-loops."""
+    """What `attach_degrees` stored for each source node."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,10 @@ class Looped(Structure):
     origin: Tensor
     """Each edge's index in the graph that it came from; an added loop has that graph's edge count."""
 
-    def carry(self, edge_values: Tensor, added_loop: Tensor) -> Tensor:
-        """The old graph's edge values on this graph's edges, with one more row for the added loops."""
+    def carry(self, edge_values: Tensor, added_loop: Tensor | None = None) -> Tensor:
+        """The old graph's edge values on this graph's edges. Added loops get `added_loop`, or zeros."""
+        if added_loop is None:
+            added_loop = edge_values.new_zeros(edge_values.shape[1:])
         return torch.cat([edge_values, added_loop.unsqueeze(0)]).index_select(0, self.origin)
 
 
@@ -76,15 +78,13 @@ def _read_structure(graph: Any) -> Structure:
     return Block(src, dst, graph.srcdata.get(DEGREES))
 
 
-def attach_degrees(graph: dgl.DGLGraph) -> None:
-    """Store the graph's degrees on its nodes, so that blocks sampled from it carry them. GCN needs this."""
-    graph.ndata[DEGREES] = torch.stack(_degrees_without_loops(structure_of(graph)), dim=1)
-
-
-def _degrees_without_loops(structure: Structure) -> tuple[Tensor, Tensor]:
-    kept = structure.src.ids != structure.dst.ids
-    src, dst = structure.src, structure.dst
-    return src.ids[kept].bincount(minlength=src.size), dst.ids[kept].bincount(minlength=dst.size)
+def graph_sizes(graph: Graph, graph_ids: Tensor | None) -> Tensor:
+    """The node counts of the consecutive graphs in a batch: from `graph_ids`, else as `dgl.batch` set them."""
+    if graph_ids is not None:
+        return graph_ids.unique_consecutive(return_counts=True)[1]
+    if isinstance(graph, Structure) or graph.is_block:
+        return torch.tensor([structure_of(graph).src.size], device=graph.device)
+    return torch.as_tensor(graph.batch_num_nodes()).long()
 
 
 def with_self_loops(graph: Graph) -> Looped:
@@ -102,34 +102,13 @@ def _with_self_loops(structure: Structure) -> Looped:
     if isinstance(structure, Bipartite):
         return Looped(src, dst, edges)
     nodes = torch.arange(dst.size, device=structure.device)
-    is_loop = src.ids == dst.ids
-    loops, others = edges[is_loop], edges[~is_loop]
-    first_loops = torch.full_like(nodes, len(edges)).scatter_reduce_(0, dst.ids[loops], loops, "amin")
+    others = edges[src.ids != dst.ids]
     src, dst = (Ends(torch.cat([ends.ids[others], nodes]), ends.size) for ends in (src, dst))
-    return Looped(src, dst, torch.cat([others, first_loops]))
+    return Looped(src, dst, torch.cat([others, first_loops(structure)]))
 
 
-def symmetric_norm(graph: Graph, dtype: torch.dtype) -> Tensor:
-    """1 / √(out-degree of j · in-degree of i) for each edge j → i of `with_self_loops(graph)`.
-
-    On a block the degrees are the parent graph's, and a sample of a node's neighbours is scaled up to
-    stand for all of them: the expected sum is the one on the whole graph.
-    """
-    return _symmetric_norm(structure_of(graph), torch.promote_types(dtype, torch.float32))
-
-
-@prepared
-def _symmetric_norm(structure: Structure, dtype: torch.dtype) -> Tensor:
-    looped = with_self_loops(structure)
-    src, dst = looped.src, looped.dst
-    if not isinstance(structure, Block):
-        return (src.degrees()[src.ids] * dst.degrees()[dst.ids]).to(dtype).rsqrt()
-    if structure.parent_degrees is None:
-        raise ValueError(
-            "a block does not tell its nodes' degrees in the whole graph, which GCN divides by: "
-            "call gnngrid.variants.attach_degrees(graph) once before sampling"
-        )
-    out_degrees, in_degrees = structure.parent_degrees.to(dtype).unbind(1)
-    norm = ((out_degrees[src.ids] + 1) * (in_degrees[dst.ids] + 1)).rsqrt()
-    sampled = dst.degrees()[dst.ids] - 1
-    return torch.where(src.ids == dst.ids, norm, norm * in_degrees[dst.ids] / sampled)
+def first_loops(structure: Structure) -> Tensor:
+    """Each destination node's first self-loop, or the number of edges if it has none."""
+    (loops,) = torch.nonzero(structure.src.ids == structure.dst.ids, as_tuple=True)
+    none = loops.new_full((structure.dst.size,), structure.num_edges)
+    return none.scatter_reduce_(0, structure.dst.ids[loops], loops, "amin")

@@ -29,8 +29,19 @@ class Schema:
     edge_vocabulary: tuple[int, ...] = ()
     num_relations: int = 1
     """The number of values that `edge_type` takes."""
+    inverse_edges: bool = False
+    """Whether the second half of the relations are the first half read backwards."""
     inputs: tuple[str, ...] = ()
     """The further inputs that batches carry."""
+    per_graph: bool = False
+    """Whether batches hold many graphs, each with a target of its own."""
+    laplacian: int = 0
+    random_walk: int = 0
+    """The widths of the two parts of the nodes' positional encodings."""
+    cutoff: float | None = None
+    """The distance within which atoms are joined by an edge."""
+    element_energies: tuple[float, ...] = ()
+    """What an atom of each atomic number adds to a predicted energy."""
     target_mean: tuple[float, ...] = ()
     target_std: tuple[float, ...] = ()
     """A regression's prediction is output · std + mean."""
@@ -71,7 +82,11 @@ class Batch:
     queries: Tensor = field(default_factory=_nothing)
     """What the task asks about, such as node ids."""
     targets: Tensor = field(default_factory=_nothing)
-    """The answers. NaN marks a missing label, and so a graph that is padding."""
+    """The answers. A missing label, NaN or class −1, also marks a graph that is padding."""
+    encodings: Tensor | None = None
+    """Each node's positional encodings."""
+    node_targets: Tensor | None = None
+    """Answers for each node beside its graph's, such as forces."""
 
     def to(self, device: torch.device) -> Batch:
         values = (getattr(self, each.name) for each in fields(self)[1:])

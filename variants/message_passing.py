@@ -1,12 +1,16 @@
 """The base class of every variant."""
 
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, ClassVar, Literal, TypeAlias
 
+import torch
 from torch import Tensor, nn
 
+from ..kernels import Structure
 from .fused import Edges, Fields, can_fuse, fused_propagate
-from .graphs import Graph, structure_of
-from .parts import Features
+from .graphs import Bipartite, Block, Graph, structure_of
+from .parts import Features, check_choice
 from .reference import dgl_propagate
 
 Backend: TypeAlias = Literal["fused", "dgl"]
@@ -27,8 +31,18 @@ class MessagePassing(nn.Module):
     """Further inputs that `forward` takes by keyword where a task has them."""
     needs: ClassVar[tuple[str, ...]] = ()
     """Further inputs without which the layer cannot run."""
-    takes_sparse: ClassVar[bool] = False
+    hands_on: ClassVar[tuple[str, ...]] = ()
+    """Inputs that `forward` updates for the next layer, by returning `(h, {name: value})`."""
+    tied: ClassVar[bool] = False
+    """Whether the stack repeats one layer, with shared weights."""
+    whole_stack: ClassVar[bool] = False
+    """Whether one instance holds all the layers. It is then also built with `layers`."""
+    takes_sparse: bool = False
     """Whether `h` only ever goes into a `Projection`, and so may be sparse."""
+    takes_blocks: bool = True
+    """Whether a node's output depends on its in-neighbours alone, so that they can be sampled."""
+    exempt: Mapping[str, str] = MappingProxyType({})
+    """The checks of `gnngrid check` that the layer cannot pass by design, each with the reason."""
 
     backend: Backend = "fused"
 
@@ -66,6 +80,14 @@ def split_input(graph: Graph, h: NodeInput) -> tuple[Any, Any]:
     return h, (h if isinstance(h, Tensor) else h.to_dense())[: structure.dst.size]
 
 
+def whole_graph(graph: Graph, layer: nn.Module) -> Structure:
+    """The structure, for a layer that looks beyond a node's in-neighbours."""
+    structure = structure_of(graph)
+    if isinstance(structure, Block | Bipartite):
+        raise ValueError(f"{type(layer).__name__} needs a whole graph, and cannot run on a block")
+    return structure
+
+
 def check_edge_feat(edge_feat: Tensor | None, edge_feats: int) -> None:
     """A layer neither ignores edge features nor goes without those that it was built for."""
     given = 0 if edge_feat is None else edge_feat.shape[-1]
@@ -75,10 +97,18 @@ def check_edge_feat(edge_feat: Tensor | None, edge_feats: int) -> None:
         )
 
 
+def edge_types(graph: Graph, edge_type: Tensor | None, num_relations: int) -> Tensor:
+    """A graph of one relation need not spell its types out."""
+    if edge_type is not None:
+        return edge_type
+    if num_relations > 1:
+        raise ValueError(f"the layer was built with num_relations={num_relations}: give edge_type")
+    return torch.zeros_like(structure_of(graph).src.ids)
+
+
 def set_backend(model: nn.Module, backend: Backend) -> None:
     """Choose how all the layers in `model` run. The result is the same on either back end."""
-    if backend not in get_args(Backend):
-        raise ValueError(f"backend must be 'fused' or 'dgl', not {backend!r}")
+    check_choice("backend", backend, Backend)
     for module in model.modules():
         if isinstance(module, MessagePassing):
             module.backend = backend

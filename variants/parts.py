@@ -1,17 +1,48 @@
 """Small modules that the variants and the stack share."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias, get_args
 
+import safetensors.torch
 import torch
 import torch.nn.functional as F
-from annotated_types import Ge, Lt
+from annotated_types import Ge, Gt, Lt
 from torch import Tensor, nn
 
 from ..kernels import SparseRows, dropout
 
 Features: TypeAlias = Tensor | SparseRows
 Count: TypeAlias = Annotated[int, Ge(1)]
+Positive: TypeAlias = Annotated[float, Gt(0)]
 Rate: TypeAlias = Annotated[float, Ge(0), Lt(1)]
+
+
+def check_choice(name: str, value: str, choices: Any) -> None:
+    """`choices` is a `Literal` type."""
+    if value not in get_args(choices):
+        raise ValueError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+
+
+def check_same_width(in_feats: int, out_feats: int) -> None:
+    if in_feats != out_feats:
+        raise ValueError(f"a GRU keeps its width, so in_feats={in_feats} must equal out_feats={out_feats}")
+
+
+def weights_bytes(model: nn.Module) -> bytes:
+    """The model's state as a safetensors file, which needs copies of tensors that share memory."""
+    return safetensors.torch.save(
+        {key: value.cpu().contiguous().clone() for key, value in model.state_dict().items()}
+    )
+
+
+def head_shape(out_feats: int, heads: int, concat: bool = True) -> tuple[int, int]:
+    """(heads, width): heads that are concatenated share the layer's width, averaged ones have it each."""
+    if concat and out_feats % heads:
+        raise ValueError(f"heads={heads} must divide the layer's width, {out_feats}")
+    return heads, out_feats // heads if concat else out_feats
+
+
+def glorot(*shape: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(shape)))
 
 
 class Projection(nn.Module):
@@ -20,7 +51,7 @@ class Projection(nn.Module):
     def __init__(self, in_feats: int, out_feats: int, bias: bool = False) -> None:
         super().__init__()
         # Inputs by outputs, so that a sparse row sums whole rows of the weight.
-        self.weight = nn.Parameter(nn.init.xavier_uniform_(torch.empty(in_feats, out_feats)))
+        self.weight = glorot(in_feats, out_feats)
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else None
 
     def forward(self, h: Features) -> Tensor:

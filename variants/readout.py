@@ -1,21 +1,43 @@
-"""From node states to graph states."""
+"""From node states to graph states. A membership has an edge from each real node to its graph."""
 
 from typing import Literal, TypeAlias
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ..kernels import Structure, divide_by_degree, neighbour_max, weighted_sum
+from ..kernels import Structure, divide_by_degree, edge_dot, edge_softmax, neighbour_max, weighted_sum
 
-Readout: TypeAlias = Literal["sum", "mean", "max"]
+Readout: TypeAlias = Literal["sum", "mean", "max", "set2set"]
+
+SET2SET_STEPS = 3
 
 
-def read_out(kind: Readout, membership: Structure, h: Tensor, mask: Tensor | None = None) -> Tensor:
-    """Pool each graph's real nodes. A graph that has none gets zeros."""
-    if mask is not None:
-        nodes = torch.nonzero(mask).squeeze(1)
-        membership = Structure.from_edges(nodes, membership.dst.ids[nodes], len(h), membership.dst.size)
+def without_padding(membership: Structure, mask: Tensor | None) -> Structure:
+    if mask is None:
+        return membership
+    (nodes,) = torch.nonzero(mask, as_tuple=True)
+    return Structure.from_edges(nodes, membership.dst.ids[nodes], len(mask), membership.dst.size)
+
+
+def pool(kind: Readout, membership: Structure, h: Tensor) -> Tensor:
+    """The sum, mean or maximum over each graph's nodes; zeros for a graph that has none."""
     if kind == "max":
         return neighbour_max(membership, h)
     sums = weighted_sum(membership, h)
     return divide_by_degree(membership, sums) if kind == "mean" else sums
+
+
+class Set2Set(nn.Module):
+    """An LSTM that attends to a graph's nodes a few times (Vinyals et al. 2016). It doubles the width."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTMCell(2 * width, width)
+
+    def forward(self, membership: Structure, h: Tensor) -> Tensor:
+        summary, state = h.new_zeros(membership.dst.size, 2 * h.shape[1]), None
+        for _ in range(SET2SET_STEPS):
+            state = query, _ = self.lstm(summary, state)
+            weights = edge_softmax(membership, edge_dot(membership, h, query))
+            summary = torch.cat([query, weighted_sum(membership, h, weights)], dim=1)
+        return summary

@@ -1,14 +1,16 @@
 from typing import Literal
 
-import torch
 from torch import Tensor
 
 from ..kernels import typed_edges
+from .degrees import for_all_neighbours
 from .dgl_setup import fn
 from .functions import RelationLinear
 from .graphs import Graph, structure_of
-from .message_passing import MessagePassing, NodeInput, split_input
-from .parts import Count, Projection
+from .message_passing import MessagePassing, NodeInput, edge_types, split_input
+from .parts import Count, Projection, check_choice
+
+Norm = Literal["relation", "degree", "none"]
 
 
 class RGCN(MessagePassing):
@@ -27,12 +29,11 @@ class RGCN(MessagePassing):
         num_relations: int = 1,
         bases: Count | None = None,
         blocks: Count = 1,
-        norm: Literal["relation", "degree", "none"] = "relation",
+        norm: Norm = "relation",
         bias: bool = True,
     ) -> None:
         super().__init__()
-        if norm not in ("relation", "degree", "none"):
-            raise ValueError(f"norm must be 'relation', 'degree' or 'none', not {norm!r}")
+        check_choice("norm", norm, Norm)
         self.num_relations, self.norm = num_relations, norm
         self.message = RelationLinear(in_feats, out_feats, num_relations, bases, blocks)
         self.reduce = fn.mean("m", "h") if norm == "degree" else fn.sum("m", "h")
@@ -41,13 +42,9 @@ class RGCN(MessagePassing):
     def forward(self, graph: Graph, h: NodeInput, edge_type: Tensor | None = None) -> Tensor:
         structure = structure_of(graph)
         h_src, h_dst = split_input(graph, h)
-        if edge_type is None:
-            if self.num_relations > 1:
-                raise ValueError(
-                    f"the layer was built with num_relations={self.num_relations}: give edge_type"
-                )
-            edge_type = torch.zeros_like(structure.src.ids)
+        edge_type = edge_types(structure, edge_type, self.num_relations)
         edge = {"type": edge_type}
         if self.norm == "relation":
             edge["weight"] = 1 / typed_edges(structure, edge_type).same_type_degrees().to(h_src.dtype)
-        return self.self_linear(h_dst) + self.propagate(graph, src={"h": h_src}, edge=edge)
+        sums = self.propagate(graph, src={"h": h_src}, edge=edge)
+        return self.self_linear(h_dst) + (for_all_neighbours(graph, sums) if self.norm == "none" else sums)

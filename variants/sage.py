@@ -1,28 +1,44 @@
-from torch import Tensor
+from typing import Any, Literal
+
+from torch import Tensor, nn
 
 from .dgl_setup import fn
 from .functions import ReluOfSum
 from .graphs import Graph
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
-from .parts import Projection
+from .parts import Projection, check_choice
+
+Aggregator = Literal["mean", "max", "lstm"]
 
 
 class SAGE(MessagePassing):
-    """GraphSAGE (Hamilton et al. 2017): h'_i = W_self h_i + mean_j W h_j + b, over i's neighbours.
+    """GraphSAGE (Hamilton et al. 2017): h'_i = W_self h_i + AGG_j W h_j + b, over i's neighbours.
 
-    With edge features the message is ReLU(W h_j + E e_ij). The paper's final L2 normalisation is left out.
+    AGG is the mean; or U max ReLU(· + b_pool); or U times an LSTM's last state, in the order of the edges.
+    With edge features, ReLU(W h_j + E e_ij) takes the place of W h_j.
     """
 
     message = fn.copy_u("h", "m")
-    reduce = fn.mean("m", "h")
     uses = ("edge_feat",)
     takes_sparse = True
 
-    def __init__(self, in_feats: int, out_feats: int, edge_feats: int = 0, bias: bool = True) -> None:
+    def __init__(
+        self,
+        in_feats: int,
+        out_feats: int,
+        edge_feats: int = 0,
+        aggregator: Aggregator = "mean",
+        bias: bool = True,
+    ) -> None:
         super().__init__()
+        check_choice("aggregator", aggregator, Aggregator)
+        self.aggregator, self.edge_feats = aggregator, edge_feats
         self.self_linear = Projection(in_feats, out_feats, bias)
-        self.linear = Projection(in_feats, out_feats)
-        self.edge_feats = edge_feats
+        self.linear = Projection(in_feats, out_feats, bias=aggregator == "max")
+        self.output = nn.Identity() if aggregator == "mean" else Projection(out_feats, out_feats)
+        self.reduce = LastState(out_feats) if aggregator == "lstm" else getattr(fn, aggregator)("m", "h")
+        if aggregator == "lstm":
+            self.exempt = {"permutation equivariance": "an LSTM reads its neighbours in order"}
         if edge_feats:
             self.message = ReluOfSum()
             self.edge_linear = Projection(edge_feats, out_feats)
@@ -31,4 +47,19 @@ class SAGE(MessagePassing):
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
         edge = {} if edge_feat is None else {"e": self.edge_linear(edge_feat)}
-        return self.self_linear(h_dst) + self.propagate(graph, src={"h": self.linear(h_src)}, edge=edge)
+        neighbours = self.propagate(graph, src={"h": self.linear(h_src)}, edge=edge)
+        # ReLU commutes with the maximum.
+        return self.self_linear(h_dst) + self.output(
+            neighbours.relu() if self.aggregator == "max" else neighbours
+        )
+
+
+class LastState(nn.Module):
+    """The reduce function that runs an LSTM over a node's messages."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(width, width, batch_first=True)
+
+    def forward(self, nodes: Any) -> dict[str, Tensor]:
+        return {"h": self.lstm(nodes.mailbox["m"])[0][:, -1]}

@@ -7,14 +7,16 @@ import torch
 from torch import nn
 from torch.func import functional_call
 
-from gnngrid.variants import GAT, GCN, GIN, RGCN, SAGE, set_backend
+from gnngrid.variants import GAT, GCN, GGNN, GIN, RGCN, SAGE, ChebNet, set_backend
 from support import AWKWARD, assert_same, make_graph, rand
 
 
 @pytest.fixture(params=["fused", "dgl"])
 def compare(request):
-    def assert_agree(layer, stock, weights, loops=False, ours=(), theirs=(), finish=lambda out: out):
-        graph, h = make_graph(AWKWARD), rand(6, 4)
+    def assert_agree(
+        layer, stock, weights, loops=False, ours=(), theirs=(), finish=lambda out: out, drawn=AWKWARD
+    ):
+        graph, h = make_graph(drawn), rand(6, 4)
         set_backend(layer.double(), request.param)
         for parameter in layer.parameters():
             nn.init.normal_(parameter, std=0.5)
@@ -111,3 +113,52 @@ def test_rgcn(compare, regularizer):
         } | ({"linear_r.coeff": layer.message.mix} if regularizer == "basis" else {})
 
     compare(layer, dgl.nn.RelGraphConv(4, 6, 3, regularizer, 2), weights, ours=[types], theirs=[types])
+
+
+@pytest.mark.parametrize("aggregator", ["max", "lstm"])
+def test_sage_with_other_aggregators(compare, aggregator):
+    layer, stock = (
+        SAGE(4, 4, aggregator=aggregator),
+        dgl.nn.SAGEConv(4, 4, "pool" if aggregator == "max" else "lstm"),
+    )
+
+    def weights():
+        own, first = layer.self_linear, layer.linear
+        shared = {
+            "fc_self.weight": own.weight.T,
+            "fc_self.bias": own.bias,
+            "fc_neigh.weight": layer.output.weight.T,
+        }
+        if aggregator == "max":
+            return shared | {"fc_pool.weight": first.weight.T, "fc_pool.bias": first.bias}
+        lstm = dict(layer.reduce.named_parameters())
+        return shared | lstm | {"lstm.weight_ih_l0": lstm["lstm.weight_ih_l0"] @ first.weight.T}
+
+    compare(layer, stock, weights)
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_chebnet(compare, order):
+    layer, pairs = ChebNet(4, 6, order, lambda_max=1.7), [(0, 1), (1, 2), (1, 3), (2, 3), (3, 4), (3, 4)]
+
+    def weights():
+        return {
+            "linear.weight": torch.cat([each.weight for each in layer.linears]).T,
+            "linear.bias": layer.bias,
+        }
+
+    stock, drawn = (
+        dgl.nn.ChebConv(4, 6, order + 1, activation=None),
+        (6, pairs + [pair[::-1] for pair in pairs]),
+    )
+    compare(layer, stock, weights, theirs=[torch.tensor([1.7], dtype=torch.float64)], drawn=drawn)
+
+
+def test_ggnn(compare):
+    layer, types = GGNN(4, 4, 2), torch.arange(len(AWKWARD[1])) % 2
+
+    def weights():
+        maps = {f"linears.{r}.weight": layer.message.weight[r, 0].T for r in (0, 1)}
+        return maps | dict(layer.gru.named_parameters("gru"))
+
+    compare(layer, dgl.nn.GatedGraphConv(4, 4, 1, 2), weights, ours=[types], theirs=[types])

@@ -91,5 +91,5 @@ def test_a_subclass_of_a_named_function_is_not_mistaken_for_it():
 
 
 def test_a_wrong_back_end_is_refused():
-    with pytest.raises(ValueError, match="'fused' or 'dgl'"):
+    with pytest.raises(ValueError, match="one of fused, dgl"):
         set_backend(torch.nn.Identity(), "fast")

@@ -1,15 +1,17 @@
 import copy
+from dataclasses import replace
 from functools import partial
 
 import dgl
 import pytest
 import torch
 import torch.nn.functional as F
-from torch_geometric.nn import global_add_pool, global_max_pool, global_mean_pool
+from torch_geometric.nn import Set2Set, global_add_pool, global_max_pool, global_mean_pool
 
 from gnngrid.kernels import Structure
 from gnngrid.variants import (
     GCN,
+    GGNN,
     GIN,
     MLP,
     Batch,
@@ -18,6 +20,7 @@ from gnngrid.variants import (
     NotApplicableError,
     Schema,
     Stack,
+    Transformer,
     attach_degrees,
     structure_of,
 )
@@ -25,6 +28,7 @@ from gnngrid.variants.parts import BatchNorm
 from support import AWKWARD, make_graph
 
 SCHEMA = Schema(node_feats=4, outputs=3)
+TWO_GRAPHS, GRAPH_IDS = (5, [(0, 1), (2, 3), (4, 3)]), torch.tensor([0, 0, 1, 1, 1])
 
 
 def membership(graph_ids):
@@ -57,16 +61,22 @@ def test_without_a_head_the_last_layer_gives_raw_scores():
 @pytest.mark.parametrize(
     ("readout", "pool"), [("sum", global_add_pool), ("mean", global_mean_pool), ("max", global_max_pool)]
 )
-def test_padding_reaches_neither_batch_norm_nor_readout(readout, pool):
-    encoder = Encoder(SCHEMA, partial(GIN), Stack(norm="batch", readout=readout, final_activation=False))
+@pytest.mark.parametrize("variant", [partial(GIN), partial(Transformer, attention="full")])
+def test_padding_reaches_neither_batch_norm_nor_readout(variant, readout, pool):
+    stack = Stack(norm="batch", readout=readout, final_activation=False, virtual_node=True)
+    encoder = Encoder(replace(SCHEMA, per_graph=True), variant, stack)
     twin, x, graph_ids = copy.deepcopy(encoder), torch.randn(6, 4), torch.tensor([0, 0, 0, 1, 1, 1])
     plain = encoder(Batch((Hop(structure_of(make_graph(AWKWARD))),), x, membership(graph_ids)))
     hop = Hop(structure_of(make_graph((9, [*AWKWARD[1], (7, 8)]))), {"mask": torch.arange(9) < 6})
     padded = twin(
-        Batch((hop,), F.pad(x, (0, 0, 0, 3), value=50), membership(F.pad(graph_ids, (0, 3), value=1)))
+        Batch(
+            (hop,),
+            F.pad(x, (0, 0, 0, 3), value=50),
+            membership(torch.cat([graph_ids, torch.tensor([1, 2, 2])])),
+        )
     )
     torch.testing.assert_close(plain.graphs, pool(plain.nodes[-1], graph_ids))
-    torch.testing.assert_close(padded.graphs, plain.graphs)
+    torch.testing.assert_close(padded.graphs[:2], plain.graphs)
     torch.testing.assert_close(twin.state_dict(), encoder.state_dict())
 
 
@@ -110,3 +120,50 @@ def test_a_missing_input_is_not_applicable():
 def test_a_schema_survives_json():
     schema = Schema(7, 2, node_vocabulary=(3, 4), target_mean=(0.5, 1.0), entities=("007", "Ünal"))
     assert Schema.from_json(schema.to_json()) == schema
+
+
+def encode(stack, variant=GCN):
+    """The encoder, its states of two graphs in a batch, and their graph."""
+    encoder, graph = (
+        Encoder(replace(SCHEMA, per_graph=True), partial(variant), stack).eval(),
+        make_graph(TWO_GRAPHS),
+    )
+    return (
+        encoder,
+        encoder(Batch((Hop(structure_of(graph)),), torch.randn(5, 4), membership(GRAPH_IDS))),
+        graph,
+    )
+
+
+def test_the_virtual_node_follows_ogbs_recipe():
+    encoder, encoded, graph = encode(Stack(virtual_node=True, activation="none"))
+    virtual, first = encoder.virtual_node, encoded.nodes[0] + encoder.virtual_node.start
+    state = global_add_pool(first, GRAPH_IDS) + virtual.start
+    for linear, norm in zip(virtual.linears, virtual.norms, strict=True):
+        state = norm(linear(state)).relu()
+    expected = encoder.layers[1](graph, encoder.layers[0](graph, first) + state[GRAPH_IDS])
+    torch.testing.assert_close(encoded.nodes[-1], expected)
+
+
+@pytest.mark.parametrize("kind", ["concat", "sum", "max"])
+def test_jumping_knowledge_combines_every_hidden_state(kind):
+    encoder, (states, graphs, _), _ = encode(Stack(jumping_knowledge=kind, head=False))
+    _, a, b, last = states
+    assert last.equal({"concat": torch.cat([a, b], dim=1), "sum": a + b, "max": a.maximum(b)}[kind])
+    assert encoder.has_head
+    assert graphs.shape == (2, encoder.graph_width)
+
+
+def test_set2set_equals_pygs():
+    encoder, encoded, _ = encode(Stack(readout="set2set"))
+    stock = Set2Set(64, 3)
+    stock.lstm.load_state_dict(
+        {f"{name}_l0": value for name, value in encoder.set2set.lstm.state_dict().items()}
+    )
+    torch.testing.assert_close(encoded.graphs, stock(encoded.nodes[-1], GRAPH_IDS))
+
+
+def test_tied_layers_repeat_one_step():
+    encoder, encoded, graph = encode(Stack(layers=3, activation="none"), GGNN)
+    (step,) = encoder.layers
+    assert encoded.nodes[-1].equal(step(graph, step(graph, step(graph, encoded.nodes[0]))))

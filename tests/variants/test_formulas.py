@@ -4,7 +4,24 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from gnngrid.variants import GAT, GCN, GIN, MLP, RGCN, SAGE, set_backend, with_self_loops
+from gnngrid.kernels import most_visited
+from gnngrid.variants import (
+    GAT,
+    GCN,
+    GIN,
+    MLP,
+    RGCN,
+    SAGE,
+    ChebNet,
+    CompGCN,
+    GatedGCN,
+    GATv2,
+    PinSAGE,
+    Transformer,
+    set_backend,
+    structure_of,
+    with_self_loops,
+)
 from support import AWKWARD, assert_same, make_graph, on_many_graphs, rand
 
 
@@ -41,7 +58,10 @@ def check(layer, drawn, formula, **inputs):
     graph = make_graph(drawn)
     h = rand(graph.num_nodes(), 4)
     differentiable = [each for each in inputs.values() if each.requires_grad]
-    assert_same(layer(graph, h, **inputs), formula(h), [h, *differentiable, *layer.parameters()])
+    actual, expected = layer(graph, h, **inputs), formula(h)
+    if isinstance(actual, tuple):
+        actual, expected = torch.cat([actual[0], *actual[1].values()]), torch.cat(expected)
+    assert_same(actual, expected, [h, *differentiable, *layer.parameters()])
 
 
 @on_many_graphs
@@ -176,3 +196,104 @@ def test_rgcn(build, bases, blocks, norm, drawn):
         return out
 
     check(layer, drawn, formula, edge_type=types)
+
+
+@on_many_graphs
+def test_chebnet(build, drawn):
+    layer, a = build(ChebNet(4, 6, order=3, lambda_max=1.5)), adjacency(drawn)
+    eye = torch.eye(len(a), dtype=torch.float64)
+    x = 2 / 1.5 * (eye - a.sum(1).clamp(min=1).rsqrt()[:, None] * a * a.sum(0).clamp(min=1).rsqrt()) - eye
+    terms = list(zip([eye, x, 2 * x @ x - eye, 4 * x @ x @ x - 3 * x], layer.linears, strict=True))
+    check(layer, drawn, lambda h: sum(term @ h @ linear.weight for term, linear in terms) + layer.bias)
+
+
+@on_many_graphs
+def test_gatv2_with_bonds(build, drawn):
+    layer, bonds = build(GATv2(4, 6, 3, heads=2)), rand(len(drawn[1]), 3)
+
+    def node(h, i):
+        arriving = in_edges(drawn, i, loops=True)
+        z = torch.stack(
+            [layer.linear(h[j]) + (0 if e is None else layer.edge_linear(bonds[e])) for j, e in arriving]
+        )
+        scores = (F.leaky_relu(z + layer.dst_linear(h[i]), 0.2).view(-1, 2, 3) * layer.message.vectors).sum(2)
+        return (scores.softmax(0)[..., None] * z.view(-1, 2, 3)).sum(0).flatten()
+
+    check(
+        layer, drawn, lambda h: torch.stack([node(h, i) for i in range(len(h))]) + layer.bias, edge_feat=bonds
+    )
+
+
+@on_many_graphs
+def test_gatedgcn(build, drawn):
+    layer, edges, (src, dst) = build(GatedGCN(4, 6, 6)), rand(len(drawn[1]), 6), make_graph(drawn).edges()
+    arrives = (dst == torch.arange(drawn[0])[:, None]).double()
+
+    def formula(h):
+        e = layer.dst_gate(h[dst]) + layer.src_gate(h[src]) + layer.edge_gate(edges)
+        gated = arrives @ (e.sigmoid() * layer.linear(h[src])) / (arrives @ e.sigmoid() + 1e-6)
+        return layer.self_linear(h) + gated, edges + F.relu(F.layer_norm(e, [6]))
+
+    check(layer, drawn, formula, edge_feat=edges)
+
+
+@pytest.mark.parametrize("attention", ["neighbours", "full"])
+@pytest.mark.parametrize("edges", ["bias", "gate"])
+@on_many_graphs
+def test_transformer_with_edge_features(build, attention, edges, drawn):
+    drawn = drawn[0], list(dict.fromkeys(drawn[1]))
+    layer, bonds = build(Transformer(4, 6, 3, 2, attention, edges)), rand(len(drawn[1]), 3)
+
+    def node(h, i):
+        edge_from, scores = dict(in_edges(drawn, i)), []
+        sources = list(range(len(h)) if attention == "full" else edge_from)
+        for j in sources:
+            e = layer.edge_linear(bonds[edge_from[j]] if j in edge_from else 0 * h[0, :3])
+            terms = layer.query(h[i]) * layer.key(h[j]) * (1 + e if edges == "gate" else 1)
+            scores.append(terms.view(2, 3).sum(1) / 3**0.5 + (e if edges == "bias" else 0))
+        z = layer.self_linear(h[i])
+        if sources:
+            z = (
+                z
+                + (torch.stack(scores).softmax(0)[..., None] * layer.value(h[sources]).view(-1, 2, 3))
+                .sum(0)
+                .flatten()
+            )
+        return z + layer.mlp(z)
+
+    check(layer, drawn, lambda h: torch.stack([node(h, i) for i in range(len(h))]), edge_feat=bonds)
+
+
+@pytest.mark.parametrize("composition", ["subtract", "multiply", "correlate"])
+@on_many_graphs
+def test_compgcn(build, composition, drawn):
+    layer, relations = build(CompGCN(4, 6, True, composition)), rand(4, 4)
+    types = torch.arange(len(drawn[1])) * 3 % 4
+
+    def phi(h, z):
+        correlation = torch.stack([h @ z.roll(-k) for k in range(4)])
+        return {"subtract": h - z, "multiply": h * z, "correlate": correlation}[composition]
+
+    def node(h, i):
+        out = layer.self_linear(phi(h[i], layer.self_relation[0]))
+        for kinds, w in zip(((0, 1), (2, 3)), layer.linear.weight.chunk(2), strict=True):
+            heard = [phi(h[j], relations[types[e]]) for j, e in in_edges(drawn, i) if types[e] in kinds]
+            out = out + sum(each @ w / len(heard) for each in heard)
+        return out
+
+    def formula(h):
+        return torch.stack([node(h, i) for i in range(len(h))]), relations @ layer.relation_linear.weight
+
+    check(layer, drawn, formula, relations=relations, edge_type=types)
+
+
+@on_many_graphs
+def test_pinsage(build, drawn):
+    layer = build(PinSAGE(4, 6, neighbours=2, normalize=True))
+    visited, shares = most_visited(structure_of(make_graph(drawn)), 32, 2, 2)
+    alpha = torch.zeros(drawn[0], drawn[0]).index_put((visited.dst.ids, visited.src.ids), shares).double()
+    check(
+        layer,
+        drawn,
+        lambda h: F.normalize(layer.self_linear(h) + layer.linear(alpha @ layer.neighbour_linear(h).relu())),
+    )

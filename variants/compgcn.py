@@ -1,0 +1,69 @@
+from typing import Any, Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..kernels import Ends, Structure
+from .dgl_setup import fn
+from .graphs import Graph, structure_of
+from .message_passing import MessagePassing, NodeInput, edge_types, split_input
+from .parts import Projection, check_choice, glorot
+
+Composition = Literal["subtract", "multiply", "correlate"]
+
+
+def circular_correlation(h: Tensor, z: Tensor) -> Tensor:
+    """out[k] = Σ_i h[i] z[i + k], with indices around a circle."""
+    if len(h) == 0:
+        return h * z
+    return torch.fft.irfft(torch.fft.rfft(h).conj() * torch.fft.rfft(z), h.shape[-1])
+
+
+COMPOSITIONS = {"subtract": torch.sub, "multiply": torch.mul, "correlate": circular_correlation}
+
+
+class CompGCN(MessagePassing):
+    """Composition-based GCN (Vashishth et al. 2020), where φ composes a node's state with a relation's:
+
+        h'_i = W_self φ(h_i, z_self) + Σ_direction W_direction mean_j φ(h_j, z_r) + b        z'_r = W_rel z_r
+
+    It returns h' and, for the next layer, z'. With `inverse_edges`, the second half of the relations are
+    the first half read backwards, and are a direction of their own.
+    """
+
+    reduce = fn.mean("m", "h")
+    uses = ("edge_type",)
+    needs = hands_on = ("relations",)
+
+    def __init__(
+        self,
+        in_feats: int,
+        out_feats: int,
+        inverse_edges: bool = False,
+        composition: Composition = "multiply",
+    ) -> None:
+        super().__init__()
+        check_choice("composition", composition, Composition)
+        self.compose, self.directions = COMPOSITIONS[composition], 1 + inverse_edges
+        self.self_relation = glorot(1, in_feats)
+        self.self_linear = Projection(in_feats, out_feats, bias=True)
+        self.linear = Projection(self.directions * in_feats, out_feats)
+        self.relation_linear = Projection(in_feats, out_feats)
+
+    def message(self, edges: Any) -> dict[str, Tensor]:
+        return {"m": self.compose(edges.src["h"], edges.data["z"])}
+
+    def forward(
+        self, graph: Graph, h: NodeInput, relations: Tensor, edge_type: Tensor | None = None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        graph, (h_src, h_dst) = structure_of(graph), split_input(graph, h)
+        edge_type = edge_types(graph, edge_type, len(relations))
+        # A node hears each direction at a destination of its own.
+        ports = self.directions * graph.dst.ids + self.directions * edge_type // len(relations)
+        by_direction = Structure(graph.src, Ends(ports, self.directions * graph.dst.size))
+        means = self.propagate(by_direction, src={"h": h_src}, edge={"z": F.embedding(edge_type, relations)})
+        out = self.self_linear(self.compose(h_dst, self.self_relation)) + self.linear(
+            means.view(len(h_dst), -1)
+        )
+        return out, {"relations": self.relation_linear(relations)}

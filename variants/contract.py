@@ -1,0 +1,215 @@
+"""What every variant must do, as checks that raise `AssertionError` with the reason."""
+
+import copy
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from .dgl_setup import dgl
+from .extras import collect_extras
+from .inputs import Schema
+from .message_passing import MessagePassing, set_backend
+from .parts import weights_bytes
+from .stack import Variant, declarations, new_layer
+
+RICH = Schema(
+    node_feats=0,
+    outputs=0,
+    edge_feats=3,
+    num_relations=4,
+    inverse_edges=True,
+    cutoff=5.0,
+    inputs=("edge_feat", "edge_type", "edge_weight", "pos"),
+)
+# A repeated edge, a loop, a node that only sends and one that is alone.
+EDGES = [(0, 1), (0, 1), (1, 0), (1, 1), (3, 2), (2, 1), (1, 2), (3, 4), (2, 4), (4, 0), (0, 4), (4, 2)]
+NODES = 6
+
+
+@dataclass(frozen=True)
+class Sample:
+    graph: Any
+    nodes: dict[str, Tensor]
+    edges: dict[str, Tensor]
+
+
+class Subject:
+    """A variant's layer in double precision, with all the inputs that it can take or only those it needs."""
+
+    def __init__(self, variant: Variant, width: int, all_inputs: bool) -> None:
+        declared = declarations(variant)
+        self.inputs = (*declared.needs, *(declared.uses if all_inputs else ()))
+        self.schema = replace(
+            RICH,
+            edge_feats=RICH.edge_feats if "edge_feat" in self.inputs else 0,
+            num_relations=RICH.num_relations if "edge_type" in self.inputs else 1,
+            inverse_edges="edge_type" in self.inputs,
+        )
+        self.variant, self.width = variant, width
+        self.relations = torch.randn(self.schema.num_relations, width, dtype=torch.float64)
+        self.layer = self.new_layer()
+
+    def new_layer(self) -> MessagePassing:
+        return new_layer(self.variant, self.schema, self.width, self.width).double().eval()
+
+    def sample(self, nodes: int = NODES, edges: list[tuple[int, int]] = EDGES) -> Sample:
+        src, dst = torch.tensor(edges, dtype=torch.int64).view(-1, 2).T.contiguous()
+        return Sample(
+            dgl.graph((src, dst), num_nodes=nodes),
+            {
+                "h": torch.randn(nodes, self.width).double().requires_grad_(),
+                "pos": torch.randn(nodes, 3).double(),
+            },
+            {
+                "edge_feat": torch.randn(len(src), RICH.edge_feats).double(),
+                "edge_type": torch.arange(len(src)) % RICH.num_relations,
+                "edge_weight": torch.rand(len(src)).double() + 0.5,
+            },
+        )
+
+    def outputs(self, sample: Sample, layer: MessagePassing | None = None) -> list[Tensor]:
+        """The node states, and then whatever the layer hands on."""
+        inputs = {**sample.nodes, **sample.edges, "relations": self.relations}
+        given = {name: inputs[name] for name in self.inputs if name in inputs}
+        out = (layer or self.layer)(sample.graph, inputs["h"], **given)
+        states, handed_on = out if isinstance(out, tuple) else (out, {})
+        expected = (len(inputs["h"]), self.width)
+        _require(
+            tuple(states.shape) == expected, f"the output's shape is {tuple(states.shape)}, not {expected}"
+        )
+        return [states, *handed_on.values()]
+
+    def gradients(self, sample: Sample) -> dict[str, Tensor | None]:
+        with collect_extras() as extras:
+            loss: Any = sum(output.sin().sum() for output in self.outputs(sample))
+        inputs = {"h": sample.nodes["h"]} | {
+            name: p for name, p in self.layer.named_parameters() if p.requires_grad
+        }
+        gradients = torch.autograd.grad(sum(extras.losses, loss), list(inputs.values()), allow_unused=True)
+        return dict(zip(inputs, gradients, strict=True))
+
+
+def _require(holds: Any, reason: str) -> None:
+    if not holds:
+        raise AssertionError(reason)
+
+
+def _require_same(actual: Tensor, expected: Tensor, reason: str) -> None:
+    is_close = torch.allclose(actual, expected, rtol=1e-5, atol=1e-7, equal_nan=True)
+    _require(is_close, f"{reason}, by up to {(actual - expected).abs().max().item():.2g}")
+
+
+def _permutation_equivariance(subject: Subject) -> None:
+    sample = subject.sample()
+    nodes, edges = torch.arange(NODES).roll(2), torch.arange(len(EDGES)).flip(0)
+    renumbered = Sample(
+        dgl.graph(tuple(nodes.argsort()[ends[edges]] for ends in sample.graph.edges()), num_nodes=NODES),
+        {name: values[nodes] for name, values in sample.nodes.items()},
+        {name: values[edges] for name, values in sample.edges.items()},
+    )
+    expected = subject.outputs(sample)[0][nodes]
+    _require_same(subject.outputs(renumbered)[0], expected, "renumbering nodes and edges changes the output")
+
+
+def _no_leak(subject: Subject) -> None:
+    first, second = subject.sample(3, [(0, 1), (1, 2), (2, 1)]), subject.sample()
+    both = Sample(
+        dgl.batch([first.graph, second.graph]),
+        {name: torch.cat([values, second.nodes[name]]) for name, values in first.nodes.items()},
+        {name: torch.cat([values, second.edges[name]]) for name, values in first.edges.items()},
+    )
+    alone = torch.cat([subject.outputs(first)[0], subject.outputs(second)[0]])
+    _require_same(subject.outputs(both)[0], alone, "a graph's output changes when it shares a batch")
+
+
+def _isolated_nodes(subject: Subject) -> None:
+    for where, sample in (
+        ("a node has no in-edges", subject.sample()),
+        ("there are no edges", subject.sample(3, [])),
+    ):
+        _require(subject.outputs(sample)[0].isfinite().all(), f"the output is not finite where {where}")
+        for name, gradient in subject.gradients(sample).items():
+            _require(
+                gradient is None or gradient.isfinite().all(),
+                f"{name}'s gradient is not finite where {where}",
+            )
+
+
+def _graph_unchanged(subject: Subject) -> None:
+    sample = subject.sample()
+    before = copy.deepcopy(sample.nodes | sample.edges)
+    with torch.no_grad():
+        subject.outputs(sample)
+    left = [*sample.graph.ndata, *sample.graph.edata]
+    _require(not left, f"the layer leaves {', '.join(left)} on the caller's graph")
+    same_edges = torch.stack(sample.graph.edges(), dim=1).tolist() == [list(edge) for edge in EDGES]
+    _require(
+        same_edges and sample.graph.num_nodes() == NODES, "the layer changes the caller's nodes or edges"
+    )
+    for name, values in (sample.nodes | sample.edges).items():
+        _require(values.equal(before[name]), f"the layer changes {name} in place")
+
+
+def _parameters_reached(subject: Subject) -> None:
+    subject.layer.train()
+    unreached = [name for name, gradient in subject.gradients(subject.sample()).items() if gradient is None]
+    _require(not unreached, f"no gradient reaches {', '.join(unreached)}")
+
+
+def _backends_agree(subject: Subject) -> None:
+    sample = subject.sample()
+    output, gradients = subject.outputs(sample)[0], subject.gradients(sample)
+    set_backend(subject.layer, "dgl")
+    _require_same(output, subject.outputs(sample)[0], "the outputs differ")
+    for name, expected in subject.gradients(sample).items():
+        if expected is not None and (actual := gradients[name]) is not None:
+            _require_same(actual, expected, f"the gradients of {name} differ")
+
+
+def _save_and_load(subject: Subject) -> None:
+    sample, fresh = subject.sample(), subject.new_layer()
+    expected = subject.outputs(sample)[0]
+    fresh.load_state_dict(safetensors.torch.load(weights_bytes(subject.layer)))
+    _require_same(subject.outputs(sample, fresh)[0], expected, "a new layer with the saved weights differs")
+    for twin in (copy.deepcopy(subject.layer), pickle.loads(pickle.dumps(subject.layer))):
+        _require_same(subject.outputs(sample, twin)[0], expected, "a copy of the layer differs")
+
+
+CHECKS: dict[str, Callable[[Subject], None]] = {
+    "permutation equivariance": _permutation_equivariance,
+    "no leak between graphs": _no_leak,
+    "isolated nodes": _isolated_nodes,
+    "caller's graph unchanged": _graph_unchanged,
+    "every parameter reached": _parameters_reached,
+    "back ends agree": _backends_agree,
+    "save and load": _save_and_load,
+}
+
+
+def verdicts(
+    variant: Variant, width: int
+) -> Iterator[tuple[str, Literal["ok", "FAILED", "exempt"], str | None]]:
+    """Each check's name, its outcome and the reason. A layer that cannot even be built raises."""
+    for name, check in CHECKS.items():
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            subjects = [Subject(variant, width, all_inputs) for all_inputs in (True, False)]
+            if reason := subjects[0].layer.exempt.get(name):
+                yield name, "exempt", reason
+                continue
+            try:
+                for subject in subjects:
+                    check(subject)
+            except Exception as error:
+                yield (
+                    name,
+                    "FAILED",
+                    str(error) if type(error) is AssertionError else f"{type(error).__name__}: {error}",
+                )
+            else:
+                yield name, "ok", None

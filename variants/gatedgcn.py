@@ -1,0 +1,49 @@
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..kernels import gather_dst, gather_src, segment_sum
+from .dgl_setup import fn
+from .graphs import Graph, structure_of
+from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
+from .parts import Projection
+
+EPSILON = 1e-6
+
+
+class GatedGCN(MessagePassing):
+    """Residual gated convolution (Bresson & Laurent 2017), with the edge states of Dwivedi et al. (2020):
+
+        ê_ij = A h_i + B h_j + C e_ij        h'_i = U h_i + Σ_j σ(ê_ij) V h_j / (Σ_j σ(ê_ij) + ε)
+
+    It returns h' and, for the next layer, e' = ReLU(LayerNorm(ê)), plus e where their widths agree.
+    """
+
+    message = fn.u_mul_e("h", "gate", "m")
+    reduce = fn.sum("m", "h")
+    uses = hands_on = ("edge_feat",)
+    takes_blocks = False
+
+    def __init__(self, in_feats: int, out_feats: int, edge_feats: int = 0) -> None:
+        super().__init__()
+        self.edge_feats = edge_feats
+        self.self_linear = Projection(in_feats, out_feats, bias=True)
+        self.linear = Projection(in_feats, out_feats, bias=True)
+        self.dst_gate = Projection(in_feats, out_feats, bias=True)
+        self.src_gate = Projection(in_feats, out_feats)
+        if edge_feats:
+            self.edge_gate = Projection(edge_feats, out_feats)
+
+    def forward(
+        self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        check_edge_feat(edge_feat, self.edge_feats)
+        graph, (h_src, h_dst) = structure_of(graph), split_input(graph, h)
+        e = gather_dst(graph, self.dst_gate(h_dst)) + gather_src(graph, self.src_gate(h_src))
+        if edge_feat is not None:
+            e = e + self.edge_gate(edge_feat)
+        gate = e.sigmoid()
+        gated = self.propagate(graph, src={"h": self.linear(h_src)}, edge={"gate": gate})
+        e = F.layer_norm(e, e.shape[1:]).relu()
+        if edge_feat is not None and edge_feat.shape == e.shape:
+            e = e + edge_feat
+        return self.self_linear(h_dst) + gated / (segment_sum(graph, gate) + EPSILON), {"edge_feat": e}

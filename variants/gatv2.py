@@ -1,0 +1,65 @@
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .functions import Attention, SoftmaxSum
+from .graphs import Graph, with_self_loops
+from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
+from .parts import Count, Projection, Rate, glorot, head_shape
+
+
+class DynamicAttention(Attention, nn.Module):
+    def __init__(self, shape: tuple[int, int], negative_slope: float) -> None:
+        super().__init__()
+        self.vectors, self.negative_slope = glorot(*shape), negative_slope
+
+    def score(self, edges: Any) -> Tensor:
+        pairs = edges.src["h"] + edges.dst["h"] + edges.data.get("e", 0)
+        return (F.leaky_relu(pairs, self.negative_slope) * self.vectors).sum(dim=2)
+
+
+class GATv2(MessagePassing):
+    """Dynamic attention (Brody et al. 2022): h'_i = Σ_j α_ij W h_j + b, over i's neighbours and i,
+    where α_ij = softmax_j a · LeakyReLU(W h_j + W_dst h_i), separately in each head.
+
+    Heads are joined as in GAT. With edge features, W h_j + E e_ij takes the place of W h_j.
+    """
+
+    uses = ("edge_feat",)
+    takes_sparse = True
+
+    def __init__(
+        self,
+        in_feats: int,
+        out_feats: int,
+        edge_feats: int = 0,
+        heads: Count = 1,
+        concat: bool = True,
+        attention_dropout: Rate = 0.0,
+        negative_slope: float = 0.2,
+        bias: bool = True,
+    ) -> None:
+        super().__init__()
+        self.head_shape = _, width = head_shape(out_feats, heads, concat)
+        self.message = DynamicAttention(self.head_shape, negative_slope)
+        self.reduce = SoftmaxSum(attention_dropout)
+        self.linear, self.dst_linear = (
+            Projection(in_feats, heads * width),
+            Projection(in_feats, heads * width),
+        )
+        self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
+        self.concat, self.edge_feats = concat, edge_feats
+        if edge_feats:
+            self.edge_linear = Projection(edge_feats, heads * width)
+
+    def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
+        check_edge_feat(edge_feat, self.edge_feats)
+        (h_src, h_dst), looped, edge = split_input(graph, h), with_self_loops(graph), {}
+        if edge_feat is not None:
+            edge["e"] = self.edge_linear(looped.carry(edge_feat)).unflatten(1, self.head_shape)
+        src = {"h": self.linear(h_src).unflatten(1, self.head_shape)}
+        dst = {"h": self.dst_linear(h_dst).unflatten(1, self.head_shape)}
+        heads = self.propagate(looped, src, dst, edge)
+        return (heads.flatten(1) if self.concat else heads.mean(dim=1)) + self.bias

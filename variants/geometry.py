@@ -1,0 +1,82 @@
+"""Distances and angles along edges, and the bases that they are expanded in."""
+
+import math
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..kernels import Structure, concatenated_ranges, gather_dst, gather_src, prepared, take_rows
+
+
+def edge_vectors(structure: Structure, pos: Tensor) -> tuple[Tensor, Tensor]:
+    """Each edge's length, (edges, 1), and its direction from source to destination."""
+    vectors = gather_dst(structure, pos) - gather_src(structure, pos[: structure.src.size])
+    # A self-loop has no direction, and the root has no derivative at zero.
+    lengths = vectors.square().sum(dim=1, keepdim=True).clamp(min=1e-4).sqrt()
+    return lengths, vectors / lengths
+
+
+def gaussians(lengths: Tensor, cutoff: float, count: int) -> Tensor:
+    centres = torch.linspace(0, cutoff, count, dtype=lengths.dtype, device=lengths.device)
+    # Tails below 1e-13 would go on to denormal numbers, on which a CPU is very slow.
+    return (-0.5 * ((lengths - centres) * ((count - 1) / cutoff)).square()).clamp(min=-30).exp()
+
+
+def cosine_cutoff(lengths: Tensor, cutoff: float) -> Tensor:
+    return 0.5 * (torch.cos(lengths.clamp(max=cutoff) * (math.pi / cutoff)) + 1)
+
+
+def envelope(x: Tensor, power: int = 6) -> Tensor:
+    """1 / x times a polynomial that falls from 1 to 0 at x = 1, there with two zero derivatives."""
+    x, p = x.clamp(max=1), power
+    return 1 / x - x ** (p - 1) * ((p + 1) * (p + 2) / 2 - p * (p + 2) * x + p * (p + 1) / 2 * x * x)
+
+
+@prepared
+def line_graph(structure: Structure) -> Structure:
+    """The graph whose nodes are the edges: k → j sends to j → i, unless k is i."""
+    src, dst = structure.src.ids, structure.dst
+    positions, later = concatenated_ranges(dst.offsets()[src], dst.degrees()[src])
+    earlier = take_rows(dst.sort(torch.arange(len(src), device=src.device)), positions)
+    kept = src[earlier] != dst.ids[later]
+    return Structure.from_edges(earlier[kept], later[kept], len(src))
+
+
+def spherical_basis(pairs: Structure, x: Tensor, directions: Tensor, degrees: int, radial: int) -> Tensor:
+    """For each edge of a line graph, j_l(z_ln x_kj) Y_l(angle between kj and ji), normalised and enveloped.
+
+    j_l is the spherical Bessel function with zeros z_ln, and x an edge's length over the cutoff.
+    """
+    zeros, norms = (torch.as_tensor(table, device=x.device) for table in _bessel_tables(degrees, radial))
+    # The recurrence loses digits at short distances, which double precision can spare.
+    arguments = x.double().clamp(min=0.05)[:, None] * zeros
+    bessel, before, rows = arguments.sin() / arguments, arguments.cos() / arguments, []
+    for degree in range(degrees):
+        rows.append(bessel[:, 0])
+        arguments, bessel, before = arguments[:, 1:], bessel[:, 1:], before[:, 1:]
+        bessel, before = (2 * degree + 1) / arguments * bessel - before, bessel
+    radials = (torch.stack(rows, dim=1) * norms).to(x.dtype) * envelope(x)[:, None]
+
+    cosines = (gather_src(pairs, directions) * gather_dst(pairs, directions)).sum(dim=1)
+    legendre = [torch.ones_like(cosines), cosines]
+    for degree in range(1, degrees - 1):
+        legendre.append(((2 * degree + 1) * cosines * legendre[-1] - degree * legendre[-2]) / (degree + 1))
+    return (gather_src(pairs, radials) * torch.stack(legendre[:degrees], dim=1)[..., None]).flatten(1)
+
+
+@cache
+def _bessel_tables(degrees: int, radial: int) -> tuple[np.ndarray, np.ndarray]:
+    """The zeros z_ln, and the factors that normalise both j_l and Y_l."""
+    # These take half a second to import, and only DimeNet needs them.
+    from scipy.optimize import brentq
+    from scipy.special import spherical_jn
+
+    # The zeros of each degree lie between those of the degree below.
+    rows = [np.pi * np.arange(1, radial + degrees)]
+    for degree in range(1, degrees):
+        brackets = zip(rows[-1], rows[-1][1:], strict=False)
+        rows.append(np.array([brentq(lambda z, n=degree: spherical_jn(n, z), *each) for each in brackets]))
+    zeros, degree = np.stack([row[:radial] for row in rows]), np.arange(degrees)[:, None]
+    return zeros, np.sqrt((2 * degree + 1) / (2 * np.pi)) / np.abs(spherical_jn(degree + 1, zeros))

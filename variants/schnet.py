@@ -1,0 +1,47 @@
+import math
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from .dgl_setup import fn
+from .geometry import cosine_cutoff, edge_vectors, gaussians
+from .graphs import Graph
+from .message_passing import MessagePassing, NodeInput, split_input, whole_graph
+from .parts import Count, Positive, Projection
+
+
+def shifted_softplus(x: Tensor) -> Tensor:
+    return F.softplus(x) - math.log(2)
+
+
+class SchNet(MessagePassing):
+    """SchNet's interaction (Schütt et al. 2017): h'_i = MLP(Σ_j W h_j ∘ filter(d_ij) · cutoff(d_ij)).
+
+    The filter is an MLP of the distance's expansion in Gaussians. The stack's residual adds h_i.
+    """
+
+    message = fn.u_mul_e("h", "filter", "m")
+    reduce = fn.sum("m", "h")
+    needs = ("pos",)
+    takes_blocks = False
+
+    def __init__(
+        self, in_feats: int, out_feats: int, cutoff: Positive = 5.0, num_gaussians: Count = 25
+    ) -> None:
+        super().__init__()
+        self.cutoff, self.num_gaussians = cutoff, num_gaussians
+        self.linear = Projection(in_feats, out_feats)
+        self.filter_hidden = Projection(num_gaussians, out_feats, bias=True)
+        self.filter_output, self.hidden, self.output = (
+            Projection(out_feats, out_feats, bias=True) for _ in range(3)
+        )
+
+    def forward(self, graph: Graph, h: NodeInput, pos: Tensor) -> Tensor:
+        graph = whole_graph(graph, self)
+        lengths, _ = edge_vectors(graph, pos)
+        filters = shifted_softplus(self.filter_hidden(gaussians(lengths, self.cutoff, self.num_gaussians)))
+        filters = self.filter_output(filters) * cosine_cutoff(lengths, self.cutoff)
+        sums = self.propagate(
+            graph, src={"h": self.linear(split_input(graph, h)[0])}, edge={"filter": filters}
+        )
+        return self.output(shifted_softplus(self.hidden(sums)))

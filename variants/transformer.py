@@ -1,0 +1,89 @@
+from typing import Literal
+
+from torch import Tensor, nn
+
+from ..kernels import full_attention
+from .functions import DotAttention, SoftmaxSum
+from .fused import Fields
+from .graphs import Graph, graph_sizes
+from .message_passing import (
+    MessagePassing,
+    NodeInput,
+    check_edge_feat,
+    edges_with_fields,
+    split_input,
+    whole_graph,
+)
+from .parts import Count, Projection, Rate, check_choice, head_shape
+
+Scope = Literal["neighbours", "full"]
+EdgeUse = Literal["bias", "gate"]
+
+
+class Transformer(MessagePassing):
+    """Graph transformer: z_i = W_self h_i + Σ_j softmax_j(q_i · k_j / √width) v_j in each head, and then
+    h'_i = z_i + MLP(LayerNorm(z_i)).
+
+    j runs over i's neighbours (Shi et al. 2021) or, with `attention="full"`, over all nodes of i's graph.
+    An edge's features add a bias to its score (Ying et al. 2021), or gate the terms of q_i · k_j
+    (Dwivedi & Bresson 2021). `expansion` is the MLP's relative width; 0 leaves the MLP out.
+    """
+
+    message = DotAttention()
+    uses = ("edge_feat", "graph_ids")
+
+    def __init__(
+        self,
+        in_feats: int,
+        out_feats: int,
+        edge_feats: int = 0,
+        heads: Count = 1,
+        attention: Scope = "neighbours",
+        edges: EdgeUse = "bias",
+        attention_dropout: Rate = 0.0,
+        expansion: int = 2,
+    ) -> None:
+        super().__init__()
+        check_choice("attention", attention, Scope)
+        check_choice("edges", edges, EdgeUse)
+        self.takes_blocks = attention == "neighbours"
+        self.attention, self.edge_use, self.edge_feats = attention, edges, edge_feats
+        self.head_shape = head_shape(out_feats, heads)
+        self.reduce = SoftmaxSum(attention_dropout)
+        self.query, self.value, self.self_linear = (
+            Projection(in_feats, out_feats, bias=True) for _ in range(3)
+        )
+        self.key = Projection(in_feats, out_feats)
+        self.mlp = None
+        if expansion:
+            wide = expansion * out_feats
+            self.mlp = nn.Sequential(
+                nn.LayerNorm(out_feats), nn.Linear(out_feats, wide), nn.ReLU(), nn.Linear(wide, out_feats)
+            )
+        if edge_feats:
+            self.edge_linear = Projection(edge_feats, heads if edges == "bias" else out_feats)
+
+    def forward(
+        self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None, graph_ids: Tensor | None = None
+    ) -> Tensor:
+        check_edge_feat(edge_feat, self.edge_feats)
+        (h_src, h_dst), shape, edge = split_input(graph, h), self.head_shape, {}
+        src = {"key": self.key(h_src).unflatten(1, shape), "h": self.value(h_src).unflatten(1, shape)}
+        dst = {"query": self.query(h_dst).unflatten(1, shape)}
+        if edge_feat is not None:
+            e = self.edge_linear(edge_feat)
+            edge = {"bias": e} if self.edge_use == "bias" else {"gate": 1 + e.unflatten(1, shape)}
+        if self.attention == "neighbours":
+            attended = self.propagate(graph, src, dst, edge)
+        else:
+            attended = self._attend_to_all(graph, graph_sizes(graph, graph_ids), src, dst, edge)
+        z = self.self_linear(h_dst) + attended.flatten(1)
+        return z if self.mlp is None else z + self.mlp(z)
+
+    def _attend_to_all(self, graph: Graph, sizes: Tensor, src: Fields, dst: Fields, edge: Fields) -> Tensor:
+        graph, bias = whole_graph(graph, self), edge.get("bias")
+        if "gate" in edge:
+            # What the gate changes in an edge's score is that edge's bias.
+            bias = self.message.score(edges_with_fields(graph, src, dst, {"gate": edge["gate"] - 1}))
+        dropout = self.reduce.dropout.rate if self.training else 0.0
+        return full_attention(graph, sizes, (dst["query"], src["key"], src["h"]), bias, dropout)
