@@ -17,16 +17,19 @@ backend: fused  # fused or dgl
 
 model:
   hidden: 64
+  params: null  # replace `hidden` by the largest width that has at most this many parameters
   layers: 2
   embed: false  # map numeric features to `hidden` before the first layer; categorical ones always are
   input_dropout: 0.0
   dropout: 0.0  # after each layer
   norm: none  # batch, layer or none
-  activation: relu  # relu, elu, gelu, tanh or none
+  activation: relu  # relu, elu, gelu, silu, tanh or none
   final_activation: true  # after the last layer too
   residual: false
-  readout: mean  # sum, mean or max, for graph tasks
-  head: true  # false: the last layer gives the scores itself, with nothing after it
+  virtual_node: false
+  jumping_knowledge: none  # predict from all depths: concat, sum or max
+  readout: mean  # sum, mean, max or set2set, for graph tasks
+  head: true  # false: the last layer gives the scores itself, where its width is free and nothing follows it
   last_layer: {}  # settings of the variant that differ in the last layer
 
 train:
@@ -36,6 +39,8 @@ train:
   eval_every: 1
   optimizer: adam  # adam or adamw
   lr: 0.001
+  schedule: constant  # or cosine, which falls to zero over the epochs
+  warmup: 0  # epochs in which the rate rises to `lr`
   weight_decay: 0.0
   clip: null  # the largest norm of the gradient
 

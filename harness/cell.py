@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Annotated, Any
@@ -10,12 +11,14 @@ from typing import Annotated, Any
 import torch
 from annotated_types import Ge, Lt
 from hydra.errors import InstantiationException
-from hydra.utils import instantiate
+from hydra.utils import get_object, instantiate
 from omegaconf import DictConfig, OmegaConf
 
 from ..tasks import Model, Task
+from ..tasks.budget import width_for_budget
 from ..tasks.data import Dataset
-from ..variants import Backend, Stack, set_backend
+from ..variants import Backend, NotApplicableError, Stack, Variant, set_backend
+from ..variants.stack import FROM_THE_TASK
 from .composition import plain_errors
 from .errors import UsageError, suggestion
 from .tracking import Tracking
@@ -57,7 +60,7 @@ class Cell:
 
     @property
     def data(self) -> Dataset:
-        return _dataset(json.dumps(self.config["task"]["data"]))
+        return _dataset(self.config["task"]["_target_"], json.dumps(self.config["task"]["data"]))
 
     @property
     def split(self) -> int:
@@ -70,12 +73,23 @@ class Cell:
     def task(self) -> Task:
         return _task(json.dumps(self.config["task"]), self.split, self.device)
 
+    @property
+    def variant(self) -> Variant:
+        return _instantiate(self.config["variant"], _partial_=True)
+
+    def meet_budget(self) -> None:
+        """Put the width that `model.params` asks for into the config."""
+        stack = Stack(**self.config["model"])
+        if stack.params is not None:
+            with suppress(NotApplicableError):
+                self.config["model"]["hidden"] = width_for_budget(
+                    self.task, self.variant, stack, stack.params
+                )
+
     def new_model(self) -> Model:
         task = self.task
         seed_everything(self.seed, 0, self.device)
-        model = Model(
-            task, _instantiate(self.config["variant"], _partial_=True), Stack(**self.config["model"])
-        )
+        model = Model(task, self.variant, Stack(**self.config["model"]))
         set_backend(model, self.config["backend"])
         return model.to(self.device)
 
@@ -85,7 +99,7 @@ def _checked_config(values: Any) -> dict[str, Any]:
         raise UsageError(f"the config lacks {', '.join(missing)}: put gnngrid first in its defaults list")
     config = checked(Keys, values)
     layer = target_of(config["variant"], "variant")
-    sizes = [*list(inspect.signature(layer).parameters)[:2], "edge_feats", "num_relations"]
+    sizes = [*list(inspect.signature(layer).parameters)[:2], *FROM_THE_TASK]
     checked(layer, config["variant"], "variant.", sizes)
     config["model"]["last_layer"] = checked(layer, config["model"]["last_layer"], "model.last_layer.", sizes)
     checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))
@@ -113,15 +127,18 @@ def _instantiate(config: Mapping[str, Any], **options: Any) -> Any:
 
 
 @cache
-def _dataset(config: str) -> Dataset:
-    return _instantiate(json.loads(config))
+def _dataset(task_class: str, config: str) -> Dataset:
+    # A user's function may draw random numbers, and must still give every run the same data.
+    seed_everything(0, 0, torch.device("cpu"))
+    loaded = _instantiate(json.loads(config))
+    return loaded if isinstance(loaded, Dataset) else get_object(task_class).from_dgl(loaded)
 
 
 @lru_cache(maxsize=8)
 def _task(config: str, split: int, device: torch.device) -> Task:
     """Runs share a task, so that its graph is prepared once."""
     settings = json.loads(config)
-    data = _dataset(json.dumps(settings.pop("data")))
+    data = _dataset(settings["_target_"], json.dumps(settings.pop("data")))
     return _instantiate(settings, _partial_=True)(data, split, device)
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from .checking import check
 from .composition import PRIMARY_CONFIG, Composer, plain_errors
 from .errors import UsageError
 from .grid import run
@@ -23,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     # argparse stops collecting overrides at the first flag, and Hydra's users put flags anywhere.
-    if rest and (arguments.command is not _run or any(word.startswith("-") for word in rest)):
+    if rest and (not hasattr(arguments, "overrides") or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:
         arguments.overrides += rest
@@ -73,9 +74,22 @@ def _parser() -> argparse.ArgumentParser:
 
     listing = commands.add_parser("list", help="show the variants and tasks")
     listing.set_defaults(command=lambda arguments: print_catalogue(catalogue(arguments.config_dir)))
-    for command in (running, listing):
+
+    checking = commands.add_parser("check", help="test a variant or a task against the contract")
+    checking.set_defaults(command=_check)
+    checking.add_argument(
+        "overrides", nargs="+", metavar="KEY=VALUE", help="variant=NAME or task=NAME, and overrides"
+    )
+    for command in (running, listing, checking):
         command.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder with your own configs")
     return parser
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    findings = check(*arguments.overrides, config_dir=arguments.config_dir)
+    for each in findings:
+        print(f"{each.status:<7}{each.subject}: {each.check}" + (f": {each.reason}" if each.reason else ""))
+    return int(any(each.status == "FAILED" for each in findings))
 
 
 def _run(arguments: argparse.Namespace) -> int:

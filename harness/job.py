@@ -11,13 +11,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 from hydra.core.hydra_config import HydraConfig
 from hydra.utils import to_absolute_path
 from omegaconf import DictConfig
 
 from ..variants import NotApplicableError
+from ..variants.parts import weights_bytes
 from . import store
 from .cell import Cell
 from .progress import Progress
@@ -31,6 +31,7 @@ PACKAGES = ("gnngrid", "torch", "dgl", "numpy", "ogb", "rdkit", "hydra-core", "w
 def run_job(composed: DictConfig, grid: str) -> Record:
     """Hydra's task function. A cell that raises is recorded as failed, and the grid goes on."""
     cell = Cell(composed, HydraConfig.get().runtime.choices)
+    cell.meet_budget()
     record, results = _new_record(cell, grid), Path(to_absolute_path(cell.config["results"]))
     label = f"{cell}, seed {cell.seed}"
     files = {"schema.json": cell.task.schema.to_json().encode()}
@@ -58,7 +59,7 @@ def _train_and_test(
 ) -> bytes:
     """Fill in the record's results and the curves, and return the selected weights."""
     model, task, settings = cell.new_model(), cell.task, Training(**cell.config["train"])
-    record.parameters = sum(parameter.numel() for parameter in model.parameters())
+    record.parameters = model.count_parameters()
     with Progress(label, settings.epochs, record.metric) as progress:
 
         def report(row: dict[str, float]) -> None:
@@ -68,9 +69,7 @@ def _train_and_test(
 
         record.selected_epoch, record.valid = fit(model, task, settings, cell.seed, report)
     record.test = evaluate(model, task, "test")
-    # Copies, as safetensors refuses tensors that share memory.
-    weights = {key: value.cpu().contiguous().clone() for key, value in model.state_dict().items()}
-    return safetensors.torch.save(weights)
+    return weights_bytes(model)
 
 
 def _new_record(cell: Cell, grid: str) -> Record:

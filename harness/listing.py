@@ -14,7 +14,7 @@ class Entry:
     """ "variant" or "task"."""
     name: str
     kind: str
-    """A task's kind: "node", "graph" or "link"."""
+    """A task's kind: its file under kind/."""
     description: str
     """The first comment in its YAML file."""
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
@@ -11,6 +12,7 @@ import torch
 from annotated_types import Ge, Gt
 
 from ..tasks import Model, Task
+from ..variants import collect_extras
 from ..variants.dgl_setup import dgl
 from ..variants.parts import Count
 
@@ -31,8 +33,16 @@ class Training:
     eval_every: Count = 1
     optimizer: Literal["adam", "adamw"] = "adam"
     lr: Annotated[float, Gt(0)] = 0.001
+    schedule: Literal["constant", "cosine"] = "constant"
+    warmup: Annotated[int, Ge(0)] = 0
     weight_decay: Annotated[float, Ge(0)] = 0.0
     clip: Annotated[float, Gt(0)] | None = None
+
+    def learning_rate(self, epoch: int) -> float:
+        if epoch <= self.warmup:
+            return self.lr * epoch / (self.warmup + 1)
+        done = (epoch - 1 - self.warmup) / (self.epochs - self.warmup)
+        return self.lr * (1 + math.cos(math.pi * done)) / 2 if self.schedule == "cosine" else self.lr
 
 
 class Selected(NamedTuple):
@@ -70,10 +80,9 @@ def fit(
     name, sign = task.metric.name, 1 if task.metric.higher_is_better else -1
     best = last = weights = None
     for epoch in range(1, settings.epochs + 1):
-        loss = _train_epoch(model, task, optimizer, settings, seed_everything(seed, epoch, task.device))
-        if not math.isfinite(loss):
+        row = {"epoch": epoch, **_train_epoch(model, task, optimizer, settings, seed, epoch)}
+        if not math.isfinite(loss := row["train/loss"]):
             raise DivergedError(f"the training loss is {loss} in epoch {epoch}; try a lower train.lr")
-        row = {"epoch": epoch, "train/loss": loss}
         if epoch % settings.eval_every and epoch < settings.epochs:
             report(row)
             continue
@@ -93,19 +102,25 @@ def fit(
 
 
 def _train_epoch(
-    model: Model, task: Task, optimizer: torch.optim.Optimizer, settings: Training, rng: np.random.Generator
-) -> float:
+    model: Model, task: Task, optimizer: torch.optim.Optimizer, settings: Training, seed: int, epoch: int
+) -> dict[str, float]:
+    """The means over its steps of the loss and of the layers' diagnostics."""
+    optimizer.param_groups[0]["lr"] = settings.learning_rate(epoch)
     model.train()
-    losses = []
-    for batch in task.batches("train", rng):
-        loss = task.loss(model, batch)
+    series = defaultdict(list)
+    for batch in task.batches("train", seed_everything(seed, epoch, task.device), epoch):
+        with collect_extras() as extras:
+            loss = task.loss(model, batch)
+        loss = sum(extras.losses, loss)
         loss.backward()
         if settings.clip is not None:
             torch.nn.utils.clip_grad_norm_(model.parameters(), settings.clip)
         optimizer.step()
         optimizer.zero_grad()
-        losses.append(loss.detach())
-    return torch.stack(losses).mean().item()
+        series["train/loss"].append(loss.detach())
+        for name, values in extras.diagnostics.items():
+            series[f"diagnostic/{name}"] += values
+    return {name: torch.stack(values).mean().item() for name, values in series.items()}
 
 
 def evaluate(model: Model, task: Task, part: Literal["valid", "test"]) -> dict[str, float]:

@@ -1,52 +1,125 @@
-"""Node classification on one whole graph."""
+"""Predicting the labels of nodes in one graph."""
 
-import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from annotated_types import Len
 from torch import Tensor
 
-from ..kernels import SparseRows, Structure
-from ..variants import Batch, Hop, Schema
+from ..kernels import Structure
+from ..variants import Batch, Encoder, Hop, NotApplicableError
+from ..variants.parts import Count, Features
 from .data import NodeDataset, Part
-from .task import CPU, Metric, Model, Task
+from .data.datasets import PARTS
+from .data.from_dgl import node_dataset
+from .encodings import Width, positional_encodings
+from .features import compact, identities
+from .packed_graphs import in_batches
+from .sampling import NeighbourSampler
+from .supervised import Head, Loss, MetricChoice, Supervised, edge_inputs
+from .task import CPU, Model
 
-# Below this share of non-zeros, dropout and the first product are faster on sparse rows.
-SPARSE_DENSITY = 0.25
 
-
-class NodeClassification(Task):
-    metric = Metric("accuracy", higher_is_better=True)
+class NodeClassification(Supervised):
+    from_dgl = staticmethod(node_dataset)
 
     def __init__(
-        self, data: NodeDataset, split: int = 0, device: torch.device = CPU, normalize_rows: bool = False
+        self,
+        data: NodeDataset,
+        split: int = 0,
+        device: torch.device = CPU,
+        normalize_rows: bool = False,
+        inductive: bool = False,
+        sampling: bool = False,
+        fanout: Annotated[list[Count], Len(1)] = [25, 10],  # noqa: B006
+        batch_size: Count = 1024,
+        laplacian: Width = 0,
+        random_walk: Width = 0,
+        metric: MetricChoice = None,
+        loss: Loss = None,
+        head: Head = None,
     ) -> None:
-        super().__init__(data, split, device)
-        self.schema = Schema(node_feats=data.features.shape[1], outputs=data.classes)
-        features = F.normalize(data.features, p=1) if normalize_rows else data.features
-        is_sparse = features.count_nonzero() < SPARSE_DENSITY * features.numel()
-        node_feat = (SparseRows.from_dense(features) if is_sparse else features).to(device)
-        hop = Hop(Structure.from_edges(data.edges[0], data.edges[1], len(features))).to(device)
-        self._batches = {
-            part: Batch((hop,), node_feat, queries=nodes, targets=data.labels[nodes]).to(device)
-            for part, nodes in self.parts.items()
-        }
+        super().__init__(data, split, device, True, metric, loss, head)
+        self.sampling, self.fanout, self.batch_size = sampling, fanout, batch_size
+        nodes, features = len(data.targets), data.features
+        if features is None and inductive:
+            raise ValueError("task.inductive needs node features: a hidden node learns no embedding")
+        self.schema = self._schema(
+            data,
+            node_feats=nodes if features is None else features.shape[1],
+            node_vocabulary=(nodes,) if features is None else (),
+            laplacian=laplacian,
+            random_walk=random_walk,
+        )
+        if features is not None and normalize_rows:
+            features = F.normalize(features, p=1)
+        node_feat = identities(nodes) if features is None else compact(features)
+        self._whole: dict[Part, Batch] = {}
+        self._samplers: dict[Part, NeighbourSampler] = {}
+        # Inductively, a part's graph lacks the nodes of the parts after it.
+        for start, stop in ((0, 1), (1, 2), (2, 3)) if inductive else ((0, 3),):
+            parts, hidden = PARTS[start:stop], PARTS[stop:]
+            graph, new_ids = self._without(data, node_feat, [self.parts[part] for part in hidden])
+            home = CPU if sampling else device
+            graph = graph.to(home)
+            for part in parts:
+                rows = self.parts[part]
+                self._whole[part] = replace(
+                    graph, queries=new_ids[rows].to(home), targets=data.targets[rows].to(home)
+                )
+            if sampling:
+                self._samplers |= dict.fromkeys(parts, NeighbourSampler(graph, device))
 
-    def batches(self, part: Part, rng: np.random.Generator) -> list[Batch]:
-        return [self._batches[part]]
+    def _without(self, data: NodeDataset, node_feat: Features, hidden: list[Tensor]) -> tuple[Batch, Tensor]:
+        """The graph without these nodes and their edges, and each node's id in it."""
+        new_ids, edges, kept_edges = torch.arange(len(node_feat)), data.edges, slice(None)
+        if hidden:
+            shown = torch.ones(len(node_feat), dtype=torch.bool).index_fill_(0, torch.cat(hidden), False)
+            kept_edges, node_feat = shown[edges].all(dim=0), node_feat[new_ids[shown]]
+            new_ids = shown.cumsum(0) - 1
+            edges = new_ids[edges[:, kept_edges]]
+        hop = Hop(Structure.from_edges(edges[0], edges[1], len(node_feat)), edge_inputs(data, kept_edges))
+        widths = self.schema.laplacian, self.schema.random_walk
+        encodings = positional_encodings(edges, [len(node_feat)], [edges.shape[1]], *widths)
+        return Batch((hop,), node_feat, encodings=encodings), new_ids
+
+    def accept(self, encoder: Encoder) -> None:
+        super().accept(encoder)
+        if self.sampling and (
+            encoder.virtual_node is not None or not all(layer.takes_blocks for layer in encoder.layers)
+        ):
+            raise NotApplicableError("needs the whole graph, and cannot train on sampled neighbours")
+
+    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
+        whole = self._whole[part]
+        if not self.sampling:
+            yield whole
+            return
+        for rows in in_batches(torch.from_numpy(rng.permutation(len(whole.queries))), self.batch_size):
+            yield replace(whole, queries=whole.queries[rows], targets=whole.targets[rows])
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
-        return F.cross_entropy(_logits(model, batch), batch.targets)
+        if not self.sampling:
+            return self._loss(model.head(_states(model, batch)), batch.targets)
+        # The last fan-out serves all deeper layers.
+        fanout = [self.fanout[min(depth, len(self.fanout) - 1)] for depth in range(model.encoder.depth)]
+        batch = self._samplers["train"].sample(batch, fanout)
+        return self._loss(model.head(model.encoder(batch).nodes[-1]), batch.targets)
 
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        batch = self._batches[part]
-        logits = _logits(model, batch)
-        loss = F.cross_entropy(logits, batch.targets).item()
-        correct = (logits.argmax(dim=1) == batch.targets).sum().item()
-        return {"accuracy": correct / len(logits) if math.isfinite(loss) else math.nan, "loss": loss}
+        batch = self._whole[part]
+        states = (
+            self._samplers[part].infer(model.encoder, batch.queries)
+            if self.sampling
+            else _states(model, batch)
+        )
+        return self._scores(model.head(states), batch.targets.to(self.device))
 
 
-def _logits(model: Model, batch: Batch) -> Tensor:
-    return model.head(model.encoder(batch).nodes[-1].index_select(0, batch.queries))
+def _states(model: Model, batch: Batch) -> Tensor:
+    return model.encoder(batch).nodes[-1].index_select(0, batch.queries)

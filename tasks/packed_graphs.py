@@ -3,33 +3,41 @@
 import torch
 from torch import Tensor
 
-from ..kernels import Ends, SparseRows, Structure
+from ..kernels import Ends, SparseRows, Structure, concatenated_ranges
 from ..variants import Batch, Hop
 from .data import GraphDataset
-from .ranges import concatenated_ranges
+from .supervised import edge_inputs
+
+EVALUATION_BATCH = 64
+
+
+def starts_of(counts: Tensor) -> Tensor:
+    return counts.cumsum(0) - counts
+
+
+def membership_of(graph_of_node: Tensor, graphs: int) -> Structure:
+    return Structure(Ends.one_each(len(graph_of_node), graph_of_node.device), Ends(graph_of_node, graphs))
 
 
 class PackedGraphs:
-    def __init__(self, data: GraphDataset) -> None:
-        self.data = data
-        self.node_starts = data.node_counts.cumsum(0) - data.node_counts
-        self.edge_starts = data.edge_counts.cumsum(0) - data.edge_counts
+    def __init__(self, data: GraphDataset, encodings: Tensor | None = None) -> None:
+        self.data, self.encodings = data, encodings
+        self.node_starts, self.edge_starts = starts_of(data.node_counts), starts_of(data.edge_counts)
 
     def batch(self, graphs: Tensor) -> Batch:
         data, node_counts = self.data, self.data.node_counts[graphs]
         nodes, graph_of_node = concatenated_ranges(self.node_starts[graphs], node_counts)
         edges, graph_of_edge = concatenated_ranges(self.edge_starts[graphs], data.edge_counts[graphs])
-        src, dst = data.edges[:, edges] + (node_counts.cumsum(0) - node_counts)[graph_of_edge]
-        edge_categories = data.edge_categories.index_select(0, edges).long()
-        inputs = {
-            "edge_feat": SparseRows.one_hot(edge_categories, data.edge_vocabulary).to_dense(),
-            "edge_type": edge_categories[:, 0],
-        }
+        src, dst = data.edges[:, edges] + starts_of(node_counts)[graph_of_edge]
+        features = data.features.index_select(0, nodes)
         return Batch(
-            hops=(Hop(Structure.from_edges(src, dst, len(nodes)), inputs),),
-            node_feat=SparseRows.one_hot(data.node_categories.index_select(0, nodes), data.node_vocabulary),
-            membership=Structure(Ends.one_each(len(nodes), nodes.device), Ends(graph_of_node, len(graphs))),
+            hops=(Hop(Structure.from_edges(src, dst, len(nodes)), edge_inputs(data, edges)),),
+            node_feat=SparseRows.one_hot(features, data.node_vocabulary)
+            if data.node_vocabulary
+            else features,
+            membership=membership_of(graph_of_node, len(graphs)),
             targets=data.targets[graphs],
+            encodings=None if self.encodings is None else self.encodings[nodes],
         )
 
 

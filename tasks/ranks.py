@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from .ranges import concatenated_ranges
+from ..kernels import concatenated_ranges
 
 # Scores held at a time, 8 MB of them, whatever the number of queries.
 CHUNK_SCORES = 2**21
@@ -17,8 +17,15 @@ class KnownAnswers:
 
     def __init__(self, facts: Tensor, entities: int) -> None:
         self.entities = entities
-        keys = (self._query_keys(facts) * entities + facts[:, 2]).unique()
-        self.queries, self.answers = keys // entities, keys % entities
+        self.keys = self._keys(facts).unique()
+        self.queries, self.answers = self.keys // entities, self.keys % entities
+
+    def _keys(self, facts: Tensor) -> Tensor:
+        return self._query_keys(facts) * self.entities + facts[:, 2]
+
+    def include(self, facts: Tensor) -> Tensor:
+        keys = self._keys(facts)
+        return self.keys[torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)] == keys
 
     def _query_keys(self, facts: Tensor) -> Tensor:
         return facts[:, 1] * self.entities + facts[:, 0]

@@ -2,22 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..variants import Batch, Encoder, Schema, Stack
-from .data import Dataset, Part
+from ..variants import Batch, Encoder, Schema, Stack, Variant
+from .data import DataError, Dataset, Part
+from .metrics import Metric
 
 CPU = torch.device("cpu")
-
-
-class Metric(NamedTuple):
-    name: str
-    higher_is_better: bool
 
 
 class Task(ABC):
@@ -30,13 +25,21 @@ class Task(ABC):
         self.parts = data.splits[split]
         self.device = device
 
+    @staticmethod
+    def from_dgl(loaded: Any) -> Dataset:
+        """The data set for what a user's function returned."""
+        raise DataError("this kind of task cannot be made from DGL graphs")
+
     @abstractmethod
-    def batches(self, part: Part, rng: np.random.Generator) -> Iterable[Batch]:
+    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterable[Batch]:
         """One pass over the part, on the task's device."""
 
+    @abstractmethod
     def head(self, encoder: Encoder) -> nn.Module:
         """A new module that turns the encoder's states into scores."""
-        return nn.Linear(encoder.width, self.schema.outputs)
+
+    def accept(self, encoder: Encoder) -> None:  # noqa: B027
+        """Raise `NotApplicableError` if the task cannot feed this encoder."""
 
     @abstractmethod
     def loss(self, model: "Model", batch: Batch) -> Tensor: ...
@@ -49,7 +52,11 @@ class Task(ABC):
 class Model(nn.Module):
     """A variant's stack with a task's head. The task calls the two."""
 
-    def __init__(self, task: Task, layer: "partial[Any]", stack: Stack) -> None:
+    def __init__(self, task: Task, variant: Variant, stack: Stack) -> None:
         super().__init__()
-        self.encoder = Encoder(task.schema, layer, stack)
-        self.head = task.head(self.encoder) if stack.head else nn.Identity()
+        self.encoder = Encoder(task.schema, variant, stack)
+        task.accept(self.encoder)
+        self.head = task.head(self.encoder) if self.encoder.has_head else nn.Identity()
+
+    def count_parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())

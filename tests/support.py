@@ -12,6 +12,7 @@ from gnngrid.harness.composition import Composer
 from gnngrid.harness.training import Training, fit
 
 ROOT = Path(__file__).parents[1]
+OWN_CONFIGS = Path(__file__).with_name("conf")
 VARIANTS = sorted(path.stem for path in (ROOT / "conf" / "variant").glob("*.yaml"))
 
 # A repeated edge 0 → 1, a loop on 1, two loops on 2, no in-edge at 3, and nothing at all at 5.
@@ -42,20 +43,20 @@ def rand(*shape):
     return torch.randn(*shape, dtype=torch.float64, requires_grad=True)
 
 
-def assert_same(actual, expected, inputs):
+def assert_same(actual, expected, inputs, **tolerances):
     """The outputs agree, and so do their gradients with respect to `inputs`."""
     assert actual.isfinite().all()
-    torch.testing.assert_close(actual, expected)
+    torch.testing.assert_close(actual, expected, **tolerances)
     direction = torch.randn_like(actual)
     gradients = (
         torch.autograd.grad(output, inputs, direction, retain_graph=True, materialize_grads=True)
         for output in (actual, expected)
     )
-    torch.testing.assert_close(*gradients)
+    torch.testing.assert_close(*gradients, **tolerances)
 
 
-def make_cell(*overrides):
-    config = Composer().compose(["device=cpu", *overrides])
+def make_cell(*overrides, folder=OWN_CONFIGS):
+    config = Composer(folder).compose(["device=cpu", *overrides])
     return Cell(config, config.hydra.runtime.choices)
 
 

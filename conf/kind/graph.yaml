@@ -4,6 +4,11 @@ task:
   _target_: gnngrid.tasks.GraphPrediction
   batch_size: 32
   scale_targets: true  # learn a regression in units of the training targets' standard deviation
+  laplacian: 0  # Laplacian eigenvectors added to the input
+  random_walk: 0  # steps whose chance of a walk's return is added to the input
+  metric: null  # accuracy, rocauc, ap, rmse, mae, or your own; null takes the data's usual one
+  loss: null  # your own
+  head: null  # your own
 model:
   hidden: 300
   layers: 5

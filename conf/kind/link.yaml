@@ -3,9 +3,12 @@ task:
   _target_: gnngrid.tasks.LinkPrediction
   batch_size: 512  # triples; each is asked both ways
   negatives: null  # wrong answers sampled for each batch; null takes all entities
+  decoder: distmult  # or complex
   reciprocal: true  # a relation read backwards has a decoder vector of its own
   hide_targets: true  # the triples that a step predicts carry no messages in that step
   decoder_dropout: 0.2
+  laplacian: 0  # Laplacian eigenvectors added to the input
+  random_walk: 0  # steps whose chance of a walk's return is added to the input
 model:
   hidden: 128
   layers: 1

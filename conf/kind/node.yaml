@@ -2,12 +2,21 @@
 task:
   _target_: gnngrid.tasks.NodeClassification
   normalize_rows: false  # scale each node's features to sum to 1
+  inductive: false  # hide validation and test nodes, and their edges, in training
+  sampling: false  # train on sampled neighbours, for a graph too large to train on whole
+  fanout: [25, 10]  # neighbours sampled in each layer, from the first; the last serves deeper ones
+  batch_size: 1024  # nodes, with sampling
+  laplacian: 0  # Laplacian eigenvectors added to the input
+  random_walk: 0  # steps whose chance of a walk's return is added to the input
+  metric: null  # accuracy, rocauc, ap, rmse, mae, or your own; null takes the data's usual one
+  loss: null  # your own
+  head: null  # your own
 model:
-  input_dropout: 0.8
-  dropout: 0.5
-  head: false
+  embed: true
+  dropout: 0.3
+  norm: layer
+  residual: true
 train:
   epochs: 300
   patience: 100
   lr: 0.01
-  weight_decay: 5.0e-4

@@ -14,6 +14,5 @@ task:
     signal: 0.5
 model:
   hidden: 32
-  input_dropout: 0.0
 train:
   epochs: 100

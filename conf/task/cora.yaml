@@ -2,10 +2,10 @@
 # Citations among 2,708 papers in 7 topics (Sen et al. 2008); public split
 defaults:
   - /kind: node
+  - /recipe: citation
   - _self_
 
 task:
-  normalize_rows: true
   data:
     _target_: gnngrid.tasks.data.read_planetoid
     source:

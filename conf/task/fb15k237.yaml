@@ -2,12 +2,10 @@
 # Freebase: 14,541 entities, 237 relations (Toutanova & Chen 2015)
 defaults:
   - /kind: link
+  - /recipe: large_knowledge_graph
   - _self_
 
 task:
-  batch_size: 8192
-  negatives: 1024
-  decoder_dropout: 0.5
   data:
     _target_: gnngrid.tasks.data.read_triples
     source:
@@ -18,6 +16,3 @@ task:
         train.txt: 6e4c2782169af21e9743f3b1d200886f5d595bf6bc504ec1351720949c5cdfae
         valid.txt: cf6309010852f6a8d47a45df830a426415d1ee6f7a3970a8376ff1fb81db4a5c
         test.txt: 5711cf41623ceb4eacc50eb6108a3ca6565c7492e3caaf82a3e355cc660d1574
-train:
-  patience: 10
-  eval_every: 2

@@ -2,10 +2,10 @@
 # Citations among 19,717 papers on 3 kinds of diabetes (Namata et al. 2012); public split
 defaults:
   - /kind: node
+  - /recipe: citation
   - _self_
 
 task:
-  normalize_rows: true
   data:
     _target_: gnngrid.tasks.data.read_planetoid
     source:

@@ -2,12 +2,10 @@
 # WordNet: 40,943 entities, 11 relations (Dettmers et al. 2018)
 defaults:
   - /kind: link
+  - /recipe: large_knowledge_graph
   - _self_
 
 task:
-  batch_size: 8192
-  negatives: 1024
-  decoder_dropout: 0.5
   data:
     _target_: gnngrid.tasks.data.read_triples
     source:
@@ -18,6 +16,3 @@ task:
         train.txt: 038612e783c215ee5f3ca9fbfca27b8d0739be1028fe4ee7c174aecf0b83d5df
         valid.txt: 453ce7202afa58094a04d2b1560ee2b02660f1c260b32ce6651c8ccedd1028ab
         test.txt: 0383bceaaa1096cf3c03ec021ed0048068e2355dbfc0239b292cefdac821cec5
-train:
-  patience: 10
-  eval_every: 2

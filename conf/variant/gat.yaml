@@ -4,4 +4,5 @@ heads: 4
 concat: true  # false averages the heads
 attention_dropout: 0.0
 negative_slope: 0.2
+temperature: 1.0  # divides the scores; a high one gives the plain mean
 bias: true

@@ -1,3 +1,5 @@
 # Graph convolution: a sum over neighbours, weighted by degrees (Kipf & Welling 2017)
 _target_: gnngrid.variants.GCN
+norm: symmetric  # or mean, or none for the plain sum
+self_loops: true
 bias: true

@@ -1,3 +1,4 @@
-# GraphSAGE: a node's own state beside its neighbours' mean (Hamilton et al. 2017)
+# GraphSAGE: a node's own state beside its neighbours' mean, maximum or LSTM (Hamilton et al. 2017)
 _target_: gnngrid.variants.SAGE
+aggregator: mean  # or max, or lstm
 bias: true

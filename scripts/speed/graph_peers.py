@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 
-from gnngrid.tasks.graph import EVALUATION_BATCH
+from gnngrid.tasks.packed_graphs import EVALUATION_BATCH
 
 
 class Embeddings(nn.ModuleList):
@@ -56,7 +56,7 @@ class Net(nn.Module):
 
 def _molecules(data: Any) -> Iterator[tuple[Tensor, ...]]:
     nodes, edges = data.node_counts.tolist(), data.edge_counts.tolist()
-    atoms, bonds = data.node_categories.long().split(nodes), data.edge_categories.long().split(edges)
+    atoms, bonds = data.features.long().split(nodes), data.edge_feat.long().split(edges)
     return zip(data.edges.split(edges, dim=1), atoms, bonds, data.targets, strict=True)
 
 

@@ -41,7 +41,10 @@ class Workload(NamedTuple):
 
 GCN = "variant=gcn model.hidden=16 model.input_dropout=0.5 model.dropout=0.5"
 GAT = "variant=gat model.hidden=64 model.input_dropout=0.6 model.dropout=0.6"
-LARGE = "task=communities task.data.nodes=170000 task.data.degree=15 task.data.features=128 model.hidden=128"
+LARGE = (
+    "task=communities task.data.nodes=170000 task.data.degree=15 task.data.features=128 "
+    "model.hidden=128 model.embed=false model.head=false model.residual=false model.norm=none"
+)
 WORKLOADS = {
     "cora-gcn": Workload(f"task=cora {GCN}", 100),
     "cora-gat": Workload(f"task=cora {GAT}", 40),
@@ -49,7 +52,7 @@ WORKLOADS = {
     "pubmed-gcn": Workload(f"task=pubmed {GCN}", 20),
     "pubmed-gat": Workload(f"task=pubmed {GAT}", 10),
     "large-gcn": Workload(f"{LARGE} variant=gcn", 3),
-    "large-gat": Workload(f"{LARGE} variant=gat", 2),
+    "large-gat": Workload(f"{LARGE} variant=gat +model.last_layer.heads=1", 2),
     "molbace-gin": Workload("task=molbace variant=gin", 1),
     "umls-rgcn": Workload(
         "task=umls variant=rgcn variant.norm=relation variant.bases=null variant.blocks=1", 2

@@ -56,9 +56,9 @@ def _epoch(model: Any, graph: Any, data: Any, config: Config) -> Epoch:
     optimizer = adam(model, config)
 
     def epoch() -> float:
-        step(optimizer, F.cross_entropy(model.train()(graph, x)[train], data.labels[train]))
+        step(optimizer, F.cross_entropy(model.train()(graph, x)[train], data.targets[train]))
         with torch.no_grad():
-            return (model.eval()(graph, x)[valid].argmax(1) == data.labels[valid]).float().mean().item()
+            return (model.eval()(graph, x)[valid].argmax(1) == data.targets[valid]).float().mean().item()
 
     return epoch
 

@@ -1,24 +1,41 @@
 """Data sets: one reader for each file format, and the generators."""
 
-from .datasets import Dataset, GraphDataset, NodeDataset, Part, TripleDataset
-from .generated import communities, family_tree
-from .molecules import read_chembl, read_ogb_molecules
+from .datasets import Dataset, GraphDataset, ItemDataset, NodeDataset, Part, StructureDataset, TripleDataset
+from .generated import communities, counting, family_tree, long_range
+from .molecules import read_chembl, read_ogb_molecules, read_peptides
+from .node_files import read_gnn_benchmark, read_gnn_benchmark_links, read_heterophilous, read_ogb_nodes
 from .planetoid import read_planetoid
+from .rdf import read_rdf
 from .source import DataError, Source
+from .structures import read_qm9, read_xyz
 from .triples import read_triples
+from .tu import read_tu
 
 __all__ = [
     "DataError",
     "Dataset",
     "GraphDataset",
+    "ItemDataset",
     "NodeDataset",
     "Part",
     "Source",
+    "StructureDataset",
     "TripleDataset",
     "communities",
+    "counting",
     "family_tree",
+    "long_range",
     "read_chembl",
+    "read_gnn_benchmark",
+    "read_gnn_benchmark_links",
+    "read_heterophilous",
     "read_ogb_molecules",
+    "read_ogb_nodes",
+    "read_peptides",
     "read_planetoid",
+    "read_qm9",
+    "read_rdf",
     "read_triples",
+    "read_tu",
+    "read_xyz",
 ]

@@ -6,14 +6,12 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-import torch
 from torch import Tensor
 
 Part: TypeAlias = Literal["train", "valid", "test"]
 Split: TypeAlias = Mapping[Part, Tensor]
+TargetKind: TypeAlias = Literal["classes", "binary", "regression"]
 PARTS: tuple[Part, ...] = ("train", "valid", "test")
-RANDOM_SPLITS = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,48 +25,73 @@ class Dataset:
     def checksum(self) -> str:
         """A digest of the content, whichever files or generator it came from."""
         digest = hashlib.sha256()
-        for piece in _pieces([getattr(self, each.name) for each in fields(self)]):
-            digest.update(piece)
+        for each in fields(self):
+            # Fields at their default are left out, so that a new field changes no checksum.
+            if (value := getattr(self, each.name)) is not each.default:
+                for piece in pieces([each.name, value]):
+                    digest.update(piece)
         return digest.hexdigest()
 
 
-def _pieces(value: Any) -> Iterator[Any]:
+def pieces(value: Any) -> Iterator[Any]:
+    """The value as bytes to hash, without copies of its tensors."""
     if isinstance(value, Tensor):
         yield repr(tuple(value.shape)).encode()
         yield value.contiguous().numpy()
     elif isinstance(value, list | Mapping):
         for item in value if isinstance(value, list) else value.values():
-            yield from _pieces(item)
+            yield from pieces(item)
     else:
         yield repr(value).encode()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class NodeDataset(Dataset):
+class Labelled(Dataset):
+    targets: Tensor
+    """(rows,) of class numbers, with −1 for none; else (rows, tasks), with NaN for a missing label."""
+    target_kind: TargetKind
+    classes: int = 0
+    metric: str | None = None
+    """The usual metric, where it is not the one that the kind of target suggests: a name in `METRICS`, or
+    the name of the set for OGB's evaluator."""
     edges: Tensor
     """(2, edges): sources, then destinations."""
-    features: Tensor
-    labels: Tensor
-    classes: int
+    edge_feat: Tensor | None = None
+    edge_vocabulary: tuple[int, ...] | None = None
+    """The number of categories in each column of `edge_feat`, if it is categorical."""
+    edge_type: Tensor | None = None
+    inverse_edges: bool = False
+    """Whether the second half of the edge types are the first half read backwards."""
+    edge_weight: Tensor | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class GraphDataset(Dataset):
-    """Many graphs with categorical features, packed one after another."""
+class NodeDataset(Labelled):
+    features: Tensor | None
+    """None gives each node a learned embedding."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GraphDataset(Labelled):
+    """Many graphs, packed one after another. In `edges` each graph's nodes are numbered from 0."""
 
     node_counts: Tensor
     edge_counts: Tensor
-    edges: Tensor
-    """(2, edges), with each graph's nodes numbered from 0."""
-    node_categories: Tensor
-    edge_categories: Tensor
-    """The first column is the edge's type."""
-    node_vocabulary: tuple[int, ...]
-    edge_vocabulary: tuple[int, ...]
-    targets: Tensor
-    """(graphs, tasks), with NaN for a missing label."""
-    ogb_name: str | None = None
-    """The name under which OGB's evaluator scores the set. Without one it is a regression."""
+    features: Tensor
+    node_vocabulary: tuple[int, ...] | None = None
+    """The number of categories in each column of `features`, if they are categorical."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StructureDataset(Dataset):
+    """Atoms in space, packed one structure after another, in Å and eV."""
+
+    node_counts: Tensor
+    atomic_numbers: Tensor
+    positions: Tensor
+    energies: Tensor
+    """In double precision, as total energies differ only in their late digits."""
+    forces: Tensor | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,9 +102,8 @@ class TripleDataset(Dataset):
     relations: tuple[str, ...]
 
 
-def random_splits(rows: int, held_out: float) -> list[Split]:
-    """Fixed random splits in which validation and test each get the share `held_out`."""
-    size = round(rows * held_out)
-    orders = (np.random.default_rng(seed).permutation(rows) for seed in range(RANDOM_SPLITS))
-    sizes = [rows - 2 * size, size, size]
-    return [dict(zip(PARTS, torch.from_numpy(order).split(sizes), strict=True)) for order in orders]
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ItemDataset(TripleDataset):
+    """Items with features. Each related pair is one triple, of the one relation, and holds both ways."""
+
+    features: Tensor

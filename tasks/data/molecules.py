@@ -1,36 +1,33 @@
-"""Molecules with OGB's atom and bond features: OGB's own sets, and a ChEMBL assay from RDKit's wheel."""
+"""Molecules with OGB's atom and bond features."""
 
+import json
+import pickle
+from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import rdkit
 import torch
 from rdkit import RDConfig
 from torch import Tensor
+from tqdm import tqdm
 
-from .datasets import PARTS, GraphDataset, random_splits
-from .ogb_package import import_ogb
-from .source import DataError, Source
+from .arrays import number_table
+from .cache import cached
+from .datasets import PARTS, GraphDataset
+from .ogb_package import graph_evaluator, import_ogb
+from .source import Source
+from .splits import random_splits
 
 
 def read_ogb_molecules(name: str, source: Source) -> GraphDataset:
     files = source.read()
 
     def table(file: str, dtype: Any = np.int64) -> Tensor:
-        try:
-            # In a file of one column, a blank line is a missing label.
-            frame = pd.read_csv(
-                BytesIO(files[f"{file}.csv.gz"]),
-                compression="gzip",
-                header=None,
-                dtype=dtype,
-                skip_blank_lines=False,
-            )
-        except (OSError, EOFError, ValueError) as error:
-            raise DataError(f"{file}.csv.gz of {name} cannot be read: {error}") from error
-        return torch.tensor(frame.to_numpy()).contiguous()
+        return number_table(files, f"{file}.csv.gz", dtype)
 
     # The files hold each bond once.
     bonds = table("raw/edge")
@@ -38,12 +35,13 @@ def read_ogb_molecules(name: str, source: Source) -> GraphDataset:
         node_counts=table("raw/num-node-list").flatten(),
         edge_counts=2 * table("raw/num-edge-list").flatten(),
         edges=torch.stack([bonds.flatten(), bonds.flip(1).flatten()]),
-        node_categories=table("raw/node-feat", np.uint8),
-        edge_categories=table("raw/edge-feat", np.uint8).repeat_interleave(2, dim=0),
+        features=table("raw/node-feat", np.uint8),
+        edge_feat=table("raw/edge-feat", np.uint8).repeat_interleave(2, dim=0),
         targets=table("raw/graph-label", np.float32),
+        target_kind="regression" if graph_evaluator(name).eval_metric == "rmse" else "binary",
+        metric=name,
         splits=[{part: table(f"split/scaffold/{part}").flatten() for part in PARTS}],
         split_name="scaffold",
-        ogb_name=name,
     )
 
 
@@ -52,21 +50,51 @@ def read_chembl() -> GraphDataset:
     folder = Path(RDConfig.RDContribDir) / "FreeWilson" / "data"
     compounds = pd.read_csv(folder / "CHEMBL2321810.smi", sep=" ", names=["SMILES", "Name"])
     compounds = compounds.merge(pd.read_csv(folder / "CHEMBL2321810_act.csv"), on="Name", validate="1:1")
-    graphs = [import_ogb("ogb.utils.mol").smiles2graph(smiles) for smiles in compounds["SMILES"]]
-
-    def packed(key: str, axis: int = 0) -> Tensor:
-        return torch.from_numpy(np.concatenate([graph[key] for graph in graphs], axis))
-
     return _molecules(
-        node_counts=torch.tensor([graph["num_nodes"] for graph in graphs]),
-        edge_counts=torch.tensor([len(graph["edge_feat"]) for graph in graphs]),
-        edges=packed("edge_index", axis=1),
-        node_categories=packed("node_feat").byte(),
-        edge_categories=packed("edge_feat").byte(),
+        **_featurised(compounds["SMILES"].tolist()),
         targets=torch.tensor(compounds[["Act"]].to_numpy(np.float32)),
-        splits=random_splits(len(graphs), held_out=0.1),
+        target_kind="regression",
+        splits=random_splits(len(compounds), held_out=0.1),
         split_name="random",
     )
+
+
+def read_peptides(table: Source, split: Source) -> GraphDataset:
+    """Peptides-func, from the Long Range Graph Benchmark's table of SMILES and its pickled split."""
+    (content,), (pickled,) = table.read().values(), split.read_pickles().values()
+    peptides, parts = pd.read_csv(BytesIO(content), compression="gzip"), pickle.loads(pickled)
+    return _molecules(
+        **_featurised(peptides["smiles"].tolist()),
+        targets=torch.tensor([json.loads(labels) for labels in peptides["labels"]], dtype=torch.float32),
+        target_kind="binary",
+        metric="ap",
+        splits=[
+            {
+                part: torch.tensor(parts[key])
+                for part, key in zip(PARTS, ("train", "val", "test"), strict=True)
+            }
+        ],
+        split_name="standard",
+    )
+
+
+def _featurised(smiles: Sequence[str]) -> dict[str, Tensor]:
+    def compute() -> dict[str, Tensor]:
+        convert = import_ogb("ogb.utils.mol").smiles2graph
+        graphs = [convert(each) for each in tqdm(smiles, "Reading molecules", leave=False, disable=None)]
+
+        def packed(key: str, axis: int = 0) -> Tensor:
+            return torch.from_numpy(np.concatenate([graph[key] for graph in graphs], axis))
+
+        return {
+            "node_counts": torch.tensor([graph["num_nodes"] for graph in graphs]),
+            "edge_counts": torch.tensor([len(graph["edge_feat"]) for graph in graphs]),
+            "edges": packed("edge_index", axis=1),
+            "features": packed("node_feat").byte(),
+            "edge_feat": packed("edge_feat").byte(),
+        }
+
+    return cached(["molecules 1", rdkit.__version__, import_ogb("ogb").__version__, tuple(smiles)], compute)
 
 
 def _molecules(**contents: Any) -> GraphDataset:

@@ -8,16 +8,15 @@ import numpy as np
 import scipy.sparse
 import torch
 
+from .arrays import undirected
 from .datasets import NodeDataset
-from .source import DataError, Source
+from .source import Source
 
 VALIDATION_NODES = 500
 
 
 def read_planetoid(source: Source) -> NodeDataset:
-    if None in source.files.values():
-        raise DataError("Planetoid files are pickles, which can run code: each needs its SHA-256")
-    files = {name.split(".", 2)[2]: data for name, data in source.read().items()}
+    files = {name.split(".", 2)[2]: data for name, data in source.read_pickles().items()}
     with warnings.catch_warnings():
         # The pickles name classes by paths that SciPy and NumPy have since deprecated.
         warnings.simplefilter("ignore")
@@ -35,12 +34,12 @@ def read_planetoid(source: Source) -> NodeDataset:
     labels = np.zeros(nodes, dtype=np.int64)
     labels[rows] = np.concatenate([parts["ally"], parts["ty"]]).argmax(axis=1)
 
-    pairs = np.array([(i, j) for i, neighbours in parts["graph"].items() for j in neighbours if i != j])
-    keys = np.unique(np.concatenate([pairs @ [nodes, 1], pairs @ [1, nodes]]))
+    pairs = np.array([(i, j) for i, neighbours in parts["graph"].items() for j in neighbours])
     return NodeDataset(
-        edges=torch.from_numpy(np.stack([keys % nodes, keys // nodes])),
+        edges=undirected(pairs[:, 0], pairs[:, 1], nodes),
         features=torch.from_numpy(features),
-        labels=torch.from_numpy(labels),
+        targets=torch.from_numpy(labels),
+        target_kind="classes",
         classes=parts["y"].shape[1],
         splits=[
             {

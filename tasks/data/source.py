@@ -31,21 +31,33 @@ class Source:
 
     def read(self) -> dict[str, bytes]:
         """The files' contents, verified. Archives are read in place and never unpacked."""
+        if contents := self.read_local():
+            return contents
+        cache = self._cache()
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache / ".lock"):
+            return {name: data for url in self._urls() for name, data in self._fetch(url, cache).items()}
+
+    def read_pickles(self) -> dict[str, bytes]:
+        if None in self.files.values():
+            raise DataError("a pickle can run code, so each of these files needs its SHA-256")
+        return self.read()
+
+    def read_local(self) -> dict[str, bytes] | None:
         if root := os.environ.get("GNNGRID_DATA"):
             if not Path(root).expanduser().is_dir():
                 raise DataError(f"GNNGRID_DATA names {root}, which is not a folder")
             for folder in self.folders:
                 if contents := self._read_folder(Path(root).expanduser() / folder):
                     return contents
-        cache = pooch.os_cache("gnngrid") / self.folders[0]
         try:
-            if contents := self._read_folder(cache):
-                return contents
+            return self._read_folder(self._cache())
         except DataError as damage:
-            print(f"{damage}; downloading it again", file=sys.stderr)
-        cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(cache / ".lock"):
-            return {name: data for url in self._urls() for name, data in self._fetch(url, cache).items()}
+            print(f"{damage}; it is not used", file=sys.stderr)
+            return None
+
+    def _cache(self) -> Path:
+        return pooch.os_cache("gnngrid") / self.folders[0]
 
     def _urls(self) -> list[str]:
         return list(dict.fromkeys(self.url.replace("{file}", name) for name in self.files))

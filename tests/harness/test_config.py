@@ -51,8 +51,11 @@ def shown(capsys, *arguments):
         ("seed=0,-1", "seed cannot be -1"),
         ("seed=0,x", "seed cannot be x"),
         ("split=10", "last split is 9"),
-        ("variant=gcn,gat model.hidden=30", "gat on communities: heads=8 must divide"),
-        ("task=family_tree model.head=false", "model.head=false needs"),
+        ("variant=gcn,gat model.hidden=30", "gat on communities: heads=4 must divide"),
+        ("model.params=10", "too few: the narrowest model has"),
+        ("task.metric=rmse", "does not fit these targets"),
+        ("task.metric=acuracy", "Did you mean accuracy?"),
+        ("task.fanout=[]", "task.fanout cannot be []"),
         ("variant._target_=no.Such", "no.Such cannot be loaded"),
         ("gcn", "gcn"),
         ("~train", "lacks train"),
@@ -80,7 +83,7 @@ def test_missing_data_stops_the_whole_grid_before_it_starts(monkeypatch):
 
 def test_layers_of_config_win_in_order(capsys):
     layers = ["variant/gcn", "kind_defaults/node/gcn", "task_defaults/communities/gcn", "paper/mine"]
-    keys = ["hidden", "layers", "norm", "readout"]
+    keys = ["hidden", "layers", "activation", "readout"]
     for depth, layer in enumerate(layers):
         settings = {"model": dict.fromkeys(keys[depth:], layer)}
         write(f"own/{layer}.yaml", f"# @package _global_\n{yaml.safe_dump(settings)}")
@@ -91,8 +94,8 @@ def test_layers_of_config_win_in_order(capsys):
 
 def test_a_paper_can_switch_the_tuned_defaults_off(capsys):
     write("own/paper/mine.yaml", "# @package _global_\ndefaults:\n  - override /kind_defaults: null\n")
-    assert shown(capsys, "variant=gat", "-cd", "own")["variant"]["heads"] == 8
-    assert shown(capsys, "variant=gat", "-cd", "own", "paper=mine")["variant"]["heads"] == 4
+    assert shown(capsys, "variant=gin", "-cd", "own")["variant"]["batch_norm"] is False
+    assert shown(capsys, "variant=gin", "-cd", "own", "paper=mine")["variant"]["batch_norm"] is True
 
 
 def test_every_defaults_file_is_one_that_hydra_will_find():
@@ -107,8 +110,8 @@ def test_every_defaults_file_is_one_that_hydra_will_find():
 
 @pytest.mark.parametrize("task", TASKS)
 def test_every_task_has_a_valid_config(task):
-    kind = {"node": "NodeClassification", "graph": "GraphPrediction", "link": "LinkPrediction"}[TASKS[task]]
-    assert make_cell(f"task={task}").config["task"]["_target_"] == f"gnngrid.tasks.{kind}"
+    kind = yaml.safe_load((ROOT / "conf" / "kind" / f"{TASKS[task]}.yaml").read_text())
+    assert make_cell(f"task={task}").config["task"]["_target_"] == kind["task"]["_target_"]
 
 
 def test_the_split_follows_the_seed_unless_it_is_given():

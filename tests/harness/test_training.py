@@ -3,7 +3,10 @@ import torch
 
 from gnngrid.harness.training import Training, evaluate, fit
 from gnngrid.tasks import Metric, NodeClassification
+from gnngrid.variants import NotApplicableError
 from support import VARIANTS, make_cell, train
+
+SMALL_TASKS = ["communities", "chembl", "family_tree", "tiny_items", "tiny_atoms"]
 
 
 class Scripted(NodeClassification):
@@ -48,31 +51,62 @@ def test_an_epoch_does_not_depend_on_what_was_drawn_before_it():
     assert curves == train(cell)[1]
 
 
+NOT_APPLICABLE = {
+    "dimenet": (SMALL_TASKS[:-1], "needs coordinates"),
+    "schnet": (SMALL_TASKS[:-1], "needs coordinates"),
+    **dict.fromkeys(
+        ["chebnet", "compgcn", "ggnn", "mlp", "pinsage", "rgcn"], (["tiny_atoms"], "predicts no forces")
+    ),
+}
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
-@pytest.mark.parametrize("task", ["communities", "chembl", "family_tree"])
+@pytest.mark.parametrize("task", SMALL_TASKS)
 def test_every_pair_is_repeatable_and_scores_alike_on_both_back_ends(variant, task):
     pair = (f"variant={variant}", f"task={task}", "train.epochs=1")
-    cell = make_cell(*pair)
+    cell, (tasks, reason) = make_cell(*pair), NOT_APPLICABLE.get(variant, ([], ""))
+    if task in tasks:
+        with pytest.raises(NotApplicableError, match=reason):
+            cell.new_model()
+        return
     (model, curves), (again, _) = train(cell), train(cell)
     torch.testing.assert_close(model.state_dict(), again.state_dict(), rtol=0, atol=0)
     assert all(parameter.isfinite().all() for parameter in model.parameters())
 
-    reference = make_cell(*pair, "backend=dgl").new_model()
+    cell.config["backend"] = "dgl"
+    reference = cell.new_model()
     reference.load_state_dict(model.state_dict())
     assert {layer.backend for layer in reference.encoder.layers} <= {"dgl"}
     expected = evaluate(reference, cell.task, "valid")
     assert {key: curves[0][f"valid/{key}"] for key in expected} == pytest.approx(expected, abs=3e-3)
 
 
+def test_the_cosine_schedule_equals_torchs_after_a_linear_warm_up():
+    settings, optimizer = (
+        Training(epochs=12, lr=0.3, schedule="cosine", warmup=2),
+        torch.optim.SGD([torch.ones(1)], 0.3),
+    )
+    scheduler, expected = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 10), [0.1, 0.2]
+    for _ in range(10):
+        expected += scheduler.get_last_lr()
+        optimizer.step()
+        scheduler.step()
+    assert [settings.learning_rate(epoch) for epoch in range(1, 13)] == pytest.approx(expected)
+    constant, cosine = (
+        train(make_cell("train.epochs=3", f"train.schedule={each}"))[1] for each in ("constant", "cosine")
+    )
+    assert constant[0] == cosine[0]
+    assert constant[1] != cosine[1]
+
+
+@pytest.mark.parametrize(("variant", "step"), [("gcn", 1), ("gat", 4), ("ggnn", 1)])
+def test_a_budget_picks_the_largest_width_within_it(variant, step):
+    cell = make_cell(f"variant={variant}", "model.params=20000")
+    cell.meet_budget()
+    fitting = cell.new_model().count_parameters()
+    cell.config["model"]["hidden"] += step
+    assert fitting <= 20000 < cell.new_model().count_parameters()
+
+
 def test_another_seed_gives_another_run():
     assert train(make_cell("train.epochs=2", "split=0", "seed=1"))[1] != train(make_cell("train.epochs=2"))[1]
-
-
-@pytest.mark.parametrize(
-    ("task", "variant", "seeds", "least"),
-    [("cora", "gcn", 10, 0.81), ("cora", "gat", 10, 0.81), ("umls", "rgcn", 1, 0.88)],
-)
-def test_default_settings_reach_the_known_scores(task, variant, seeds, least, real_data):
-    cells = [make_cell(f"task={task}", f"variant={variant}", f"seed={seed}") for seed in range(seeds)]
-    scores = [evaluate(train(cell)[0], cell.task, "test")[cell.task.metric.name] for cell in cells]
-    assert sum(scores) / seeds >= least

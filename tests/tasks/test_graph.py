@@ -75,7 +75,7 @@ def test_a_molecule_of_one_atom_neither_crashes_nor_corrupts_batch_norm(batch_si
 def test_bonds_matter_to_all_but_the_control(variant):
     cell = make_cell("task=chembl", f"variant={variant}", *SMALL)
     model, data = cell.new_model().eval(), cell.data
-    all_single = GraphPrediction(replace(data, edge_categories=torch.zeros_like(data.edge_categories)))
+    all_single = GraphPrediction(replace(data, edge_feat=torch.zeros_like(data.edge_feat)))
     assert (cell.task.evaluate(model, "valid") == all_single.evaluate(model, "valid")) == (variant == "mlp")
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from gnngrid.tasks import LinkPrediction, link, ranks
+from gnngrid.tasks import LinkPrediction, ranking, ranks
 from gnngrid.tasks.ranks import KnownAnswers, filtered_ranks
 from support import make_cell, train
 
@@ -95,7 +95,7 @@ def test_only_training_triples_carry_messages_and_not_while_they_are_asked():
     task, relations = cell.task, len(cell.data.relations)
     forwards = {tuple(each) for each in cell.data.triples[task.parts["train"]].tolist()}
     training = forwards | {(t, r + relations, h) for h, r, t in forwards}
-    assert messages(task.whole_graph) == training
+    assert messages(task.whole_graph.hops[0]) == training
     asked_in_all = set()
     for batch in task.batches("train", np.random.default_rng(0)):
         asked = {
@@ -109,7 +109,7 @@ def test_only_training_triples_carry_messages_and_not_while_they_are_asked():
 
 @pytest.mark.parametrize("negatives", [1, 100, None])
 def test_the_loss_is_the_cross_entropy_over_the_sample_and_the_answer(negatives, monkeypatch):
-    monkeypatch.setattr(link, "CHUNK_SCORES", 5000)
+    monkeypatch.setattr(ranking, "CHUNK_SCORES", 5000)
     cell = make_cell("task=family_tree", "variant=mlp")
     model, task = cell.new_model().eval(), LinkPrediction(cell.data, negatives=negatives)
     batch = next(task.batches("train", np.random.default_rng(0)))
@@ -132,3 +132,15 @@ def test_a_batch_as_large_as_the_training_part_still_has_messages():
     assert (
         min(batch.hops[0].graph.num_edges for batch in task.batches("train", np.random.default_rng(0))) >= 150
     )
+
+
+@pytest.mark.parametrize("reciprocal", [True, False])
+def test_complex_scores_are_those_of_complex_numbers(reciprocal):
+    cell = make_cell("task=family_tree", "task.decoder=complex", f"task.reciprocal={reciprocal}")
+    model, relations = cell.new_model().eval(), len(cell.data.relations)
+    encoded = model.encoder(cell.task.whole_graph)
+    e, r = (torch.complex(*each.chunk(2, dim=1)) for each in (encoded.nodes[-1], model.head.relations))
+    heads = (e[9] * r[2 + relations] * e.conj()) if reciprocal else (e * r[2] * e[9].conj())
+    expected = torch.stack([e[5] * r[2] * e.conj(), heads]).sum(dim=2).real
+    actual = model.head(encoded, torch.tensor([[5, 2], [9, 2 + relations]])) @ model.head.answers(encoded).T
+    torch.testing.assert_close(actual, expected)

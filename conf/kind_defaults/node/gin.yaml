@@ -1,9 +1,5 @@
 # @package _global_
+defaults:
+  - /recipe/embedded
 variant:
   batch_norm: false
-model:
-  embed: true
-  head: true
-  residual: true
-train:
-  weight_decay: 2.0e-3

@@ -1,5 +1,3 @@
 # @package _global_
-model:
-  embed: true
-  head: true
-  residual: true
+defaults:
+  - /recipe/embedded

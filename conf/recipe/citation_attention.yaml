@@ -1,4 +1,5 @@
 # @package _global_
+# The GAT paper's shape and dropout.
 variant:
   heads: 8
   attention_dropout: 0.6

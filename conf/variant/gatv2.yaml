@@ -1,0 +1,7 @@
+# Attention whose ranking of neighbours depends on the listener (Brody et al. 2022)
+_target_: gnngrid.variants.GATv2
+heads: 4
+concat: true  # false averages the heads
+attention_dropout: 0.0
+negative_slope: 0.2
+bias: true

@@ -1,0 +1,3 @@
+# Gated graph network: a GRU step, repeated with the same weights (Li et al. 2016)
+_target_: gnngrid.variants.GGNN
+blocks: 1  # diagonal blocks in each relation's map

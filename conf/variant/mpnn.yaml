@@ -1,0 +1,3 @@
+# An edge network that makes a matrix of each edge's features (Gilmer et al. 2017)
+_target_: gnngrid.variants.MPNN
+edge_hidden: 8  # hidden units of the edge network

@@ -1,0 +1,6 @@
+# Pools the nodes that random walks visit most (Ying et al. 2018)
+_target_: gnngrid.variants.PinSAGE
+neighbours: 10
+walks: 32
+walk_length: 2
+normalize: false  # scale each layer's output to length 1

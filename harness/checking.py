@@ -1,0 +1,60 @@
+"""`gnngrid check`: a variant or a task against what the built-in ones must do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from .composition import Composer
+from .errors import UsageError
+
+if TYPE_CHECKING:
+    from .cell import Cell
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    check: str
+    status: Literal["ok", "FAILED", "exempt"]
+    reason: str | None = None
+
+
+def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding]:
+    """Check each variant and each task that the overrides name."""
+    named = {override.split("=")[0] for override in overrides}
+    if not named & {"variant", "task"}:
+        raise UsageError("name what to check: variant=NAME or task=NAME")
+    composer = Composer(config_dir)
+    configs = [composer.compose(each) for each in composer.cells(overrides)]
+
+    # These import torch, which a mistyped command should not wait for.
+    from .cell import Cell, forget_data
+    from .preflight import build_errors
+
+    findings = []
+    try:
+        for cell in [Cell(config, config.hydra.runtime.choices) for config in configs]:
+            with build_errors(cell):
+                findings += _variant_findings(cell) if "variant" in named else []
+                findings += _task_findings(cell) if "task" in named else []
+    finally:
+        forget_data()
+    return list(dict.fromkeys(findings))
+
+
+def _variant_findings(cell: Cell) -> Iterator[Finding]:
+    from ..variants.contract import verdicts
+
+    for name, status, reason in verdicts(cell.variant, cell.config["model"]["hidden"]):
+        yield Finding(cell.variant_name, name, status, reason)
+
+
+def _task_findings(cell: Cell) -> Iterator[Finding]:
+    from ..tasks.data.checks import CHECKS
+
+    for name, find_problem in CHECKS.items():
+        problem = find_problem(cell.data)
+        yield Finding(cell.task_name, name, "FAILED" if problem else "ok", problem)

@@ -1,0 +1,125 @@
+"""Data sets from a user's DGL graphs. docs/extending.md lists the fields that are read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...variants import structure_of
+from ...variants.dgl_setup import dgl
+from .datasets import GraphDataset, NodeDataset, Split, TripleDataset
+from .source import DataError
+from .splits import random_splits, split_of_masks
+
+MASKS = ("train_mask", "val_mask", "test_mask")
+
+
+def node_dataset(loaded: Any) -> NodeDataset:
+    graph = _one_graph(loaded)
+    if "label" not in graph.ndata:
+        raise DataError(f'the graph needs ndata["label"], and has {list(graph.ndata)}')
+    targets = _targets(graph.ndata["label"])
+    is_labelled = targets["targets"] >= 0 if "classes" in targets else ~targets["targets"].isnan().all(dim=1)
+    return NodeDataset(
+        features=_numbers(graph.ndata["feat"]) if "feat" in graph.ndata else None,
+        **_edges([graph]),
+        **targets,
+        **_splits(graph.ndata, is_labelled.nonzero().flatten(), held_out=0.2),
+    )
+
+
+def graph_dataset(loaded: Any) -> GraphDataset:
+    items = [] if isinstance(loaded, dgl.DGLGraph) else [loaded[index] for index in range(len(loaded))]
+    if not items or not all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
+        raise DataError("a graph task's function must return a sequence of (graph, label) pairs")
+    graphs, labels = zip(*items, strict=True)
+    features = _joined(graphs, "ndata", "feat")
+    node_counts = torch.tensor([graph.num_nodes() for graph in graphs])
+    return GraphDataset(
+        node_counts=node_counts,
+        edge_counts=torch.tensor([graph.num_edges() for graph in graphs]),
+        features=torch.ones(int(node_counts.sum()), 1) if features is None else _numbers(features),
+        **_edges(graphs),
+        **_targets(torch.stack([torch.as_tensor(label) for label in labels])),
+        **_splits({}, torch.arange(len(graphs)), held_out=0.1),
+    )
+
+
+def triple_dataset(loaded: Any) -> TripleDataset:
+    graph = _one_graph(loaded)
+    contents = _edges([graph])
+    (src, dst), types = contents["edges"], contents["edge_type"]
+    types = torch.zeros_like(src) if types is None else types
+    triples, rows = torch.stack([src, types, dst], dim=1), torch.arange(len(src))
+    if not any(mask in graph.edata for mask in MASKS):
+        # A repeated triple must not land in two parts.
+        triples = triples.unique(dim=0)
+        rows = rows[: len(triples)]
+    return TripleDataset(
+        triples=triples,
+        entities=tuple(map(str, range(graph.num_nodes()))),
+        relations=tuple(map(str, range(int(types.max()) + 1))),
+        **_splits(graph.edata, rows, held_out=0.1),
+    )
+
+
+def _one_graph(loaded: Any) -> Any:
+    """The graph itself, or the only one in a list or a DGL data set."""
+    if not isinstance(loaded, dgl.DGLGraph) and hasattr(loaded, "__len__") and len(loaded) == 1:
+        loaded = loaded[0]
+    if not isinstance(loaded, dgl.DGLGraph):
+        raise DataError(f"this kind of task needs one DGL graph, not a {type(loaded).__name__}")
+    return loaded
+
+
+def _numbers(values: Tensor) -> Tensor:
+    return values.detach().cpu().float().reshape(len(values), values.shape[1:].numel())
+
+
+def _joined(graphs: Any, place: str, name: str) -> Tensor | None:
+    found = [getattr(graph, place).get(name) for graph in graphs]
+    if all(values is None for values in found):
+        return None
+    for index, values in enumerate(found):
+        if values is None and (graphs[index].num_edges() if place == "edata" else graphs[index].num_nodes()):
+            raise DataError(f'graph {index} lacks {place}["{name}"], which others have')
+    present = [values for values in found if values is not None]
+    if len({values.shape[1:] for values in present}) > 1:
+        raise DataError(f'{place}["{name}"] has different widths in different graphs')
+    return torch.cat(present).detach().cpu()
+
+
+def _edges(graphs: Any) -> dict[str, Any]:
+    structures = [structure_of(graph) for graph in graphs]
+    feat, types, weight = (_joined(graphs, "edata", name) for name in ("feat", "etype", "weight"))
+    return {
+        "edges": torch.cat([torch.stack([each.src.ids, each.dst.ids]) for each in structures], dim=1).cpu(),
+        "edge_feat": None if feat is None else _numbers(feat),
+        "edge_type": None if types is None else types.long().flatten(),
+        "edge_weight": None if weight is None else weight.float().flatten(),
+    }
+
+
+def _targets(labels: Tensor) -> dict[str, Any]:
+    """One column of integers is classes. Otherwise only zeros and ones are binary labels, and all else numbers."""
+    labels = labels.detach().cpu().reshape(len(labels), -1)
+    if not labels.is_floating_point() and labels.shape[1] == 1:
+        return {
+            "targets": labels.long().flatten(),
+            "target_kind": "classes",
+            "classes": int(labels.max()) + 1,
+        }
+    is_binary = ((labels == 0) | (labels == 1) | labels.isnan()).all()
+    return {"targets": labels.float(), "target_kind": "binary" if is_binary else "regression"}
+
+
+def _splits(data: Mapping[str, Tensor], rows: Tensor, held_out: float) -> dict[str, Any]:
+    missing = [mask for mask in MASKS if mask not in data]
+    if len(missing) == len(MASKS):
+        return {"splits": random_splits(rows, held_out), "split_name": "random"}
+    if missing:
+        raise DataError(f"the graph has some split masks but no {' or '.join(missing)}")
+    columns = (data[mask].cpu().bool().reshape(len(data[mask]), -1).T for mask in MASKS)
+    splits: list[Split] = [split_of_masks(*masks) for masks in zip(*columns, strict=True)]
+    return {"splits": splits, "split_name": "given"}

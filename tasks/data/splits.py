@@ -1,0 +1,36 @@
+"""Splits for data that comes without any. They are fixed, and the same for every variant."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .datasets import PARTS, Split
+
+SPLITS = 10
+
+
+def random_splits(rows: int | Tensor, held_out: float) -> list[Split]:
+    """Validation and test each get the share `held_out` of the rows."""
+    ids = torch.arange(rows) if isinstance(rows, int) else rows
+    size = round(len(ids) * held_out)
+    orders = (np.random.default_rng(seed).permutation(len(ids)) for seed in range(SPLITS))
+    return [
+        dict(zip(PARTS, ids[order].split([len(ids) - 2 * size, size, size]), strict=True)) for order in orders
+    ]
+
+
+def stratified_folds(labels: Tensor, count: int = SPLITS) -> Tensor:
+    """Each row's fold. Every fold gets an equal share of every class."""
+    shuffled = torch.from_numpy(np.random.default_rng(0).permutation(len(labels)))
+    return shuffled[labels[shuffled].argsort(stable=True)].argsort() % count
+
+
+def fold_splits(labels: Tensor) -> list[Split]:
+    """Split k tests on fold k, validates on the next fold, and trains on the other eight."""
+    folds = stratified_folds(labels)
+    roles = ((folds - fold) % SPLITS for fold in range(SPLITS))
+    return [split_of_masks(role > 1, role == 1, role == 0) for role in roles]
+
+
+def split_of_masks(*masks: Tensor) -> Split:
+    return {part: mask.nonzero().flatten() for part, mask in zip(PARTS, masks, strict=True)}

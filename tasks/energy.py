@@ -1,0 +1,132 @@
+"""Predicting the energy of atoms in space, and the forces on them as its gradient."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from annotated_types import Ge
+from torch import Tensor, nn
+
+from ..kernels import SparseRows, Structure, concatenated_ranges, weighted_sum
+from ..variants import Batch, Encoder, Hop, NotApplicableError, Schema
+from ..variants.geometry import cosine_cutoff, edge_vectors, gaussians
+from ..variants.parts import Count, Positive
+from .data import Part, StructureDataset
+from .metrics import Metric
+from .packed_graphs import EVALUATION_BATCH, in_batches, membership_of, starts_of
+from .task import CPU, Model, Task
+
+ELEMENTS = 119
+EDGE_GAUSSIANS = 16
+
+
+class EnergyPrediction(Task):
+    """An energy is the sum of its atoms' element energies, fitted on the training part, plus the model's."""
+
+    def __init__(
+        self,
+        data: StructureDataset,
+        split: int = 0,
+        device: torch.device = CPU,
+        batch_size: Count = 32,
+        cutoff: Positive = 5.0,
+        energy_weight: Annotated[float, Ge(0)] = 0.1,
+    ) -> None:
+        super().__init__(data, split, device)
+        self.data, self.batch_size, self.cutoff, self.energy_weight = data, batch_size, cutoff, energy_weight
+        self.metric = Metric("energy_mae" if data.forces is None else "force_mae", higher_is_better=False)
+        self.starts, train = starts_of(data.node_counts), self.parts["train"]
+
+        cells = torch.repeat_interleave(data.node_counts) * ELEMENTS + data.atomic_numbers
+        formulas = cells.bincount(minlength=len(data.energies) * ELEMENTS).view(-1, ELEMENTS).double().numpy()
+        element_energies = np.linalg.lstsq(formulas[train], data.energies[train].numpy(), rcond=None)[0]
+        self.residuals = (data.energies - torch.from_numpy(formulas @ element_energies)).float()
+        atoms, _ = concatenated_ranges(self.starts[train], data.node_counts[train])
+        spread = self.residuals[train] if data.forces is None else data.forces[atoms]
+        self.scale = spread.square().mean().sqrt().item() or 1.0
+        self.schema = Schema(
+            node_feats=ELEMENTS,
+            node_vocabulary=(ELEMENTS,),
+            outputs=0,
+            edge_feats=EDGE_GAUSSIANS,
+            inputs=("pos", "edge_feat"),
+            per_graph=True,
+            cutoff=cutoff,
+            element_energies=tuple(element_energies.tolist()),
+            target_mean=(0.0,),
+            target_std=(self.scale,),
+        )
+
+    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
+        rows = self.parts[part]
+        return map(self.batch, in_batches(rows[rng.permutation(len(rows))], self.batch_size))
+
+    def batch(self, rows: Tensor) -> Batch:
+        data, counts = self.data, self.data.node_counts[rows]
+        atoms, owners = concatenated_ranges(self.starts[rows], counts)
+        pos = data.positions[atoms]
+        src, dst = concatenated_ranges(starts_of(counts)[owners], counts[owners])
+        is_edge = (src != dst) & ((pos[src] - pos[dst]).norm(dim=1) < self.cutoff)
+        return Batch(
+            hops=(Hop(Structure.from_edges(src[is_edge], dst[is_edge], len(atoms)), {"pos": pos}),),
+            node_feat=SparseRows.one_hot(data.atomic_numbers[atoms, None], [ELEMENTS]),
+            membership=membership_of(owners, len(rows)),
+            targets=self.residuals[rows],
+            node_targets=None if data.forces is None else data.forces[atoms],
+        ).to(self.device)
+
+    def accept(self, encoder: Encoder) -> None:
+        if self.data.forces is not None and not {"pos", "edge_feat"} & set(encoder.layer_inputs):
+            raise NotApplicableError("takes neither coordinates nor edge features, and so predicts no forces")
+
+    def head(self, encoder: Encoder) -> nn.Module:
+        width = encoder.graph_width
+        return nn.Sequential(
+            nn.Linear(width, max(1, width // 2)), nn.SiLU(), nn.Linear(max(1, width // 2), 1)
+        )
+
+    def predict(self, model: Model, batch: Batch, with_forces: bool) -> tuple[Tensor, Tensor | None]:
+        """Energies less the element energies, and forces."""
+        (hop,), membership = batch.hops, batch.membership
+        assert membership is not None
+        with torch.set_grad_enabled(with_forces or model.training):
+            inputs = {"pos": hop.inputs["pos"].detach().requires_grad_(with_forces)}
+            if "edge_feat" in model.encoder.layer_inputs:
+                lengths, _ = edge_vectors(hop.graph, inputs["pos"])
+                inputs["edge_feat"] = gaussians(lengths, self.cutoff, EDGE_GAUSSIANS) * cosine_cutoff(
+                    lengths, self.cutoff
+                )
+            encoded = model.encoder(replace(batch, hops=(Hop(hop.graph, inputs),)))
+            # With a sum, the head gives each atom's share, so that far-apart molecules' energies add up.
+            is_sum = model.encoder.stack.readout == "sum"
+            outputs = (
+                weighted_sum(membership, model.head(encoded.nodes[-1]))
+                if is_sum
+                else model.head(encoded.graphs)
+            )
+            energies = self.scale * outputs.squeeze(1)
+            if not with_forces:
+                return energies, None
+            (gradient,) = torch.autograd.grad(
+                energies.sum(), inputs["pos"], create_graph=model.training, materialize_grads=True
+            )
+            return energies, -gradient
+
+    def loss(self, model: Model, batch: Batch) -> Tensor:
+        energies, forces = self.predict(model, batch, with_forces=batch.node_targets is not None)
+        loss = F.l1_loss(energies, batch.targets)
+        if forces is not None and batch.node_targets is not None:
+            loss = self.energy_weight * loss + F.l1_loss(forces, batch.node_targets)
+        return loss / self.scale
+
+    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
+        errors: dict[str, list[Tensor]] = {}
+        for batch in map(self.batch, self.parts[part].split(EVALUATION_BATCH)):
+            energies, forces = self.predict(model, batch, with_forces=batch.node_targets is not None)
+            errors.setdefault("energy_mae", []).append(energies.detach() - batch.targets)
+            if forces is not None and batch.node_targets is not None:
+                errors.setdefault("force_mae", []).append(forces.detach() - batch.node_targets)
+        return {name: torch.cat(each).abs().mean().item() for name, each in errors.items()}

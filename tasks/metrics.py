@@ -1,0 +1,65 @@
+"""Metrics of predictions against targets. A missing label counts in none of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from statistics import fmean
+
+import torch
+from torch import Tensor
+
+from .data.ogb_package import graph_evaluator
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    higher_is_better: bool
+    compute: Callable[[Tensor, Tensor], float] | None = None
+    """Takes the predictions (logits, or numbers in the targets' units) and the targets, on the CPU."""
+
+
+def _accuracy(logits: Tensor, targets: Tensor) -> float:
+    if targets.dim() == 1:
+        return (logits.argmax(dim=1) == targets).sum().item() / len(targets)
+    return ((logits > 0) == targets)[~targets.isnan()].double().mean().item()
+
+
+def _ranking_score(name: str, logits: Tensor, targets: Tensor) -> float:
+    """The mean over the tasks that have both classes. scikit-learn takes a second to import."""
+    score = getattr(import_module("sklearn.metrics"), name)
+    if targets.dim() == 1:
+        logits, targets = logits[:, 1:] - logits[:, :1], targets[:, None].float()
+    columns = (
+        (truth[~truth.isnan()], column[~truth.isnan()])
+        for truth, column in zip(targets.T, logits.T, strict=True)
+    )
+    return fmean(
+        score(truth.numpy(), column.numpy()) for truth, column in columns if len(truth.unique()) == 2
+    )
+
+
+def _mean_error(power: int, predictions: Tensor, targets: Tensor) -> float:
+    return torch.nanmean((predictions - targets).abs() ** power, dim=0).pow(1 / power).mean().item()
+
+
+METRICS = {
+    "accuracy": Metric("accuracy", True, _accuracy),
+    "rocauc": Metric("rocauc", True, partial(_ranking_score, "roc_auc_score")),
+    "ap": Metric("ap", True, partial(_ranking_score, "average_precision_score")),
+    "rmse": Metric("rmse", False, partial(_mean_error, 2)),
+    "mae": Metric("mae", False, partial(_mean_error, 1)),
+}
+
+
+def named_metric(name: str) -> Metric:
+    """One of `METRICS`, or OGB's evaluator for the set of that name."""
+    if name in METRICS:
+        return METRICS[name]
+    evaluator = graph_evaluator(name)
+
+    def compute(predictions: Tensor, targets: Tensor) -> float:
+        return float(evaluator.eval({"y_true": targets, "y_pred": predictions})[evaluator.eval_metric])
+
+    return Metric(evaluator.eval_metric, METRICS[evaluator.eval_metric].higher_is_better, compute)

@@ -1,0 +1,123 @@
+"""What link prediction and recommendation share: hiding the asked edges, the softmax loss, and ranking."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..kernels import Structure
+from ..variants import Batch, Hop
+from ..variants.parts import Features
+from .data import Part, TripleDataset
+from .data.datasets import PARTS
+from .encodings import positional_encodings
+from .metrics import Metric
+from .ranks import CHUNK_SCORES, KnownAnswers, filtered_ranks, rank_scores
+from .task import Model, Task
+
+# In an epoch. With fewer, hiding a step's triples would leave too little of the graph.
+FEWEST_STEPS = 4
+
+
+class Ranking(Task):
+    """Each triple is asked both ways, and only training triples carry messages."""
+
+    metric = Metric("mrr", higher_is_better=True)
+
+    def __init__(
+        self,
+        data: TripleDataset,
+        split: int,
+        device: torch.device,
+        node_feat: Features,
+        batch_size: int,
+        negatives: int | None,
+        hide_targets: bool,
+    ) -> None:
+        """A subclass sets `schema` first."""
+        super().__init__(data, split, device)
+        self.batch_size, self.negatives, self.hide_targets = batch_size, negatives, hide_targets
+        self.entities, self.relations = len(data.entities), len(data.relations)
+        self.triples = {part: data.triples[rows].to(device) for part, rows in self.parts.items()}
+        edges, widths = (
+            data.triples[self.parts["train"]].T[::2],
+            (self.schema.laplacian, self.schema.random_walk),
+        )
+        encodings = positional_encodings(edges, [self.entities], [edges.shape[1]], *widths)
+        self.whole_graph = Batch((self._hop(self.triples["train"]),), node_feat, encodings=encodings).to(
+            device
+        )
+        self._known: dict[Part, KnownAnswers] = {}
+
+    @abstractmethod
+    def _both_ways(self, triples: Tensor) -> Tensor:
+        """Rows of (entity, relation, answer): the triples, and then each read backwards."""
+
+    def _hop(self, triples: Tensor) -> Hop:
+        src, types, dst = self._both_ways(triples).T.contiguous()
+        return Hop(Structure.from_edges(src, dst, self.entities), {"edge_type": types})
+
+    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
+        triples = self.triples[part]
+        steps = max(math.ceil(len(triples) / self.batch_size), FEWEST_STEPS if self.hide_targets else 1)
+        order = torch.from_numpy(rng.permutation(len(triples))).to(self.device)
+        for rows in order.tensor_split(min(steps, len(triples))):
+            facts = self._both_ways(triples[rows])
+            batch = replace(self.whole_graph, queries=facts[:, :2], targets=facts[:, 2])
+            if self.hide_targets and part == "train":
+                shown = torch.ones_like(order, dtype=torch.bool).index_fill_(0, rows, False)
+                batch = replace(batch, hops=(self._hop(triples[shown]),))
+            yield batch
+
+    def _vectors(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor]:
+        """A vector for each query, and one for each entity as an answer."""
+        head: Any = model.head
+        encoded = model.encoder(batch)
+        return head(encoded, batch.queries), head.answers(encoded)
+
+    def _softmax_loss(self, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
+        """Cross-entropy of the right answer among all entities, or among a sample that the batch shares."""
+        shuffled = torch.randperm(self.entities, device=self.device)
+        candidates = F.embedding(shuffled[: self.negatives], answers)
+        right = (asked * F.embedding(targets, answers)).sum(dim=1)
+        # Small blocks of scores reuse memory, where one large block would be mapped afresh in each step.
+        rows = max(1, CHUNK_SCORES // len(candidates))
+        chunks = zip(asked.split(rows), shuffled.argsort()[targets].split(rows), strict=True)
+        wrong = torch.cat([_logsumexp_of_others(chunk @ candidates.T, own) for chunk, own in chunks])
+        return F.softplus(wrong - right).mean()
+
+    @torch.no_grad()
+    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
+        head: Any = model.head
+        encoded = model.encoder(self.whole_graph)
+        answers = head.answers(encoded)
+        if not answers.isfinite().all():
+            return {"mrr": math.nan}
+        facts = self._both_ways(self.triples[part])
+        return rank_scores(
+            filtered_ranks(lambda queries: head(encoded, queries) @ answers.T, facts, self.known(part))
+        )
+
+    def known(self, part: Part) -> KnownAnswers:
+        """A part is filtered by itself and the parts before it: test triples must not choose the epoch."""
+        if part not in self._known:
+            triples = torch.cat([self.triples[each] for each in PARTS[: PARTS.index(part) + 1]])
+            self._known[part] = KnownAnswers(self._no_rivals(self._both_ways(triples)), self.entities)
+        return self._known[part]
+
+    def _no_rivals(self, facts: Tensor) -> Tensor:
+        """The answers to leave out of a ranking, given the true ones."""
+        return facts
+
+
+def _logsumexp_of_others(scores: Tensor, own_columns: Tensor) -> Tensor:
+    """Over each row's columns but its own, which may lie past the last."""
+    (rows,) = torch.nonzero(own_columns < scores.shape[1], as_tuple=True)
+    scores.detach()[rows, own_columns[rows]] = torch.finfo(scores.dtype).min
+    return scores.logsumexp(dim=1)

@@ -1,0 +1,110 @@
+"""What node and graph tasks share: classes, binary labels or numbers, and their head, loss and metric."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..kernels import SparseRows
+from ..variants import Encoder, Schema
+from .data.datasets import Labelled
+from .metrics import Metric, named_metric
+from .task import Task
+
+MetricChoice: TypeAlias = Literal["accuracy", "rocauc", "ap", "rmse", "mae"] | Metric | None
+Loss: TypeAlias = Callable[[Tensor, Tensor], Tensor] | None
+Head: TypeAlias = Callable[[int, int], nn.Module] | None
+
+# The first is the default.
+FITTING_METRICS = {
+    "classes": ["accuracy"],
+    "binary": ["rocauc", "ap", "accuracy"],
+    "regression": ["rmse", "mae"],
+}
+
+
+class Supervised(Task):
+    def __init__(
+        self,
+        data: Labelled,
+        split: int,
+        device: torch.device,
+        scale_targets: bool,
+        metric: MetricChoice,
+        loss: Loss,
+        head: Head,
+    ) -> None:
+        super().__init__(data, split, device)
+        self.kind, self.own_loss, self.new_head = data.target_kind, loss, head or nn.Linear
+        self.outputs = data.classes or data.targets.shape[1]
+        fitting = FITTING_METRICS["binary" if data.classes == 2 and metric else self.kind]
+        if isinstance(metric, str) and metric not in fitting:
+            raise ValueError(
+                f"task.metric={metric} does not fit these targets; choose from {', '.join(fitting)}"
+            )
+        self.metric = (
+            metric if isinstance(metric, Metric) else named_metric(metric or data.metric or fitting[0])
+        )
+
+        mean, std = np.zeros(self.outputs), np.ones(self.outputs)
+        if self.kind == "regression" and scale_targets:
+            training = data.targets[self.parts["train"]].double().numpy()
+            mean, std = np.nanmean(training, axis=0), np.nanstd(training, axis=0)
+            std[std == 0] = 1
+        self.mean, self.std = torch.tensor(np.stack([mean, std]), dtype=torch.float32, device=device)
+
+    def _schema(self, data: Labelled, **node_facts: Any) -> Schema:
+        is_regression, inputs = self.kind == "regression", edge_inputs(data, slice(1))
+        relations = data.edge_vocabulary[0] if data.edge_vocabulary else 1
+        return Schema(
+            outputs=self.outputs,
+            edge_feats=inputs["edge_feat"].shape[1] if "edge_feat" in inputs else 0,
+            edge_vocabulary=data.edge_vocabulary or (),
+            num_relations=relations if data.edge_type is None else int(data.edge_type.max()) + 1,
+            inverse_edges=data.inverse_edges,
+            inputs=tuple(inputs),
+            target_mean=tuple(self.mean.tolist()) if is_regression else (),
+            target_std=tuple(self.std.tolist()) if is_regression else (),
+            **node_facts,
+        )
+
+    def head(self, encoder: Encoder) -> nn.Module:
+        return self.new_head(encoder.graph_width, self.outputs)
+
+    def accept(self, encoder: Encoder) -> None:
+        if self.new_head is not nn.Linear and not encoder.has_head:
+            raise ValueError("task.head would go unused: set model.head=true")
+
+    def _loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        if self.kind == "regression":
+            targets = (targets - self.mean) / self.std
+        if self.own_loss is not None:
+            return self.own_loss(outputs, targets)
+        if self.kind == "classes":
+            return F.cross_entropy(outputs, targets, ignore_index=-1)
+        labelled = ~targets.isnan()
+        criterion = F.mse_loss if self.kind == "regression" else F.binary_cross_entropy_with_logits
+        losses = criterion(outputs, targets.nan_to_num(), reduction="none")
+        return (losses * labelled).sum() / labelled.sum().clamp(min=1)
+
+    def _scores(self, outputs: Tensor, targets: Tensor) -> dict[str, float]:
+        assert self.metric.compute is not None
+        if not outputs.isfinite().all():
+            return {self.metric.name: math.nan}
+        predictions = outputs * self.std + self.mean if self.kind == "regression" else outputs
+        score = self.metric.compute(predictions.cpu(), targets.cpu())
+        return {self.metric.name: float(score), "loss": self._loss(outputs, targets).item()}
+
+
+def edge_inputs(data: Labelled, edges: Tensor | slice) -> dict[str, Tensor]:
+    """The further inputs of these edges. The first column of categorical features is also the edge's type."""
+    columns = {name: getattr(data, name) for name in ("edge_feat", "edge_type", "edge_weight")}
+    inputs = {name: values[edges] for name, values in columns.items() if values is not None}
+    if data.edge_vocabulary:
+        inputs.setdefault("edge_type", inputs["edge_feat"][:, 0].long())
+        inputs["edge_feat"] = SparseRows.one_hot(inputs["edge_feat"], data.edge_vocabulary).to_dense()
+    return inputs

@@ -1,0 +1,35 @@
+"""Small data sets for the kinds of task that have no generated one."""
+
+import torch
+
+from gnngrid.tasks.data import ItemDataset, StructureDataset, communities
+from gnngrid.tasks.data.splits import random_splits
+
+
+def items():
+    graph = communities(nodes=200)
+    src, dst = graph.edges[:, graph.edges[0] < graph.edges[1]]
+    return ItemDataset(
+        triples=torch.stack([src, torch.zeros_like(src), dst], dim=1),
+        entities=tuple(map(str, range(200))),
+        relations=("related",),
+        features=graph.features,
+        splits=random_splits(len(src), 0.1),
+        split_name="random",
+    )
+
+
+def atoms():
+    """Four atoms joined by springs, with a large energy for each element."""
+    positions = (1.5 * torch.eye(4, 3) + 0.2 * torch.randn(100, 4, 3)).requires_grad_()
+    numbers = torch.tensor([1, 6])[torch.randint(2, (100, 4))]
+    energies = torch.stack([(torch.pdist(each) - 1.5).square().sum() for each in positions])
+    return StructureDataset(
+        node_counts=torch.full((100,), 4),
+        atomic_numbers=numbers.flatten(),
+        positions=positions.detach().view(-1, 3),
+        energies=energies.detach().double() - 1000 * numbers.sum(dim=1),
+        forces=-torch.autograd.grad(energies.sum(), positions)[0].view(-1, 3),
+        splits=random_splits(100, 0.1),
+        split_name="random",
+    )

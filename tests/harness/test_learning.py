@@ -1,0 +1,37 @@
+"""Scores with default settings."""
+
+from statistics import fmean
+
+import pytest
+
+from gnngrid.harness.training import evaluate
+from support import make_cell, train
+
+
+def mean_score(overrides, seeds=1):
+    cells = [make_cell(*overrides.split(), f"seed={seed}") for seed in range(seeds)]
+    return fmean(evaluate(train(cell)[0], cell.task, "test")[cell.task.metric.name] for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "seeds", "least"),
+    [
+        ("task=cora variant=gcn", 10, 0.81),
+        ("task=cora variant=gat", 10, 0.81),
+        ("task=umls variant=rgcn", 1, 0.88),
+    ],
+)
+def test_known_scores_are_reached(overrides, seeds, least, real_data):
+    assert mean_score(overrides, seeds) >= least
+
+
+def test_only_a_sum_can_count():
+    assert mean_score("task=counting variant=gin") >= 0.99
+    for aggregator in ("mean", "max"):
+        assert mean_score(f"task=counting variant=sage variant.aggregator={aggregator}") < 0.4
+
+
+def test_only_a_global_view_reaches_far():
+    assert mean_score("task=long_range variant=gcn") < 0.65
+    assert mean_score("task=long_range variant=gcn model.virtual_node=true") > 0.95
+    assert mean_score("task=long_range variant=transformer variant.attention=full") > 0.95
