@@ -28,7 +28,7 @@ class NeighbourSampler:
         self.local_ids = torch.full((structure.src.size,), -1)
 
     def sample(self, batch: Batch, fanout: Sequence[int]) -> Batch:
-        """Blocks for the batch's queries, which become the outputs' rows. `fanout[0]` is the first layer's."""
+        """Blocks whose last outputs are the batch's queries. `fanout[0]` is the first layer's."""
         nodes, hops = batch.queries, []
         for neighbours in reversed(fanout):
             hop, nodes = self._block(nodes, neighbours)

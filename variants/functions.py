@@ -40,7 +40,10 @@ class Attention:
 
 @dataclass(frozen=True)
 class AdditiveAttention(Attention):
-    """score = LeakyReLU(src["score"] + dst["score"] + edge["score"]) / temperature; the edge's is optional."""
+    """score = LeakyReLU(src["score"] + dst["score"] + edge["score"]) / temperature.
+
+    The edge's score is optional.
+    """
 
     negative_slope: float = 0.2
     temperature: float = 1.0

@@ -79,7 +79,7 @@ def _read_structure(graph: Any) -> Structure:
 
 
 def graph_sizes(graph: Graph, graph_ids: Tensor | None) -> Tensor:
-    """The node counts of the consecutive graphs in a batch: from `graph_ids`, else as `dgl.batch` set them."""
+    """The node counts of a batch's consecutive graphs: from `graph_ids`, else as `dgl.batch` set them."""
     if graph_ids is not None:
         return graph_ids.unique_consecutive(return_counts=True)[1]
     if isinstance(graph, Structure) or graph.is_block:

@@ -43,7 +43,7 @@ def _splits(data: Dataset) -> Iterator[str]:
 
 def _labels(data: Dataset) -> Iterator[str]:
     if isinstance(data, StructureDataset) and not data.energies.isfinite().all():
-        yield f"the energies of structures {_some((~data.energies.isfinite()).nonzero().flatten())} are not finite"
+        yield f"energies {_some((~data.energies.isfinite()).nonzero().flatten())} are not finite"
     if not isinstance(data, Labelled):
         return
     targets = data.targets

@@ -102,7 +102,7 @@ def _edges(graphs: Any) -> dict[str, Any]:
 
 
 def _targets(labels: Tensor) -> dict[str, Any]:
-    """One column of integers is classes. Otherwise only zeros and ones are binary labels, and all else numbers."""
+    """One column of integers is classes, other labels of only 0 and 1 are binary, and the rest numbers."""
     labels = labels.detach().cpu().reshape(len(labels), -1)
     if not labels.is_floating_point() and labels.shape[1] == 1:
         return {

@@ -150,7 +150,7 @@ def test_broken_data_fails_the_one_check_with_the_reason(task, spoil, name, reas
 def test_check_names_a_users_overlap_and_run_refuses_it():
     Path("task").mkdir()
     Path("task/leaky.yaml").write_text(
-        "# @package _global_\ndefaults:\n  - /kind: node\n  - _self_\ntask:\n  data:\n    _target_: leaky_data.load\n"
+        "# @package _global_\ndefaults: [/kind: node, _self_]\ntask: {data: {_target_: leaky_data.load}}\n"
     )
     Path("leaky_data.py").write_text(
         "import dgl, torch\n"

@@ -148,6 +148,6 @@ def test_dimenet(build, monkeypatch):
         weights |= linears(**{f"output_blocks.{depth}.{name}": part for name, part in parts.items()})
     stock = pyg.DimeNetPlusPlus(8, 8, 2, 4, 5, 8, num_spherical=4, num_radial=3, cutoff=6.0).double()
     assert weights.keys() == dict(stock.named_parameters()).keys()
-    # With a graph for each node, PyG's readout returns the nodes' states. It keeps the Bessel zeros in float32.
+    # With a graph for each node, PyG returns the nodes' states. Its Bessel zeros are only float32.
     expected = functional_call(stock, weights, (torch.arange(6), pos, torch.arange(6)))
     assert_same(layer(graph, h, pos), expected, [h, pos, *layer.parameters()], rtol=1e-3, atol=1e-3)
