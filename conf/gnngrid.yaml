@@ -56,7 +56,7 @@ hydra:
   job:
     chdir: false
   run:
-    dir: ${results}
+    dir: ${gnngrid.home:${results}}
   sweep:
-    dir: ${results}/grids/${now:%Y-%m-%d_%H-%M-%S}
+    dir: ${gnngrid.home:${results}}/grids/${now:%Y-%m-%d_%H-%M-%S}
     subdir: .

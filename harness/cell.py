@@ -19,7 +19,7 @@ from ..tasks.budget import width_for_budget
 from ..tasks.data import Dataset
 from ..variants import Backend, NotApplicableError, Stack, Variant, set_backend
 from ..variants.stack import FROM_THE_TASK
-from .composition import plain_errors
+from .composition import HEADER, home_expanded, plain_errors
 from .errors import UsageError, suggestion
 from .tracking import Tracking
 from .training import Training, seed_everything
@@ -97,9 +97,16 @@ class Cell:
 def _checked_config(values: Any) -> dict[str, Any]:
     if missing := [key for key in Keys.__annotations__ if key not in values]:
         raise UsageError(f"the config lacks {', '.join(missing)}: put gnngrid first in its defaults list")
+    for group in values.keys() & {"paper", "kind_defaults", "task_defaults", "recipe", "kind"}:
+        raise UsageError(f"a file in {group}/ must start with `{HEADER}`")
     config = checked(Keys, values)
+    config["results"] = home_expanded(config["results"])
     layer = target_of(config["variant"], "variant")
     sizes = [*list(inspect.signature(layer).parameters)[:2], *FROM_THE_TASK]
+    if clashes := config["variant"].keys() & sizes[:2]:
+        raise UsageError(
+            f"variant.{clashes.pop()} is set by gnngrid, which builds a layer as Layer(in_feats, out_feats, ...)"
+        )
     checked(layer, config["variant"], "variant.", sizes)
     config["model"]["last_layer"] = checked(layer, config["model"]["last_layer"], "model.last_layer.", sizes)
     checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from .composition import Composer
 from .errors import UsageError
+from .user_code import explained
 
 if TYPE_CHECKING:
     from .cell import Cell
@@ -48,13 +49,21 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding
 def _variant_findings(cell: Cell) -> Iterator[Finding]:
     from ..variants.contract import verdicts
 
-    for name, status, reason in verdicts(cell.variant, cell.config["model"]["hidden"]):
-        yield Finding(cell.variant_name, name, status, reason)
+    for name, verdict in verdicts(cell.variant, cell.config["model"]["hidden"]):
+        if isinstance(verdict, Exception):
+            yield Finding(
+                cell.variant_name, name, "FAILED", explained(verdict).removeprefix("AssertionError: ")
+            )
+        else:
+            yield Finding(cell.variant_name, name, "exempt" if verdict else "ok", verdict)
 
 
 def _task_findings(cell: Cell) -> Iterator[Finding]:
     from ..tasks.data.checks import CHECKS
 
-    for name, find_problem in CHECKS.items():
-        problem = find_problem(cell.data)
+    problems = {name: find_problem(cell.data) for name, find_problem in CHECKS.items()}
+    if not any(problems.values()):
+        # Building the task checks its settings against the data.
+        _ = cell.task
+    for name, problem in problems.items():
         yield Finding(cell.task_name, name, "FAILED" if problem else "ok", problem)

@@ -96,6 +96,8 @@ def _run(arguments: argparse.Namespace) -> int:
     name, overrides = arguments.config_name, arguments.overrides
     if arguments.cfg or arguments.info:
         composer = Composer(arguments.config_dir, name)
+        if len(composer.cells(overrides)) > 1:
+            raise UsageError("--cfg and --info show one run: give each key one value")
         composer.compose(overrides)
         with plain_errors():
             if arguments.cfg:

@@ -1,6 +1,5 @@
 """Hydra: where it looks for configs, how a command expands into cells, and its errors in plain words."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,8 +20,17 @@ from yaml import YAMLError
 
 from .dotted import dotted
 from .errors import UsageError, suggestion
+from .user_code import import_from, user_folder
 
 PRIMARY_CONFIG = "gnngrid"
+HEADER = "# @package _global_"
+
+
+def home_expanded(path: Any) -> str:
+    return str(Path(str(path)).expanduser())
+
+
+OmegaConf.register_new_resolver("gnngrid.home", home_expanded, replace=True)
 
 
 class Composer:
@@ -35,8 +43,7 @@ class Composer:
             folder = user_folder(config_dir)
             # Ahead of the built-in configs: a user's file of the same name must not be ignored.
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="main"))
-            if str(folder) not in sys.path:
-                sys.path.append(str(folder))
+            import_from(folder)
         self.config_name = config_name
         self.hydra = Hydra(task_name="gnngrid", config_loader=ConfigLoaderImpl(search_path))
 
@@ -47,6 +54,11 @@ class Composer:
             except HydraException as error:
                 if isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError):
                     self._explain_unknown_key(overrides, mode)
+                if "${kind}" in str(error):
+                    raise UsageError(
+                        f"a task's YAML file starts with `{HEADER}`, and names its kind, as in "
+                        "`defaults: [/kind: node, _self_]`"
+                    ) from error
                 raise
 
     def cells(self, overrides: Sequence[str]) -> list[list[str]]:
@@ -55,7 +67,10 @@ class Composer:
         with plain_errors():
             swept = self.compose(overrides, RunMode.MULTIRUN).hydra.sweeper.get("params") or {}
             parsed = parser.parse_overrides([*(f"{key}={value}" for key, value in swept.items()), *overrides])
-            return BasicSweeper.split_arguments(parsed, max_batch_size=None)[0]
+            cells = BasicSweeper.split_arguments(parsed, max_batch_size=None)[0]
+        if not cells:
+            raise UsageError("the grid is empty: one of its sweeps has no values")
+        return cells
 
     def _explain_unknown_key(self, overrides: Sequence[str], mode: RunMode) -> None:
         groups = self.hydra.config_loader.list_groups("")
@@ -70,13 +85,6 @@ class Composer:
                 nearby = [each for each in known if each.startswith("hydra.") == key.startswith("hydra.")]
                 hint = suggestion(key, [each for each in nearby if not each.endswith("_target_")])
                 raise UsageError(f"{describe(config.hydra)} has no key {key}. {hint}")
-
-
-def user_folder(config_dir: str | Path) -> Path:
-    folder = Path(config_dir).expanduser().resolve()
-    if not folder.is_dir():
-        raise UsageError(f"the config folder {folder} does not exist")
-    return folder
 
 
 def describe(hydra_config: Any) -> str:

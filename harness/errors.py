@@ -13,8 +13,12 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     choices = sorted(choices)
     group, _, last = word.lower().rpartition(".")
     siblings = [choice for choice in choices if choice.rpartition(".")[0] == group]
-    # A slip within the right group, else a word in the wrong place, as in `lr` for `train.lr`.
-    for candidates, cutoff in ((siblings, 0.75), (choices, 0.6)):
+    # A slip within the right group; the right word in the wrong one, as `lr` for `train.lr`; anything near.
+    for candidates, cutoff in (
+        (siblings, 0.75),
+        (choices, 1),
+        (siblings if group and siblings else choices, 0.6),
+    ):
         by_last_part = {choice.rpartition(".")[2]: choice for choice in candidates}
         if matches := get_close_matches(last, by_last_part, n=1, cutoff=cutoff):
             return f"Did you mean {by_last_part[matches[0]]}?"

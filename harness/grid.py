@@ -1,5 +1,6 @@
 """`gnngrid run`: one run or a grid of them, through Hydra."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from datetime import datetime
@@ -25,7 +26,8 @@ def run(
     A cell that fails later has the status "failed".
     """
     composer = Composer(config_dir, config_name)
-    arguments = [override.replace("results=~/", f"results={Path.home()}/", 1) for override in overrides]
+    # Hydra cannot parse a bare ~, which some shells leave in place.
+    arguments = [re.sub(r"^results=~(?=/|$)", lambda _: f"results={Path.home()}", each) for each in overrides]
     if not multirun:
         multirun = composer.hydra.get_mode(config_name, arguments) == RunMode.MULTIRUN
     configs = list(_distinct_configs(composer, composer.cells(arguments) if multirun else [arguments]))

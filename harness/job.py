@@ -1,6 +1,5 @@
 """Running one cell: train, test, store and log."""
 
-import json
 import platform
 import secrets
 import time
@@ -15,6 +14,7 @@ import torch
 from hydra.core.hydra_config import HydraConfig
 from hydra.utils import to_absolute_path
 from omegaconf import DictConfig
+from pydantic_core import to_json
 
 from ..variants import NotApplicableError
 from ..variants.parts import weights_bytes
@@ -24,6 +24,7 @@ from .progress import Progress
 from .store import Record
 from .tracking import Tracking, start_run
 from .training import Training, evaluate, fit
+from .user_code import explained
 
 PACKAGES = ("gnngrid", "torch", "dgl", "numpy", "ogb", "rdkit", "hydra-core", "wandb")
 
@@ -37,19 +38,23 @@ def run_job(composed: DictConfig, grid: str) -> Record:
     files = {"schema.json": cell.task.schema.to_json().encode()}
     curves: list[dict[str, float]] = []
     tracking = Tracking(**cell.config["wandb"])
-    with start_run(tracking, results, grid, record.id, label, _tracked_config(record)) as tracker:
-        start = time.perf_counter()
+    tracker = start_run(tracking, results, grid, record.id, label, _tracked_config(record))
+    # W&B's own context manager would print a traceback on Ctrl-C.
+    exit_code, start = 1, time.perf_counter()
+    try:
         try:
             files["weights.safetensors"] = _train_and_test(cell, record, label, curves, tracker)
         except NotApplicableError as error:
             record.status, record.reason = "not applicable", str(error)
         except Exception as error:
-            record.status, record.reason = "failed", f"{type(error).__name__}: {error}"
+            record.status, record.reason = "failed", explained(error)
             files["error.txt"] = traceback.format_exc().encode()
         record.seconds, record.epochs = time.perf_counter() - start, len(curves)
-        store.save(results, record, files | {"curves.json": json.dumps(curves).encode()})
+        store.save(results, record, files | {"curves.json": to_json(curves, inf_nan_mode="null")})
         tracker.summary.update(_summary(record))
-        tracker.finish(exit_code=int(record.status == "failed"))
+        exit_code = int(record.status == "failed")
+    finally:
+        tracker.finish(exit_code=exit_code)
     print(f"{label}: {_outcome(record)}", flush=True)
     return record
 
@@ -85,6 +90,7 @@ def _new_record(cell: Cell, grid: str) -> Record:
         metric=cell.task.metric.name,
         higher_is_better=cell.task.metric.higher_is_better,
         started=datetime.now(UTC).isoformat(timespec="microseconds"),
+        overrides=list(HydraConfig.get().overrides.task),
         config=cell.config,
         environment={"device": str(cell.device), "threads": torch.get_num_threads(), "versions": _versions()},
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import conf
-from .composition import user_folder
+from .user_code import user_folder
 
 
 @dataclass(frozen=True)

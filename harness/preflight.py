@@ -13,6 +13,7 @@ from ..variants import NotApplicableError
 from .cell import Cell
 from .errors import UsageError
 from .training import Training, new_optimizer
+from .user_code import explained
 
 
 @contextmanager
@@ -21,8 +22,10 @@ def build_errors(cell: Cell) -> Iterator[None]:
         yield
     except DataError as error:
         raise UsageError(f"{cell.task_name}: {error}") from error
-    except (ValueError, TypeError, AssertionError) as error:
-        raise UsageError(f"{cell}: {error}") from error
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(f"{cell}: {explained(error)}") from error
 
 
 def check_cells(configs: Iterable[DictConfig]) -> None:

@@ -1,7 +1,7 @@
 """`gnngrid leaderboard`: from runs to ranked rows."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +13,12 @@ from .dotted import dotted
 from .store import Record, Status
 
 Item = TypeVar("Item")
+Settings = dict[str, str]
 
-# The config's groups that decide a score. The data is told apart by its checksum instead.
-SETTINGS = ("variant", "task", "model", "train")
+# The config's groups that decide a score.
+GROUPS = ("variant", "task", "model", "train")
+# Keys that say what is measured, and not how.
+CONTEST_KEYS = ("task.data.", "task.metric.", "task.inductive")
 
 
 @dataclass(kw_only=True)
@@ -23,9 +26,11 @@ class Row:
     """One variant with one set of settings on one task. Scores are test scores unless named otherwise."""
 
     task: str
+    version: str
+    """What sets this data or protocol apart from others under the task's name."""
     variant: str
     settings: str
-    """What differs from the variant's other rows on this task."""
+    """What differs from the variant's other rows, or was overridden for this row and not for all."""
     status: Status
     rank: int | None = None
     metric: str
@@ -46,25 +51,18 @@ class Row:
     splits: list[int]
     data_checksum: str
 
-    @property
-    def contest(self) -> Hashable:
-        """Rows are ranked against each other only where this is equal."""
-        return self.task, self.data_checksum, self.metric, tuple(self.splits)
-
 
 def leaderboard(results: str | Path = "results") -> list[Row]:
     """The store's rows, task by task and best first."""
-    rows = []
-    for records in grouped(store.load(results), lambda record: (record.task, record.variant)):
-        settings = {record.id: _settings(record) for record in records}
-        differing = _differing_keys(list(settings.values()))
-        for same in grouped(records, lambda record, settings=settings: _row_key(record, settings[record.id])):
-            own = settings[same[0].id]
-            rows.append(_row(same, " ".join(f"{key}={own[key]}" for key in differing if key in own)))
-    contests = grouped(
-        sorted(rows, key=lambda row: (row.task, row.variant, row.settings)), lambda row: row.contest
-    )
-    return [row for contest in contests for row in _ranked(contest)]
+    records, rows = store.load(results), []
+    settings = {record.id: _settings(record) for record in records}
+    for task in sorted(grouped(records, lambda record: record.task), key=lambda task: task[0].task):
+        contests = grouped(task, lambda record: _contest(record, settings[record.id]))
+        for contest, version in zip(
+            contests, _versions([each[0] for each in contests], settings), strict=True
+        ):
+            rows += _ranked(_rows(contest, version, settings))
+    return rows
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -74,29 +72,59 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
     return list(groups.values())
 
 
-def _settings(record: Record) -> dict[str, str]:
-    flat = dotted({group: record.config.get(group) for group in SETTINGS})
-    return {
-        key: _as_typed(value)
-        for key, value in flat.items()
-        if value != {} and not key.startswith("task.data.")
-    }
+def _settings(record: Record) -> Settings:
+    flat = dotted({group: record.config.get(group) for group in GROUPS})
+    return {key: _as_typed(value) for key, value in flat.items() if value != {}}
 
 
 def _as_typed(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def _differing_keys(settings: list[dict[str, str]]) -> list[str]:
-    keys = sorted({key for each in settings for key in each})
-    return [key for key in keys if len({each.get(key) for each in settings}) > 1]
+def _only(settings: Settings, of_contest: bool) -> Settings:
+    return {key: value for key, value in settings.items() if key.startswith(CONTEST_KEYS) == of_contest}
 
 
-def _row_key(record: Record, settings: dict[str, str]) -> Hashable:
-    return record.data_checksum, record.metric, frozenset(settings.items())
+def _contest(record: Record, settings: Settings) -> Hashable:
+    """Runs are ranked against each other only where this is equal. The checksum stands for the data's keys."""
+    protocol = {
+        key: value for key, value in _only(settings, True).items() if not key.startswith("task.data.")
+    }
+    return record.data_checksum, record.metric, record.higher_is_better, frozenset(protocol.items())
 
 
-def _row(records: list[Record], settings: str) -> Row:
+def _differing_keys(settings: list[Settings]) -> set[str]:
+    return {key for key in set().union(*settings) if len({each.get(key) for each in settings}) > 1}
+
+
+def _label(settings: Settings, keys: set[str]) -> str:
+    return " ".join(f"{key}={settings[key]}" for key in sorted(keys & settings.keys()))
+
+
+def _versions(firsts: list[Record], settings: dict[str, Settings]) -> list[str]:
+    own = [_only(settings[record.id], True) for record in firsts]
+    labels = [_label(each, _differing_keys(own)) for each in own]
+    return [
+        label
+        if labels.count(label) == 1
+        else f"{label} {record.metric} data={record.data_checksum[:8]}".strip()
+        for label, record in zip(labels, firsts, strict=True)
+    ]
+
+
+def _rows(contest: list[Record], version: str, settings: dict[str, Settings]) -> list[Row]:
+    own = {record.id: _only(settings[record.id], False) for record in contest}
+    groups = grouped(contest, lambda record: (record.variant, frozenset(own[record.id].items())))
+    unequal, rows = _differing_keys([own[runs[0].id] for runs in groups]), []
+    for siblings in grouped(groups, lambda runs: runs[0].variant):
+        differing = _differing_keys([own[runs[0].id] for runs in siblings])
+        for runs in siblings:
+            overridden = {override.split("=")[0].lstrip("+") for run in runs for override in run.overrides}
+            rows.append(_row(runs, version, _label(own[runs[0].id], differing | (overridden & unequal))))
+    return sorted(rows, key=lambda row: (row.variant, row.settings))
+
+
+def _row(records: list[Record], version: str, settings: str) -> Row:
     # A repeated run counts once: the newest that finished, else the newest.
     repeats = grouped(records, lambda record: (record.seed, record.split))
     runs = [max(each, key=lambda record: (record.status == "ok", record.started)) for each in repeats]
@@ -105,6 +133,7 @@ def _row(records: list[Record], settings: str) -> Row:
     scores = [run.test[run.metric] for run in finished]
     return Row(
         task=first.task,
+        version=version,
         variant=first.variant,
         settings=settings,
         status=first.status,
@@ -121,15 +150,20 @@ def _row(records: list[Record], settings: str) -> Row:
         seconds=fmean(run.seconds for run in finished) if finished else None,
         seeds=sorted({run.seed for run in finished}),
         split_name=first.split_name,
-        splits=sorted({run.split for run in runs}),
+        splits=sorted({run.split for run in finished}),
         data_checksum=first.data_checksum,
     )
 
 
 def _ranked(rows: list[Row]) -> list[Row]:
-    """Equal means share a rank."""
-    merits = [None if row.mean is None else row.mean * (1 if row.higher_is_better else -1) for row in rows]
-    for row, merit in zip(rows, merits, strict=True):
-        if merit is not None:
-            row.rank = 1 + sum(other is not None and other > merit + 1e-12 for other in merits)
-    return sorted(rows, key=lambda row: row.rank or len(rows) + 1)
+    """Only rows on the same splits can be ranked: those that most rows have. Equal means share a rank."""
+    coverage = Counter(tuple(row.splits) for row in rows if row.n)
+    usual = max(coverage, key=lambda splits: (coverage[splits], len(splits)), default=None)
+    merits = [
+        (row, row.mean if row.higher_is_better else -row.mean)
+        for row in rows
+        if row.mean is not None and tuple(row.splits) == usual
+    ]
+    for row, merit in merits:
+        row.rank = 1 + sum(other > merit + 1e-12 for _, other in merits)
+    return sorted(rows, key=lambda row: (row.rank or len(rows) + 1, row.n == 0))

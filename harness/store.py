@@ -41,6 +41,7 @@ class Record:
     parameters: int | None = None
     seconds: float = 0.0
     started: str
+    overrides: list[str] = field(default_factory=list)
     config: dict[str, Any]
     environment: dict[str, Any]
 

@@ -17,17 +17,14 @@ def print_json(rows: list[Row]) -> None:
 
 
 def print_table(rows: list[Row]) -> None:
-    console, contests = _console(), grouped(rows, lambda row: row.contest)
-    for contest in contests:
+    console = _console()
+    for contest in grouped(rows, lambda row: (row.task, row.version)):
         first = contest[0]
         title = (
             f"{first.task}: test {first.metric}, {'higher' if first.higher_is_better else 'lower'} is better"
         )
-        title += f"; {first.split_name} split" + ("s" if len(first.splits) > 1 else "")
-        if first.splits != [0]:
-            title += " " + ", ".join(map(str, first.splits))
-        if any(row.task == first.task and row.data_checksum != first.data_checksum for row in rows):
-            title += f"; data {first.data_checksum[:8]}"
+        title += f"; {_splits(first)}" if first.n else ""
+        title += f"; {first.version}" if first.version else ""
         hits = [key for key in first.scores if key.startswith("hits@")]
         numbers = [f"{first.metric} ± std", *hits, "n", "validation", "parameters", "seconds"]
         table = _table(
@@ -40,10 +37,17 @@ def print_table(rows: list[Row]) -> None:
         console.print(title, style="bold")
         console.print(table)
         for row in contest:
+            if row.n and row.rank is None:
+                console.print(f"{_name(row)}: not ranked, as it was run on {_splits(row)}")
             if row.reason:
                 outcome = f"{row.failed} of {row.n + row.failed} runs failed" if row.failed else row.status
                 console.print(f"{_name(row)}: {outcome}: {row.reason}")
         console.print()
+
+
+def _splits(row: Row) -> str:
+    numbers = "" if row.splits == [0] else " " + ", ".join(map(str, row.splits))
+    return f"{row.split_name} split{'s' if len(row.splits) > 1 else ''}{numbers}"
 
 
 def _name(row: Row) -> str:
@@ -54,7 +58,7 @@ def _cells(row: Row, hits: list[str]) -> list[str]:
     if row.mean is None:
         return ["", _name(row), row.status]
     return [
-        str(row.rank),
+        str(row.rank or ""),
         _name(row),
         f"{row.mean:.4f}" + (" " * 9 if row.std is None else f" ± {row.std:.4f}"),
         *(f"{row.scores[key]:.3f}" for key in hits),

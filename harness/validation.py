@@ -10,6 +10,7 @@ from hydra.utils import get_object
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from .errors import UsageError, suggestion
+from .user_code import explained
 
 LENIENT = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 HYDRA_KEYS = ("_target_", "_partial_", "_convert_", "_recursive_", "_args_")
@@ -21,9 +22,8 @@ def target_of(config: Any, path: str) -> Callable[..., Any]:
     try:
         return get_object(config["_target_"])
     except (ImportError, ValueError) as error:
-        raise UsageError(
-            f"{path}._target_={config['_target_']} cannot be loaded: {error.__cause__ or error}"
-        ) from error
+        cause = explained(error.__cause__ or error)
+        raise UsageError(f"{path}._target_={config['_target_']} cannot be loaded: {cause}") from error
 
 
 def checked(

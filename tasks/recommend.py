@@ -14,6 +14,7 @@ from ..kernels import walk_step
 from ..variants import Batch, Encoder, Schema
 from ..variants.parts import Count, Positive
 from .data import ItemDataset, Part
+from .data.from_dgl import item_dataset
 from .decoders import Cosine
 from .encodings import Width
 from .features import compact
@@ -26,6 +27,8 @@ HARD_STEPS = 4
 
 class Recommendation(Ranking):
     """A batch's targets are columns: the related item, and then the hard negatives."""
+
+    from_dgl = staticmethod(item_dataset)
 
     def __init__(
         self,

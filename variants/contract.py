@@ -4,7 +4,7 @@ import copy
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -191,25 +191,20 @@ CHECKS: dict[str, Callable[[Subject], None]] = {
 }
 
 
-def verdicts(
-    variant: Variant, width: int
-) -> Iterator[tuple[str, Literal["ok", "FAILED", "exempt"], str | None]]:
-    """Each check's name, its outcome and the reason. A layer that cannot even be built raises."""
+def _failure(check: Callable[[Subject], None], subjects: list[Subject]) -> Exception | None:
+    try:
+        for subject in subjects:
+            check(subject)
+    except Exception as error:
+        return error
+    return None
+
+
+def verdicts(variant: Variant, width: int) -> Iterator[tuple[str, str | Exception | None]]:
+    """Each check's name, and None if it passed, the reason if exempt, or else the error."""
     for name, check in CHECKS.items():
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             subjects = [Subject(variant, width, all_inputs) for all_inputs in (True, False)]
-            if reason := subjects[0].layer.exempt.get(name):
-                yield name, "exempt", reason
-                continue
-            try:
-                for subject in subjects:
-                    check(subject)
-            except Exception as error:
-                yield (
-                    name,
-                    "FAILED",
-                    str(error) if type(error) is AssertionError else f"{type(error).__name__}: {error}",
-                )
-            else:
-                yield name, "ok", None
+            verdict = subjects[0].layer.exempt.get(name) or _failure(check, subjects)
+        yield name, verdict

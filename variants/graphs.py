@@ -59,10 +59,7 @@ def structure_of(graph: Graph) -> Structure:
 
 def _read_structure(graph: Any) -> Structure:
     if len(graph.canonical_etypes) != 1:
-        raise ValueError(
-            "the graph has several edge types: convert it with dgl.to_homogeneous, "
-            "and give R-GCN its edata[dgl.ETYPE] as edge_type"
-        )
+        raise ValueError("the graph has several edge types: convert it with dgl.to_homogeneous")
     src_type, _, dst_type = graph.canonical_etypes[0]
     # A graph that is stored only as CSR or CSC cannot list its edges in the order of their ids.
     src_ids, dst_ids, edge_ids = graph.edges(form="all", order=None)

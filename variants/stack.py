@@ -1,5 +1,6 @@
 """The settings of the stack, and how its layers are built from a variant."""
 
+import copy
 import inspect
 from dataclasses import dataclass, field
 from functools import partial
@@ -64,6 +65,8 @@ def new_layer(
     for name in declared.needs:
         if name not in (*schema.inputs, *ALWAYS_THERE):
             raise NotApplicableError(f"needs {INPUT_DESCRIPTIONS.get(name, name)}")
+    # A module among the settings, such as an activation with weights, must not be shared between layers.
+    variant = copy.deepcopy(variant)
     if declared is Stock:
         return Stock(variant(in_feats, out_feats, **settings))
     accepted = inspect.signature(variant.func).parameters

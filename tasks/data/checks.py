@@ -71,16 +71,17 @@ def _leaked_edges(data: Dataset) -> Iterator[str]:
     if not isinstance(data, TripleDataset):
         return
     heads, relations, tails = data.triples.T
-    if isinstance(data, ItemDataset):
-        heads, tails = heads.minimum(tails), heads.maximum(tails)
-    _, facts = ((relations * len(data.entities) + heads) * len(data.entities) + tails).unique(
-        return_inverse=True
+    forwards, backwards = (
+        (relations * len(data.entities) + a) * len(data.entities) + b
+        for a, b in ((heads, tails), (tails, heads))
     )
+    is_undirected = isinstance(data, ItemDataset) or torch.isin(backwards, forwards).all()
+    _, facts = (forwards.minimum(backwards) if is_undirected else forwards).unique(return_inverse=True)
     for index, split in enumerate(data.splits):
         in_training = torch.bincount(facts[split["train"]], minlength=len(facts)) > 0
         for part in PARTS[1:]:
             if len(leaked := split[part][in_training[facts[split[part]]]]):
-                yield f"split {index}'s {part} edges {_some(leaked)} are also training edges"
+                yield f"split {index}'s {part} edges {_some(leaked)} are also training edges{', one way or the other' * bool(is_undirected)}"
 
 
 def _inputs(data: Dataset) -> Iterator[str]:

@@ -8,7 +8,10 @@ from torch import Tensor
 
 from ...variants import structure_of
 from ...variants.dgl_setup import dgl
-from .datasets import GraphDataset, NodeDataset, Split, TripleDataset
+from ...variants.graphs import DEGREES
+from .arrays import undirected
+from .datasets import GraphDataset, ItemDataset, NodeDataset, Split, TripleDataset
+from .node_files import related_items
 from .source import DataError
 from .splits import random_splits, split_of_masks
 
@@ -22,7 +25,7 @@ def node_dataset(loaded: Any) -> NodeDataset:
     targets = _targets(graph.ndata["label"])
     is_labelled = targets["targets"] >= 0 if "classes" in targets else ~targets["targets"].isnan().all(dim=1)
     return NodeDataset(
-        features=_numbers(graph.ndata["feat"]) if "feat" in graph.ndata else None,
+        features=_node_features([graph]),
         **_edges([graph]),
         **targets,
         **_splits(graph.ndata, is_labelled.nonzero().flatten(), held_out=0.2),
@@ -34,12 +37,12 @@ def graph_dataset(loaded: Any) -> GraphDataset:
     if not items or not all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
         raise DataError("a graph task's function must return a sequence of (graph, label) pairs")
     graphs, labels = zip(*items, strict=True)
-    features = _joined(graphs, "ndata", "feat")
+    features = _node_features(graphs)
     node_counts = torch.tensor([graph.num_nodes() for graph in graphs])
     return GraphDataset(
         node_counts=node_counts,
         edge_counts=torch.tensor([graph.num_edges() for graph in graphs]),
-        features=torch.ones(int(node_counts.sum()), 1) if features is None else _numbers(features),
+        features=torch.ones(int(node_counts.sum()), 1) if features is None else features,
         **_edges(graphs),
         **_targets(torch.stack([torch.as_tensor(label) for label in labels])),
         **_splits({}, torch.arange(len(graphs)), held_out=0.1),
@@ -50,18 +53,32 @@ def triple_dataset(loaded: Any) -> TripleDataset:
     graph = _one_graph(loaded)
     contents = _edges([graph])
     (src, dst), types = contents["edges"], contents["edge_type"]
-    types = torch.zeros_like(src) if types is None else types
-    triples, rows = torch.stack([src, types, dst], dim=1), torch.arange(len(src))
-    if not any(mask in graph.edata for mask in MASKS):
-        # A repeated triple must not land in two parts.
+    triples = torch.stack([src, torch.zeros_like(src) if types is None else types, dst], dim=1)
+    if any(mask in graph.edata for mask in MASKS):
+        splits = _splits(graph.edata, torch.arange(len(triples)), held_out=0.1)
+    else:
+        # All edges between two nodes go into one part: an edge's reverse would give it away.
         triples = triples.unique(dim=0)
-        rows = rows[: len(triples)]
+        _, pairs = triples[:, ::2].sort(dim=1).values.unique(dim=0, return_inverse=True)
+        splits = _splits({}, pairs.unique(), held_out=0.1)
+        splits["splits"] = [
+            split_of_masks(*(torch.isin(pairs, each) for each in split.values()))
+            for split in splits["splits"]
+        ]
     return TripleDataset(
         triples=triples,
         entities=tuple(map(str, range(graph.num_nodes()))),
-        relations=tuple(map(str, range(int(types.max()) + 1))),
-        **_splits(graph.edata, rows, held_out=0.1),
+        relations=tuple(map(str, range(int(triples[:, 1].max()) + 1))),
+        **splits,
     )
+
+
+def item_dataset(loaded: Any) -> ItemDataset:
+    graph = _one_graph(loaded)
+    features = _node_features([graph])
+    if features is None or any(mask in graph.edata for mask in MASKS):
+        raise DataError('recommendation needs ndata["feat"], and makes its own splits, so it takes no masks')
+    return related_items(undirected(*_edges([graph])["edges"], graph.num_nodes()), features)
 
 
 def _one_graph(loaded: Any) -> Any:
@@ -90,9 +107,33 @@ def _joined(graphs: Any, place: str, name: str) -> Tensor | None:
     return torch.cat(present).detach().cpu()
 
 
+def _refuse_unread(graphs: Any, place: str, expected: str) -> None:
+    """Where the expected fields are absent, others are probably meant as those, and must not be ignored."""
+    names = {name for graph in graphs for name in getattr(graph, place)} - {"label", DEGREES, *MASKS}
+    if unread := sorted(name for name in names if not name.startswith("_")):
+        raise DataError(f"{place} has {unread}, which gnngrid does not read: rename to {expected}, or delete")
+
+
+def _node_features(graphs: Any) -> Tensor | None:
+    features = _joined(graphs, "ndata", "feat")
+    if features is None:
+        _refuse_unread(graphs, "ndata", '"feat"')
+    return None if features is None else _numbers(features)
+
+
 def _edges(graphs: Any) -> dict[str, Any]:
     structures = [structure_of(graph) for graph in graphs]
-    feat, types, weight = (_joined(graphs, "edata", name) for name in ("feat", "etype", "weight"))
+    feat, types, weight, dgl_types = (
+        _joined(graphs, "edata", name) for name in ("feat", "etype", "weight", dgl.ETYPE)
+    )
+    types = dgl_types if types is None else types
+    if feat is None and types is None and weight is None:
+        _refuse_unread(graphs, "edata", '"feat", "etype" or "weight"')
+    for name, values in (("etype", types), ("weight", weight)):
+        if values is not None and values.numel() != len(values):
+            raise DataError(
+                f'edata["{name}"] must have one value for each edge, not {values.shape[1:].numel()}'
+            )
     return {
         "edges": torch.cat([torch.stack([each.src.ids, each.dst.ids]) for each in structures], dim=1).cpu(),
         "edge_feat": None if feat is None else _numbers(feat),
@@ -104,14 +145,16 @@ def _edges(graphs: Any) -> dict[str, Any]:
 def _targets(labels: Tensor) -> dict[str, Any]:
     """One column of integers is classes, other labels of only 0 and 1 are binary, and the rest numbers."""
     labels = labels.detach().cpu().reshape(len(labels), -1)
-    if not labels.is_floating_point() and labels.shape[1] == 1:
-        return {
-            "targets": labels.long().flatten(),
-            "target_kind": "classes",
-            "classes": int(labels.max()) + 1,
-        }
     is_binary = ((labels == 0) | (labels == 1) | labels.isnan()).all()
-    return {"targets": labels.float(), "target_kind": "binary" if is_binary else "regression"}
+    if labels.is_floating_point() or (is_binary and labels.shape[1] > 1):
+        return {"targets": labels.float(), "target_kind": "binary" if is_binary else "regression"}
+    classes, used = int(labels.max()) + 1, len(labels.unique())
+    if labels.shape[1] > 1 or classes > 2 * used or used > max(2, len(labels) / 2):
+        raise DataError(
+            "these integer labels are not one column of classes numbered from 0. Number them so, or make them "
+            "floats: numbers to regress on, or 0 and 1 with NaN for a missing label"
+        )
+    return {"targets": labels.long().flatten(), "target_kind": "classes", "classes": classes}
 
 
 def _splits(data: Mapping[str, Tensor], rows: Tensor, held_out: float) -> dict[str, Any]:

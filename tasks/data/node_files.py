@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 import torch
+from torch import Tensor
 
 from .arrays import number_table, undirected
 from .datasets import PARTS, ItemDataset, NodeDataset
@@ -65,12 +66,16 @@ def read_gnn_benchmark_links(source: Source) -> ItemDataset:
     """The same graph with its edges as the thing to predict."""
     graph = read_gnn_benchmark(source)
     assert graph.features is not None
-    src, dst = graph.edges[:, graph.edges[0] < graph.edges[1]]
+    return related_items(graph.edges, graph.features)
+
+
+def related_items(both_ways: Tensor, features: Tensor) -> ItemDataset:
+    src, dst = both_ways[:, both_ways[0] < both_ways[1]]
     return ItemDataset(
         triples=torch.stack([src, torch.zeros_like(src), dst], dim=1),
-        entities=tuple(map(str, range(len(graph.targets)))),
+        entities=tuple(map(str, range(len(features)))),
         relations=("related",),
-        features=graph.features,
+        features=features,
         splits=random_splits(len(src), held_out=0.1),
         split_name="random",
     )

@@ -2,21 +2,14 @@
 
 import torch
 
-from gnngrid.tasks.data import ItemDataset, StructureDataset, communities
+from gnngrid.tasks.data import StructureDataset, communities
+from gnngrid.tasks.data.node_files import related_items
 from gnngrid.tasks.data.splits import random_splits
 
 
 def items():
     graph = communities(nodes=200)
-    src, dst = graph.edges[:, graph.edges[0] < graph.edges[1]]
-    return ItemDataset(
-        triples=torch.stack([src, torch.zeros_like(src), dst], dim=1),
-        entities=tuple(map(str, range(200))),
-        relations=("related",),
-        features=graph.features,
-        splits=random_splits(len(src), 0.1),
-        split_name="random",
-    )
+    return related_items(graph.edges, graph.features)
 
 
 def atoms():

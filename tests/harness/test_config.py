@@ -32,7 +32,7 @@ def shown(capsys, *arguments):
         ("lr=0.1", "Did you mean train.lr?"),
         ("seeds=0,1", "Did you mean seed?"),
         ("variant=gat variant.head=2", "Did you mean variant.heads?"),
-        ("variant=gat,gcn variant.heads=2", "gcn on communities has no key variant.heads"),
+        ("variant=gat,gcn variant.heads=2", "gcn on communities has no key variant.heads. Choose from"),
         ("+model.hiden=3", "no key model.hiden. Did you mean model.hidden?"),
         ("+variant.bais=false", "Did you mean variant.bias?"),
         ("+model.last_layer.bais=false", "Did you mean model.last_layer.bias?"),
@@ -49,6 +49,7 @@ def shown(capsys, *arguments):
         ("model.dropout=1.5", "model.dropout cannot be 1.5"),
         ("model=big", "model is a group of settings"),
         ("seed=0,-1", "seed cannot be -1"),
+        ("seed=range(0)", "the grid is empty"),
         ("seed=0,x", "seed cannot be x"),
         ("split=10", "last split is 9"),
         ("variant=gcn,gat model.hidden=30", "gat on communities: heads=4 must divide"),
@@ -124,6 +125,51 @@ def test_a_users_own_primary_config_can_hold_a_grid():
     write("own/study.yaml", yaml.safe_dump(config))
     records = run(config_dir="own", config_name="study", multirun=False)
     assert [(record.variant, record.epochs) for record in records] == [("mlp", 2), ("sage", 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("task/mine", "task: {data: {_target_: a.b}}", "names its kind"),
+        ("task/mine", "defaults: [/kind: node, _self_]", "starts with `# @package _global_`"),
+        ("paper/mine", "train: {epochs: 1}", "a file in paper/ must start with"),
+        ("variant/mine", "_target_: dgl.nn.APPNPConv\nk: 2", "Layer(in_feats, out_feats, ...)"),
+        (
+            "variant/mine",
+            "_target_: dgl.nn.SAGEConv\naggregator_type: maen",
+            "DGLError: Invalid aggregator_type",
+        ),
+        ("variant/mine", "_target_: buggy.Layer", "NameError: name 'oops' is not defined (buggy.py, line 2)"),
+    ],
+)
+def test_a_mistake_in_a_users_file_is_one_message(name, text, message):
+    write(f"own/{name}.yaml", text)
+    write("own/buggy.py", "def Layer(in_feats, out_feats):\n    return oops\n")
+    with pytest.raises(UsageError) as error:
+        run(name.replace("/", "="), config_dir="own")
+    assert message in str(error.value)
+
+
+def test_each_call_runs_its_own_folders_code():
+    for folder, bias in (("a", True), ("b", False)):
+        write(f"{folder}/variant/mine.yaml", "_target_: same_name.Layer")
+        code = f"    def __init__(self, a, b):\n        super().__init__(a, b, {bias})\n"
+        write(f"{folder}/same_name.py", f"from gnngrid.variants import MLP\nclass Layer(MLP):\n{code}")
+    first, second = (run("variant=mine", "train.epochs=1", config_dir=each)[0].parameters for each in "ab")
+    assert first - second == 2 * 32
+
+
+def test_a_module_among_the_settings_is_not_shared_between_layers():
+    write("own/variant/mine.yaml", "_target_: dgl.nn.GraphConv\nactivation: {_target_: torch.nn.PReLU}")
+    first, second = make_cell("variant=mine", folder="own").new_model().encoder.layers
+    assert first.layer._activation.weight is not second.layer._activation.weight
+
+
+@pytest.mark.parametrize("override", ["results=~/kept", "results='~/kept'"])
+def test_a_tilde_is_the_home_folder(override, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    run(override, "train.epochs=1", "wandb.mode=disabled")
+    assert (len(list(Path("home/kept/runs").iterdir())), Path("~").exists()) == (1, False)
 
 
 def test_list_shows_built_in_and_own_names(capsys):

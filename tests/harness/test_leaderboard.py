@@ -79,11 +79,46 @@ def test_other_settings_are_other_rows_labelled_by_what_differs():
     assert summary("settings", "n") == [("train.lr=0.2", 1), ("train.lr=0.1", 1)]
 
 
-@pytest.mark.parametrize("difference", [{"data_checksum": "bbbb"}, {"split": 1}, {"task": "other"}])
-def test_other_data_or_splits_are_not_ranked_together(difference):
+@pytest.mark.parametrize(
+    "difference",
+    [
+        {"data_checksum": "bbbb"},
+        {"task": "other"},
+        {"higher_is_better": False},
+        {"config": {"task": {"inductive": True}}},
+        {"config": {"task": {"metric": {"k": 3}}}},
+    ],
+)
+def test_other_data_metrics_or_protocols_are_not_ranked_together(difference):
     stored("gcn", 0.5)
     stored("gat", 0.7, **difference)
     assert summary("rank") == [(1,), (1,)]
+
+
+def test_versions_of_a_task_are_named_by_what_differs():
+    for checksum, homophily in (("aaaa", 0.1), ("bbbb", 0.9), ("cccc", 0.9)):
+        stored("gcn", 0.5, config={"task": {"data": {"homophily": homophily}}}, data_checksum=checksum)
+    assert [row.version for row in leaderboard()] == [
+        "task.data.homophily=0.1",
+        "task.data.homophily=0.9 score data=bbbb",
+        "task.data.homophily=0.9 score data=cccc",
+    ]
+
+
+def test_a_row_on_other_splits_is_shown_but_not_ranked(capsys):
+    for variant, score, splits in (("gcn", 0.5, 2), ("gat", 0.6, 2), ("lucky", 0.9, 1)):
+        for split in range(splits):
+            stored(variant, score, seed=split, split=split)
+    assert summary("variant", "rank") == [("gat", 1), ("gcn", 2), ("lucky", None)]
+    main(["leaderboard"])
+    assert "lucky: not ranked, as it was run on public split\n" in capsys.readouterr().out
+
+
+def test_an_override_that_not_all_rows_share_is_shown():
+    for variant, epochs in (("gcn", 1), ("mlp", 100)):
+        overrides = ["train.lr=0.1", *["train.epochs=1"] * (epochs == 1)]
+        stored(variant, 0.5, config={"train": {"epochs": epochs, "lr": 0.1}}, overrides=overrides)
+    assert summary("variant", "settings") == [("gcn", "train.epochs=1"), ("mlp", "")]
 
 
 def test_the_table_shows_scores_lost_seeds_and_names_as_text(capsys):

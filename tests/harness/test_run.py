@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 import termios
@@ -70,7 +71,7 @@ def test_a_failed_cell_is_recorded_and_the_rest_go_on(own_variants, capsys):
     assert status == 1
     assert "2 of 4 runs failed" in capsys.readouterr().err
     assert [(row.variant, row.status, row.reason, row.mean) for row in leaderboard()] == [
-        ("broken", "failed", "RuntimeError: no good", None),
+        ("broken", "failed", "RuntimeError: no good (own_layers.py, line 9)", None),
         ("geometric", "not applicable", "needs coordinates", None),
     ]
     assert 'raise RuntimeError("no good")' in next(Path("results").rglob("error.txt")).read_text()
@@ -114,6 +115,18 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(screen)
     assert b"0%|" in shown
     assert b"epoch 1/3" not in shown
+
+
+def test_ctrl_c_keeps_finished_runs_and_prints_no_traceback():
+    arguments = ["run", "-m", "train.epochs=1,100000", "train.patience=null"]
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "1/100000" in line)
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (
+            "gnngrid: interrupted; finished runs are stored\n",
+            130,
+        )
+    assert [row.n for row in leaderboard()] == [1]
 
 
 def test_the_light_commands_import_no_torch():

@@ -10,7 +10,7 @@ import torch
 from gnngrid.harness import UsageError, check, run
 from gnngrid.tasks.data import DataError
 from gnngrid.tasks.data.checks import CHECKS
-from gnngrid.tasks.data.from_dgl import graph_dataset, node_dataset, triple_dataset
+from gnngrid.tasks.data.from_dgl import graph_dataset, item_dataset, node_dataset, triple_dataset
 from support import make_cell
 
 
@@ -59,9 +59,20 @@ def test_graphs_keep_their_features_and_may_have_no_edges():
     assert data.edge_feat.shape == (3, 1)
 
 
-def test_a_repeated_triple_lands_in_one_part():
-    twice = dgl.add_edges(graph(), *graph().edges())
-    assert len(triple_dataset(twice).triples) == 49
+def test_an_edge_its_repeats_and_its_reverse_land_in_one_part():
+    both_ways = dgl.add_reverse_edges(dgl.add_edges(graph(), *graph().edges()))
+    data = triple_dataset(both_ways)
+    assert len(data.triples) == 2 * len(item_dataset(graph(ndata={"feat": torch.ones(50)})).triples) == 98
+    for rows in data.splits[0].values():
+        assert sorted(data.triples[rows].tolist()) == sorted(data.triples[rows].flip(1).tolist())
+    given = dgl.to_bidirected(graph())
+    given.edata.update(masks(98))
+    assert "one way or the other" in CHECKS["no edge is leaked"](triple_dataset(given))
+
+
+def test_the_types_of_a_converted_heterograph_are_read():
+    typed = dgl.heterograph({("a", kind, "a"): ([0, 1], [1, 2]) for kind in "xyz"})
+    assert len(triple_dataset(dgl.to_homogeneous(typed)).relations) == 3
 
 
 @pytest.mark.parametrize(
@@ -73,6 +84,19 @@ def test_a_repeated_triple_lands_in_one_part():
             graph(ndata={"label": torch.ones(50), "train_mask": torch.ones(50)}),
             "no val_mask or test_mask",
         ),
+        (
+            node_dataset,
+            graph(ndata={"label": torch.ones(50), "features": torch.ones(50)}),
+            "features.*rename to",
+        ),
+        (node_dataset, graph(50, {"label": torch.ones(50)}, {"w": torch.ones(49)}), "edata has"),
+        (
+            node_dataset,
+            graph(50, {"label": torch.ones(50)}, {"weight": torch.ones(49, 2)}),
+            "one value for each edge",
+        ),
+        (node_dataset, graph(ndata={"label": torch.arange(50)}), "make them floats"),
+        (node_dataset, graph(ndata={"label": torch.arange(50) % 2 * 10**12}), "numbered from 0"),
         (node_dataset, [graph(), graph()], "needs one DGL graph"),
         (graph_dataset, [graph(), graph()], r"\(graph, label\) pairs"),
         (graph_dataset, [(graph(2, {"feat": torch.ones(2)}), 0), (graph(2), 1)], "graph 1 lacks"),

@@ -100,7 +100,7 @@ class ForgetsAConstant(Sound):
     ],
 )
 def test_a_broken_variant_fails_the_one_check_with_the_reason(layer, failures):
-    found = {name: reason for name, status, reason in verdicts(partial(layer), 8) if status != "ok"}
+    found = {name: str(verdict) for name, verdict in verdicts(partial(layer), 8) if verdict}
     assert found.keys() == failures.keys()
     assert all(failures[name] in reason for name, reason in found.items())
 
