@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -18,6 +18,7 @@ from ..tasks import Model, Task
 from ..tasks.budget import width_for_budget
 from ..tasks.data import Dataset
 from ..variants import Backend, NotApplicableError, Stack, Variant, set_backend
+from ..variants.contract import needs_dgl_kernels
 from ..variants.stack import FROM_THE_TASK
 from .composition import HEADER, home_expanded, plain_errors
 from .errors import UsageError, suggestion
@@ -53,7 +54,15 @@ class Cell:
                 OmegaConf.to_container(settings, resolve=True, throw_on_missing=True)
             )
         self.seed: int = self.config["seed"]
-        self.device = _device(self.config["device"], self.config["backend"])
+        self.device = _device(self.config["device"], self._runs_without_dgl)
+
+    def _runs_without_dgl(self) -> bool:
+        # A layer that cannot be built at this width is reported when the model is built.
+        with suppress(Exception):
+            return self.config["backend"] == "fused" and not needs_dgl_kernels(
+                self.variant, self.config["model"]["hidden"]
+            )
+        return False
 
     def __str__(self) -> str:
         return f"{self.variant_name} on {self.task_name}"
@@ -114,10 +123,10 @@ def _checked_config(values: Any) -> dict[str, Any]:
     return config
 
 
-def _device(name: str, backend: Backend) -> torch.device:
+def _device(name: str, runs_without_dgl: Callable[[], bool]) -> torch.device:
     if name == "auto":
-        # The reference back end needs a CUDA build of DGL for a GPU, which pip does not install.
-        name = "cuda" if torch.cuda.is_available() and backend == "fused" else "cpu"
+        # On a GPU, DGL's own kernels need its CUDA build, which pip does not install.
+        name = "cuda" if torch.cuda.is_available() and runs_without_dgl() else "cpu"
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     choices = ["auto", "cpu", *(["cuda", *gpus] if gpus else [])]
     if name not in choices:

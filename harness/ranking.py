@@ -86,7 +86,7 @@ def _only(settings: Settings, of_contest: bool) -> Settings:
 
 
 def _contest(record: Record, settings: Settings) -> Hashable:
-    """Runs are ranked against each other only where this is equal. The checksum stands for the data's keys."""
+    """Runs are ranked together only where this is equal. The checksum stands for the data's keys."""
     protocol = {
         key: value for key, value in _only(settings, True).items() if not key.startswith("task.data.")
     }

@@ -21,7 +21,7 @@ def user_folder(config_dir: str | Path) -> Path:
 def import_from(folder: Path) -> None:
     """Make the folder's modules importable, and forget those of the folder before.
 
-    Otherwise a second call in one process would run another folder's code, or a file as it was before an edit.
+    Otherwise a second call in one process would run another folder's code, or a file from before an edit.
     """
     while _opened:
         previous, modules_before, was_added = _opened.pop()

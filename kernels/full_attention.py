@@ -25,6 +25,8 @@ def full_attention(
     that an edge's destination gives its source.
     """
     sizes = sizes[sizes > 0]
+    if len(sizes) == 0:
+        return projections[2]
     positions, graphs = concatenated_ranges(torch.zeros_like(sizes), sizes)
     longest, (_, heads, width) = int(sizes.max()), projections[0].shape
     q, k, v = (

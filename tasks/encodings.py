@@ -1,5 +1,7 @@
 """Positional encodings of nodes: Laplacian eigenvectors, and the chances that a random walk returns."""
 
+from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -56,12 +58,11 @@ def _normalised_adjacency(src: np.ndarray, dst: np.ndarray, nodes: int) -> tuple
 
 def _eigenvectors(adjacency: Any, degrees: np.ndarray, count: int) -> np.ndarray:
     """Those of the smallest eigenvalues above zero, padded with zeros where the graph has too few."""
-    # These take long to import, and few runs need them.
-    from scipy.sparse.csgraph import connected_components
-    from scipy.sparse.linalg import LinearOperator, eigsh
-
+    # SciPy's graph and eigenvalue routines take long to import, and few runs need them.
     nodes, padded = len(degrees), np.zeros((len(degrees), count))
-    components, labels = connected_components(adjacency) if count else (nodes, degrees)
+    components, labels = (
+        import_module("scipy.sparse.csgraph").connected_components(adjacency) if count else (nodes, degrees)
+    )
     count = min(count, nodes - components)
     if count == 0:
         return padded
@@ -73,11 +74,32 @@ def _eigenvectors(adjacency: Any, degrees: np.ndarray, count: int) -> np.ndarray
     if nodes <= max(DENSE_NODES, 2 * count):
         _, vectors = np.linalg.eigh((adjacency - 3 * trivial @ trivial.T).toarray())
     else:
-        shifted = LinearOperator((nodes, nodes), lambda x: adjacency @ x - 3 * (trivial @ (trivial.T @ x)))  # pyright: ignore
-        _, vectors = eigsh(shifted, count, which="LA", v0=np.random.default_rng(0).random(nodes), tol=1e-8)  # pyright: ignore
+        vectors = _largest_eigenvectors(
+            lambda x: adjacency @ x - 3 * (trivial @ (trivial.T @ x)), nodes, count
+        )
     vectors = vectors[:, ::-1][:, :count]
     padded[:, :count] = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(count)])
     return padded
+
+
+def _largest_eigenvectors(multiply: Callable[[Any], Any], size: int, count: int) -> np.ndarray:
+    """In rising order of their eigenvalues, which lie above −1.
+
+    One Lanczos run can miss copies of a repeated eigenvalue, as grids and trees have. So the search goes on
+    beside what was found, until it finds nothing larger.
+    """
+    linalg, rng = import_module("scipy.sparse.linalg"), np.random.default_rng(0)
+    values, vectors = np.empty(0), np.empty((size, 0))
+    while True:
+        rest = linalg.LinearOperator(
+            (size, size), lambda x, found=vectors: multiply(x) - 3 * found @ (found.T @ x)
+        )
+        more_values, more = linalg.eigsh(rest, count, which="LA", v0=rng.standard_normal(size), tol=1e-10)
+        if len(values) and more_values.max() <= values[0] + 1e-8:
+            return vectors
+        values, vectors = np.concatenate([values, more_values]), np.hstack([vectors, more])
+        kept = values.argsort()[-count:]
+        values, vectors = values[kept], vectors[:, kept]
 
 
 def _returns(adjacency: Any, steps: int) -> np.ndarray:

@@ -48,6 +48,10 @@ class NodeClassification(Supervised):
         nodes, features = len(data.targets), data.features
         if features is None and inductive:
             raise ValueError("task.inductive needs node features: a hidden node learns no embedding")
+        if laplacian and inductive:
+            raise ValueError(
+                "task.inductive rules out task.laplacian: each part's graph has other eigenvectors"
+            )
         self.schema = self._schema(
             data,
             node_feats=nodes if features is None else features.shape[1],

@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from ..kernels import Ends
+from ..kernels import Ends, typed_edges
 from ..variants import Batch, Encoder, Hop
 from ..variants.degrees import parent_degrees
 from ..variants.dgl_setup import dgl
@@ -25,6 +25,11 @@ class NeighbourSampler:
         structure = self.hop.graph
         self.graph = dgl.graph((structure.src.ids, structure.dst.ids), num_nodes=structure.src.size)
         self.degrees = parent_degrees(structure, self.hop.inputs.get("edge_weight"))
+        self.edge_inputs = dict(self.hop.inputs)
+        if "edge_type" in self.edge_inputs:
+            self.edge_inputs["type_degree"] = typed_edges(
+                structure, self.edge_inputs["edge_type"]
+            ).same_type_degrees()
         self.local_ids = torch.full((structure.src.size,), -1)
 
     def sample(self, batch: Batch, fanout: Sequence[int]) -> Batch:
@@ -77,5 +82,5 @@ class NeighbourSampler:
         self.local_ids[sources] = torch.arange(len(sources))
         ends = Ends(self.local_ids[src], len(sources)), Ends(self.local_ids[dst], len(targets))
         self.local_ids[sources] = -1
-        inputs = {name: values[edges] for name, values in self.hop.inputs.items()}
+        inputs = {name: values[edges] for name, values in self.edge_inputs.items()}
         return Hop(Block(*ends, self.degrees.index_select(0, sources)), inputs), sources

@@ -64,7 +64,7 @@ class Supervised(Task):
             outputs=self.outputs,
             edge_feats=inputs["edge_feat"].shape[1] if "edge_feat" in inputs else 0,
             edge_vocabulary=data.edge_vocabulary or (),
-            num_relations=relations if data.edge_type is None else int(data.edge_type.max()) + 1,
+            num_relations=relations if data.edge_type is None else len(data.edge_type.bincount(minlength=1)),
             inverse_edges=data.inverse_edges,
             inputs=tuple(inputs),
             target_mean=tuple(self.mean.tolist()) if is_regression else (),

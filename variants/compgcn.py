@@ -64,6 +64,6 @@ class CompGCN(MessagePassing):
         by_direction = Structure(graph.src, Ends(ports, self.directions * graph.dst.size))
         means = self.propagate(by_direction, src={"h": h_src}, edge={"z": F.embedding(edge_type, relations)})
         out = self.self_linear(self.compose(h_dst, self.self_relation)) + self.linear(
-            means.view(len(h_dst), -1)
+            means.view(len(h_dst), self.directions * h_dst.shape[1])
         )
         return out, {"relations": self.relation_linear(relations)}

@@ -12,10 +12,12 @@ from torch import Tensor
 
 from .dgl_setup import dgl
 from .extras import collect_extras
+from .fused import can_fuse
 from .inputs import Schema
 from .message_passing import MessagePassing, set_backend
 from .parts import weights_bytes
 from .stack import Variant, declarations, new_layer
+from .stock import Stock
 
 RICH = Schema(
     node_feats=0,
@@ -92,6 +94,18 @@ class Subject:
         }
         gradients = torch.autograd.grad(sum(extras.losses, loss), list(inputs.values()), allow_unused=True)
         return dict(zip(inputs, gradients, strict=True))
+
+
+def needs_dgl_kernels(variant: Variant, width: int) -> bool:
+    """Whether some part of the layer runs in DGL itself even on the fused back end."""
+    parts = [
+        part
+        for part in Subject(variant, width, all_inputs=True).layer.modules()
+        if isinstance(part, MessagePassing)
+    ]
+    return any(
+        isinstance(part, Stock) or (hasattr(part, "reduce") and not can_fuse(part.reduce)) for part in parts
+    )
 
 
 def _require(holds: Any, reason: str) -> None:

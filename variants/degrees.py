@@ -19,7 +19,7 @@ def attach_degrees(graph: dgl.DGLGraph, edge_weight: Tensor | None = None) -> No
 
 def parent_degrees(structure: Structure, edge_weight: Tensor | None = None) -> Tensor:
     """For each node: its in-edges, its loops, its weighted out- and in-degree, and how much those two
-    change when it gets exactly one loop.
+    change when it gets exactly one loop. The last column says whether there were weights.
     """
     src, dst, size = structure.src.ids, structure.dst.ids, structure.dst.size
     is_loop = src == dst
@@ -35,6 +35,7 @@ def parent_degrees(structure: Structure, edge_weight: Tensor | None = None) -> T
         src.bincount(edge_weight, size),
         dst.bincount(edge_weight, size),
         change,
+        torch.full_like(loops, edge_weight is not None),
     )
     return torch.stack([column.float() for column in columns], dim=1)
 
@@ -57,7 +58,11 @@ def degree_norm(
     in-degree if "mean". On a block the degrees are the parent graph's, and a node's sampled neighbours
     stand for all of them: the expected sum is the one on the whole graph.
     """
-    settings = structure_of(graph), norm, self_loops, torch.promote_types(dtype, torch.float32)
+    structure = structure_of(graph)
+    parent = structure.parent_degrees if isinstance(structure, Block) and norm != "none" else None
+    if parent is not None and (parent[:1, -1] != (edge_weight is not None)).any():
+        raise ValueError("give edge weights both to attach_degrees and to the layer, or to neither")
+    settings = structure, norm, self_loops, torch.promote_types(dtype, torch.float32)
     return _unweighted_norm(*settings) if edge_weight is None else _norm(*settings, edge_weight.flatten())
 
 
@@ -73,7 +78,7 @@ def _norm(structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype
         weight = edges.carry(weight, weight.new_ones(()))
     parent = structure.parent_degrees if isinstance(structure, Block) else None
     if parent is not None:
-        counts, loops, out_degrees, in_degrees, change = parent.to(dtype).unbind(1)
+        counts, loops, out_degrees, in_degrees, change, _ = parent.to(dtype).unbind(1)
         is_sampled = (edges.src.ids != edges.dst.ids) | (not self_loops)
         factor = (counts - self_loops * loops)[edges.dst.ids] / (edges.dst.degrees() - int(self_loops))[
             edges.dst.ids

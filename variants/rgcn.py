@@ -18,9 +18,10 @@ class RGCN(MessagePassing):
 
     W_r is a full matrix, a mix of `bases` shared ones, or block-diagonal with `blocks` blocks. c_ir counts
     i's in-edges of relation r (`norm="relation"`), all its in-edges (`"degree"`), or is 1 (`"none"`).
+    A sampled block lacks some relations altogether: `type_degree` gives each edge's c_ir in the whole graph.
     """
 
-    uses = ("edge_type",)
+    uses = ("edge_type", "type_degree")
 
     def __init__(
         self,
@@ -39,12 +40,18 @@ class RGCN(MessagePassing):
         self.reduce = fn.mean("m", "h") if norm == "degree" else fn.sum("m", "h")
         self.self_linear = Projection(in_feats, out_feats, bias)
 
-    def forward(self, graph: Graph, h: NodeInput, edge_type: Tensor | None = None) -> Tensor:
+    def forward(
+        self, graph: Graph, h: NodeInput, edge_type: Tensor | None = None, type_degree: Tensor | None = None
+    ) -> Tensor:
         structure = structure_of(graph)
         h_src, h_dst = split_input(graph, h)
         edge_type = edge_types(structure, edge_type, self.num_relations)
         edge = {"type": edge_type}
         if self.norm == "relation":
-            edge["weight"] = 1 / typed_edges(structure, edge_type).same_type_degrees().to(h_src.dtype)
+            counts = (
+                typed_edges(structure, edge_type).same_type_degrees() if type_degree is None else type_degree
+            )
+            edge["weight"] = 1 / counts.to(h_src.dtype)
         sums = self.propagate(graph, src={"h": h_src}, edge=edge)
-        return self.self_linear(h_dst) + (for_all_neighbours(graph, sums) if self.norm == "none" else sums)
+        is_sample = self.norm == "none" or (self.norm == "relation" and type_degree is not None)
+        return self.self_linear(h_dst) + (for_all_neighbours(graph, sums) if is_sample else sums)

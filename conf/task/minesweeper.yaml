@@ -16,3 +16,5 @@ task:
 model:
   layers: 5
   dropout: 0.2
+train:
+  epochs: 600

@@ -76,12 +76,13 @@ def _leaked_edges(data: Dataset) -> Iterator[str]:
         for a, b in ((heads, tails), (tails, heads))
     )
     is_undirected = isinstance(data, ItemDataset) or torch.isin(backwards, forwards).all()
+    either = ", one way or the other" if is_undirected else ""
     _, facts = (forwards.minimum(backwards) if is_undirected else forwards).unique(return_inverse=True)
     for index, split in enumerate(data.splits):
         in_training = torch.bincount(facts[split["train"]], minlength=len(facts)) > 0
         for part in PARTS[1:]:
             if len(leaked := split[part][in_training[facts[split[part]]]]):
-                yield f"split {index}'s {part} edges {_some(leaked)} are also training edges{', one way or the other' * bool(is_undirected)}"
+                yield f"split {index}'s {part} edges {_some(leaked)} are also training edges{either}"
 
 
 def _inputs(data: Dataset) -> Iterator[str]:

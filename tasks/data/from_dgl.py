@@ -78,7 +78,8 @@ def item_dataset(loaded: Any) -> ItemDataset:
     features = _node_features([graph])
     if features is None or any(mask in graph.edata for mask in MASKS):
         raise DataError('recommendation needs ndata["feat"], and makes its own splits, so it takes no masks')
-    return related_items(undirected(*_edges([graph])["edges"], graph.num_nodes()), features)
+    src, dst = _edges([graph])["edges"]
+    return related_items(undirected(src, dst, graph.num_nodes()), features)
 
 
 def _one_graph(loaded: Any) -> Any:
@@ -151,8 +152,8 @@ def _targets(labels: Tensor) -> dict[str, Any]:
     classes, used = int(labels.max()) + 1, len(labels.unique())
     if labels.shape[1] > 1 or classes > 2 * used or used > max(2, len(labels) / 2):
         raise DataError(
-            "these integer labels are not one column of classes numbered from 0. Number them so, or make them "
-            "floats: numbers to regress on, or 0 and 1 with NaN for a missing label"
+            "these integer labels are not one column of classes numbered from 0. Number them so, or "
+            "make them floats: numbers to regress on, or 0 and 1 with NaN for a missing label"
         )
     return {"targets": labels.long().flatten(), "target_kind": "classes", "classes": classes}
 

@@ -50,6 +50,7 @@ def shown(capsys, *arguments):
         ("model=big", "model is a group of settings"),
         ("seed=0,-1", "seed cannot be -1"),
         ("seed=range(0)", "the grid is empty"),
+        ("task.inductive=true task.laplacian=2", "other eigenvectors"),
         ("seed=0,x", "seed cannot be x"),
         ("split=10", "last split is 9"),
         ("variant=gcn,gat model.hidden=30", "gat on communities: heads=4 must divide"),
@@ -113,6 +114,16 @@ def test_every_defaults_file_is_one_that_hydra_will_find():
 def test_every_task_has_a_valid_config(task):
     kind = yaml.safe_load((ROOT / "conf" / "kind" / f"{TASKS[task]}.yaml").read_text())
     assert make_cell(f"task={task}").config["task"]["_target_"] == kind["task"]["_target_"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "device"),
+    [("variant=dimenet", "cuda"), ("backend=dgl", "cpu"), ("variant=sage variant.aggregator=lstm", "cpu")],
+)
+def test_auto_takes_a_gpu_only_for_what_runs_without_dgls_kernels(overrides, device, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    assert make_cell(*overrides.split(), "device=auto").device.type == device
 
 
 def test_the_split_follows_the_seed_unless_it_is_given():

@@ -31,6 +31,15 @@ def test_against_networkx_and_pyg_on_a_graph_in_pieces(dense_nodes, monkeypatch)
     )
 
 
+@pytest.mark.parametrize("graph", [nx.balanced_tree(3, 5), nx.cycle_graph(400)], ids=["tree", "cycle"])
+def test_every_copy_of_a_repeated_eigenvalue_is_found(graph):
+    vectors = positional_encodings(edges_of(graph), [len(graph)], [2 * graph.size()], 8, 0).numpy()
+    laplacian = nx.normalized_laplacian_matrix(graph).toarray()
+    np.testing.assert_allclose(
+        vectors.T @ laplacian @ vectors, np.diag(np.linalg.eigvalsh(laplacian)[1:9]), atol=1e-6
+    )
+
+
 def test_small_graphs_are_padded_and_encoded_apart():
     both = positional_encodings(edges_of(nx.path_graph(2)), [1, 2], [0, 2], 2, 2)
     torch.testing.assert_close(both.abs(), torch.tensor([[0, 0, 0, 0], *[[0.5**0.5, 0, 0, 1]] * 2]))

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import dgl
 import numpy as np
 import pytest
 import torch
@@ -48,6 +49,19 @@ def test_layerwise_inference_and_full_fanout_equal_the_whole_graph(overrides, mo
         task.loss(model, next(task.batches("train", np.random.default_rng(0)))) for task in (whole, sampled)
     ]
     torch.testing.assert_close(*losses)
+
+
+@pytest.mark.parametrize("overrides", ["rgcn", "gcn", "sage", "rgcn variant.norm=none"])
+def test_sampled_neighbours_are_right_on_average(overrides):
+    linear = ["model.layers=1", "model.norm=none", "model.activation=none"]
+    cell, new_task = rich_cell(*f"variant={overrides}".split(), *linear)
+    whole, sampled = new_task(), new_task(sampling=True)
+    encoder = Model(whole, cell.variant, Stack(**cell.config["model"])).encoder.eval()
+    batch, sampler = sampled._whole["test"], sampled._samplers["test"]
+    dgl.seed(0)
+    mean = sum(encoder(sampler.sample(batch, [2])).nodes[-1].detach() for _ in range(300)) / 300
+    exact = encoder(batch).nodes[-1][batch.queries]
+    assert (mean - exact).norm() < 0.1 * exact.norm()
 
 
 def test_each_layer_gets_its_fanout_of_real_edges():

@@ -98,6 +98,14 @@ def test_gcn_refuses_to_guess_a_blocks_degrees():
         GCN(4, 6)(block, torch.randn(block.num_src_nodes(), 4))
 
 
+def test_gcn_refuses_degrees_that_were_attached_without_its_weights():
+    graph = make_graph(AWKWARD)
+    attach_degrees(graph)
+    block = dgl.to_block(graph)
+    with pytest.raises(ValueError, match="both to attach_degrees and to the layer"):
+        GCN(4, 6)(block, torch.randn(block.num_src_nodes(), 4), edge_weight=torch.rand(10))
+
+
 def test_two_sets_of_nodes_get_no_self_loops():
     graph = dgl.heterograph({("user", "likes", "item"): ([0, 1], [0, 0])}, {"user": 3, "item": 2})
     layer, users = GCN(4, 6, bias=False), torch.randn(3, 4)
