@@ -114,7 +114,7 @@ def _checked_config(values: Any) -> dict[str, Any]:
     sizes = [*list(inspect.signature(layer).parameters)[:2], *FROM_THE_TASK]
     if clashes := config["variant"].keys() & sizes[:2]:
         raise UsageError(
-            f"variant.{clashes.pop()} is set by gnngrid, which builds a layer as Layer(in_feats, out_feats, ...)"
+            f"variant.{clashes.pop()} is set by gnngrid, which builds Layer(in_feats, out_feats, ...)"
         )
     checked(layer, config["variant"], "variant.", sizes)
     config["model"]["last_layer"] = checked(layer, config["model"]["last_layer"], "model.last_layer.", sizes)

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -21,6 +22,8 @@ RUN_EXAMPLES = """examples:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Without huge pages, half of an epoch on a large graph goes into page faults on new tensors.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     # argparse stops collecting overrides at the first flag, and Hydra's users put flags anywhere.

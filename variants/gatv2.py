@@ -16,7 +16,9 @@ class DynamicAttention(Attention, nn.Module):
         self.vectors, self.negative_slope = glorot(*shape), negative_slope
 
     def score(self, edges: Any) -> Tensor:
-        pairs = edges.src["h"] + edges.dst["h"] + edges.data.get("e", 0)
+        pairs = edges.src["h"] + edges.dst["h"]
+        if "e" in edges.data:
+            pairs = pairs + edges.data["e"]
         return (F.leaky_relu(pairs, self.negative_slope) * self.vectors).sum(dim=2)
 
 

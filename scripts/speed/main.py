@@ -1,4 +1,9 @@
-"""Times an epoch of gnngrid and of its peers, in turns, and prints a Markdown table."""
+"""Times gnngrid and its peers in turns, and prints a Markdown table of milliseconds."""
+
+import os
+
+# `gnngrid run` switches torch's huge pages on for itself. Here every contender gets them.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 import argparse
 import resource
@@ -8,9 +13,9 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from io import StringIO
 from statistics import median
-from typing import NamedTuple
 
 from gnngrid.harness import run
 from gnngrid.harness.cell import Cell
@@ -19,106 +24,108 @@ from gnngrid.harness.composition import Composer
 # isort: split
 # After gnngrid, which prepares DGL's import.
 import graph_peers
+import layers
 import link_peers
 import node_peers
 import torch
+import whole_job
 from common import Epoch
 
+Turn = Callable[[], tuple[float, float]]
+"""Returns the seconds for one repetition, and a validation score."""
+
 MEMORY_CAP = 20 * 2**30
-COLUMNS = ["gnngrid", "own script", "DGL", "PyG", "PyG CSR", "PyG compiled"]
+COLUMNS = ["gnngrid", "DGL", "PyG", "PyG CSR", "PyG compiled"]
 PEERS = {
     "NodeClassification": node_peers.PEERS,
     "GraphPrediction": graph_peers.PEERS,
     "LinkPrediction": link_peers.PEERS,
 }
 
-
-class Workload(NamedTuple):
-    overrides: str
-    epochs: int
-    """In each turn."""
-
-
-GCN = "variant=gcn model.hidden=16 model.input_dropout=0.5 model.dropout=0.5"
-GAT = "variant=gat model.hidden=64 model.input_dropout=0.6 model.dropout=0.6"
+GCN = "variant=gcn model.hidden=16 model.input_dropout=0.5"
 LARGE = (
     "task=communities task.data.nodes=170000 task.data.degree=15 task.data.features=128 "
     "model.hidden=128 model.embed=false model.head=false model.residual=false model.norm=none"
 )
-WORKLOADS = {
-    "cora-gcn": Workload(f"task=cora {GCN}", 100),
-    "cora-gat": Workload(f"task=cora {GAT}", 40),
-    "cora-sage": Workload("task=cora variant=sage", 30),
-    "pubmed-gcn": Workload(f"task=pubmed {GCN}", 20),
-    "pubmed-gat": Workload(f"task=pubmed {GAT}", 10),
-    "large-gcn": Workload(f"{LARGE} variant=gcn", 3),
-    "large-gat": Workload(f"{LARGE} variant=gat +model.last_layer.heads=1", 2),
-    "molbace-gin": Workload("task=molbace variant=gin", 1),
-    "umls-rgcn": Workload(
-        "task=umls variant=rgcn variant.norm=relation variant.bases=null variant.blocks=1", 2
-    ),
-}
 
 
-def gnngrid_turn(overrides: list[str], epochs: int) -> tuple[float, float]:
+def new_cell(overrides: str) -> Cell:
+    config = Composer().compose([*overrides.split(), "device=cpu"])
+    return Cell(config, config.hydra.runtime.choices)
+
+
+def gnngrid_turn(overrides: str, epochs: int) -> tuple[float, float]:
     """The seconds that a run records: building the model, training, logging to W&B, and testing."""
+    settings = [f"train.epochs={epochs}", "train.patience=null", "device=cpu", "wandb.mode=offline"]
     with tempfile.TemporaryDirectory() as store, redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        settings = [
-            f"train.epochs={epochs}",
-            "train.patience=null",
-            "train.eval_every=1",
-            "wandb.mode=offline",
-        ]
-        (record,) = run(*overrides, *settings, f"results='{store}'", multirun=False)
-    return record.seconds, record.valid[record.metric]
+        (record,) = run(*overrides.split(), *settings, f"results='{store}'", multirun=False)
+    return record.seconds / epochs, record.valid[record.metric]
 
 
-def peer_turn(epoch: Epoch, epochs: int) -> tuple[float, float]:
+def timed(epoch: Epoch, repetitions: int) -> tuple[float, float]:
     start = time.perf_counter()
-    score = max(epoch() for _ in range(epochs))
-    return time.perf_counter() - start, score
+    score = max(epoch() for _ in range(repetitions))
+    return (time.perf_counter() - start) / repetitions, score
 
 
-def measure(workload: Workload, turns: int) -> dict[str, float]:
-    """Each contender's median milliseconds for an epoch."""
-    overrides = [*workload.overrides.split(), "device=cpu"]
-    config = Composer().compose(overrides)
-    cell = Cell(config, config.hydra.runtime.choices)
-    contenders: dict[str, Callable[[int], tuple[float, float]]] = {
-        "gnngrid": lambda n: gnngrid_turn(overrides, n)
-    }
-    contenders["gnngrid"](1)
-    torch.compiler.reset()
-    for name, script in PEERS[type(cell.task).__name__].items():
+def warmed_up(epochs: dict[str, Epoch], repetitions: int) -> dict[str, Turn]:
+    turns: dict[str, Turn] = {}
+    for name, epoch in epochs.items():
         try:
-            epoch = script(cell.variant_name, cell.data, cell.config)
             epoch()
         except (RuntimeError, MemoryError) as error:
             print(f"  {name} cannot run: {str(error).strip().splitlines()[0]}", file=sys.stderr)
         else:
-            contenders[name] = lambda n, epoch=epoch: peer_turn(epoch, n)
-    results = [{name: turn(workload.epochs) for name, turn in contenders.items()} for _ in range(turns)]
-    scores = ", ".join(f"{name} {score:.3f}" for name, (_, score) in results[0].items())
-    print(f"  validation scores after the first turn: {scores}", file=sys.stderr)
-    return {name: 1000 * median(each[name][0] for each in results) / workload.epochs for name in contenders}
+            turns[name] = partial(timed, epoch, repetitions)
+    return turns
+
+
+def training(overrides: str, epochs: int) -> dict[str, Turn]:
+    cell = new_cell(overrides)
+    scripts = PEERS[type(cell.task).__name__]
+    peers = {name: script(cell.variant_name, cell.data, cell.config) for name, script in scripts.items()}
+    gnngrid_turn(overrides, 1)
+    return {"gnngrid": partial(gnngrid_turn, overrides, epochs)} | warmed_up(peers, epochs)
+
+
+def job() -> dict[str, Turn]:
+    configs = {name: new_cell(f"variant={name} task=cora").config for name in whole_job.VARIANTS}
+    return {name: partial(timed, each, 1) for name, each in whole_job.jobs(configs).items()}
+
+
+WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
+    "cora-gcn": partial(training, f"task=cora {GCN}", 60),
+    "cora-gat": partial(training, "task=cora variant=gat", 40),
+    "pubmed-gcn": partial(training, f"task=pubmed {GCN}", 15),
+    "pubmed-gat": partial(training, "task=pubmed variant=gat", 10),
+    "large-gcn": partial(training, f"{LARGE} variant=gcn", 4),
+    "large-gat": partial(training, f"{LARGE} variant=gat +model.last_layer.heads=1", 3),
+    "molbace-gin": partial(training, "task=molbace variant=gin", 1),
+    "umls-rgcn": partial(training, "task=umls variant=rgcn variant.norm=relation variant.blocks=1", 3),
+    "cora-job": job,
+    **{f"layer-{name}": lambda name=name: warmed_up(layers.passes(name), 3) for name in layers.NAMES},
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"all, or some of: {', '.join(WORKLOADS)}")
+    parser.add_argument("workloads", nargs="*", help=f"by default all of: {', '.join(WORKLOADS)}")
     parser.add_argument("--turns", type=int, default=3)
     arguments = parser.parse_args()
     if unknown := set(arguments.workloads) - set(WORKLOADS):
         parser.error(f"unknown workloads: {', '.join(unknown)}")
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     warnings.simplefilter("ignore")
-    print(
-        f"| ms an epoch, {torch.get_num_threads()} threads | {' | '.join(COLUMNS)} | fastest peer / gnngrid |"
-    )
+    print(f"| ms, on {torch.get_num_threads()} threads | {' | '.join(COLUMNS)} | fastest peer / gnngrid |")
     print("|---" + "|--:" * (len(COLUMNS) + 1) + "|")
     for name in arguments.workloads or WORKLOADS:
-        times = measure(WORKLOADS[name], arguments.turns)
-        ratio = min(times[peer] for peer in COLUMNS[2:] if peer in times) / times["gnngrid"]
+        torch.compiler.reset()
+        contenders = WORKLOADS[name]()
+        results = [{column: turn() for column, turn in contenders.items()} for _ in range(arguments.turns)]
+        if scores := [f"{column} {score:.3f}" for column, (_, score) in results[0].items() if score]:
+            print(f"  validation scores after the first turn: {', '.join(scores)}", file=sys.stderr)
+        times = {column: 1000 * median(each[column][0] for each in results) for column in contenders}
+        ratio = min(times[peer] for peer in COLUMNS[1:] if peer in times) / times["gnngrid"]
         cells = [f"{times[column]:,.1f}" if column in times else "" for column in COLUMNS]
         print(f"| {name} | {' | '.join(cells)} | {ratio:.1f}× |", flush=True)
 

@@ -13,8 +13,6 @@ from common import Config, Epoch, adam, step
 from torch import Tensor, nn
 from torch_geometric.utils import to_torch_csr_tensor
 
-from gnngrid import variants
-
 
 class Net(nn.Module):
     def __init__(self, first: nn.Module, second: nn.Module, config: Config, graph_first: bool) -> None:
@@ -41,9 +39,6 @@ def _net(library: str, name: str, data: Any, config: Config) -> Net:
         ("pyg", "gat"): lambda i, o, heads: pyg.GATConv(
             i, o // heads, heads, dropout=drop, add_self_loops=False
         ),
-        ("gnngrid", "gcn"): lambda i, o, _: variants.GCN(i, o),
-        ("gnngrid", "sage"): lambda i, o, _: variants.SAGE(i, o),
-        ("gnngrid", "gat"): lambda i, o, heads: variants.GAT(i, o, heads=heads, attention_dropout=drop),
     }[library, name]
     hidden, heads = config["model"]["hidden"], config["variant"].get("heads")
     first, second = layer(data.features.shape[1], hidden, heads), layer(hidden, data.classes, 1)
@@ -68,8 +63,8 @@ def _dgl_graph(name: str, data: Any) -> Any:
     return graph if name == "sage" else dgl.add_self_loop(graph)
 
 
-def dgl_script(library: str, name: str, data: Any, config: Config) -> Epoch:
-    return _epoch(_net(library, name, data, config), _dgl_graph(name, data), data, config)
+def dgl_script(name: str, data: Any, config: Config) -> Epoch:
+    return _epoch(_net("dgl", name, data, config), _dgl_graph(name, data), data, config)
 
 
 def pyg_script(form: str, name: str, data: Any, config: Config) -> Epoch:
@@ -82,8 +77,7 @@ def pyg_script(form: str, name: str, data: Any, config: Config) -> Epoch:
 
 
 PEERS: dict[str, Callable[..., Epoch]] = {
-    "own script": partial(dgl_script, "gnngrid"),
-    "DGL": partial(dgl_script, "dgl"),
+    "DGL": dgl_script,
     "PyG": partial(pyg_script, "eager"),
     "PyG CSR": partial(pyg_script, "csr"),
     "PyG compiled": partial(pyg_script, "compiled"),

@@ -1,0 +1,60 @@
+"""A whole job in a new process: three variants × three seeds × 200 epochs on Cora.
+
+Run as a script, with a peer's name, this file is that peer's job.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+VARIANTS, SEEDS, EPOCHS = ["gcn", "sage", "gat"], 3, 200
+
+
+def _gnngrid() -> float:
+    command = str(Path(sys.executable).with_name("gnngrid"))
+    grid = [
+        f"variant={','.join(VARIANTS)}",
+        "task=cora",
+        f"seed=range({SEEDS})",
+        "device=cpu",
+        "wandb.mode=offline",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        for words in (["run", "-m", *grid, f"train.epochs={EPOCHS}", "train.patience=null"], ["leaderboard"]):
+            subprocess.run([command, *words], cwd=folder, check=True, capture_output=True)
+    return 0.0
+
+
+def _peer(name: str, configs: dict[str, dict]) -> float:
+    subprocess.run(
+        [sys.executable, __file__, name],
+        input=json.dumps(configs),
+        text=True,
+        check=True,
+        capture_output=True,
+    )
+    return 0.0
+
+
+def jobs(configs: dict[str, dict]) -> dict[str, Callable[[], float]]:
+    """The compiled peer is the fastest by far on Cora, and each of the others would take several minutes."""
+    return {"gnngrid": _gnngrid, "PyG compiled": partial(_peer, "PyG compiled", configs)}
+
+
+if __name__ == "__main__":
+    from gnngrid.tasks.data import Source, read_planetoid
+
+    # isort: split
+    import node_peers
+
+    configs = json.load(sys.stdin)
+    source = configs[VARIANTS[0]]["task"]["data"]["source"]
+    data = read_planetoid(Source(source["folders"], source["url"], source["files"]))
+    for variant, config in configs.items():
+        for _ in range(SEEDS):
+            epoch = node_peers.PEERS[sys.argv[1]](variant, data, config)
+            print(variant, max(epoch() for _ in range(EPOCHS)))
