@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from io import TextIOWrapper
 
 from .checking import check
 from .composition import PRIMARY_CONFIG, Composer, plain_errors
@@ -24,6 +25,9 @@ RUN_EXAMPLES = """examples:
 def main(argv: Sequence[str] | None = None) -> int:
     # Without huge pages, half of an epoch on a large graph goes into page faults on new tensors.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Tables hold ± and names with accents, which not every encoding has.
+        sys.stdout.reconfigure(errors="replace")
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     # argparse stops collecting overrides at the first flag, and Hydra's users put flags anywhere.

@@ -56,7 +56,7 @@ class Composer:
                     self._explain_unknown_key(overrides, mode)
                 if "${kind}" in str(error):
                     raise UsageError(
-                        f"a task's YAML file starts with `{HEADER}`, and names its kind, as in "
+                        f"a task's YAML file has `{HEADER}` as its first line, and names its kind, as in "
                         "`defaults: [/kind: node, _self_]`"
                     ) from error
                 raise

@@ -103,7 +103,8 @@ def _label(settings: Settings, keys: set[str]) -> str:
 
 def _versions(firsts: list[Record], settings: dict[str, Settings]) -> list[str]:
     own = [_only(settings[record.id], True) for record in firsts]
-    labels = [_label(each, _differing_keys(own)) for each in own]
+    keys = _differing_keys(own) | {"task.inductive" for each in own if each.get("task.inductive") == "true"}
+    labels = [_label(each, keys) for each in own]
     return [
         label
         if labels.count(label) == 1

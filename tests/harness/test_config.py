@@ -142,7 +142,7 @@ def test_a_users_own_primary_config_can_hold_a_grid():
     ("name", "text", "message"),
     [
         ("task/mine", "task: {data: {_target_: a.b}}", "names its kind"),
-        ("task/mine", "defaults: [/kind: node, _self_]", "starts with `# @package _global_`"),
+        ("task/mine", "defaults: [/kind: node, _self_]", "`# @package _global_` as its first line"),
         ("paper/mine", "train: {epochs: 1}", "a file in paper/ must start with"),
         ("variant/mine", "_target_: dgl.nn.APPNPConv\nk: 2", "Layer(in_feats, out_feats, ...)"),
         (

@@ -105,6 +105,11 @@ def test_versions_of_a_task_are_named_by_what_differs():
     ]
 
 
+def test_an_inductive_table_says_so():
+    stored("gcn", 0.5, config={"task": {"inductive": True}})
+    assert summary("version") == [("task.inductive=true",)]
+
+
 def test_a_row_on_other_splits_is_shown_but_not_ranked(capsys):
     for variant, score, splits in (("gcn", 0.5, 2), ("gat", 0.6, 2), ("lucky", 0.9, 1)):
         for split in range(splits):

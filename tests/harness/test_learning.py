@@ -3,8 +3,10 @@
 from statistics import fmean
 
 import pytest
+import torch
 
 from gnngrid.harness.training import evaluate
+from gnngrid.tasks.ranks import filtered_ranks, rank_scores
 from support import make_cell, train
 
 
@@ -35,3 +37,17 @@ def test_only_a_global_view_reaches_far():
     assert mean_score("task=long_range variant=gcn") < 0.65
     assert mean_score("task=long_range variant=gcn model.virtual_node=true") > 0.95
     assert mean_score("task=long_range variant=transformer variant.attention=full") > 0.95
+
+
+def popularity_mrr(task):
+    """Every query gets the same ranking: by the number of an item's training pairs."""
+    degrees, pairs = task.whole_graph.hops[0].graph.dst.degrees(), task.triples["test"]
+    facts = torch.cat([pairs, pairs.flip(1)])
+    return rank_scores(
+        filtered_ranks(lambda queries: degrees.repeat(len(queries), 1), facts, task.known("test"))
+    )["mrr"]
+
+
+def test_a_short_pinsage_run_beats_popularity(real_data):
+    overrides = "task=amazon_photo_links variant=pinsage train.epochs=6"
+    assert mean_score(overrides) > popularity_mrr(make_cell(*overrides.split()).task)

@@ -129,6 +129,11 @@ def test_ctrl_c_keeps_finished_runs_and_prints_no_traceback():
     assert [row.n for row in leaderboard()] == [1]
 
 
+def test_tables_survive_an_ascii_terminal():
+    output = subprocess.check_output([*COMMAND, "list"], env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert b"Veli?kovi?" in output
+
+
 def test_the_light_commands_import_no_torch():
     run("train.epochs=1")
     code = "from gnngrid.harness.cli import main, sys; main(['list']); main(['leaderboard'])"
