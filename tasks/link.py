@@ -10,11 +10,11 @@ from .data.from_dgl import triple_dataset
 from .decoders import DECODERS, DecoderName
 from .encodings import Width
 from .features import identities
-from .ranking import Ranking
+from .retrieval import Retrieval
 from .task import CPU, Model
 
 
-class LinkPrediction(Ranking):
+class LinkPrediction(Retrieval):
     from_dgl = staticmethod(triple_dataset)
 
     def __init__(

@@ -18,14 +18,14 @@ from .data.from_dgl import item_dataset
 from .decoders import Cosine
 from .encodings import Width
 from .features import compact
-from .ranking import Ranking
+from .retrieval import Retrieval
 from .task import CPU, Model
 
 # A walk of this many steps ends near an item, but seldom beside it.
 HARD_STEPS = 4
 
 
-class Recommendation(Ranking):
+class Recommendation(Retrieval):
     """A batch's targets are columns: the related item, and then the hard negatives."""
 
     from_dgl = staticmethod(item_dataset)

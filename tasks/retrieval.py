@@ -25,7 +25,7 @@ from .task import Model, Task
 FEWEST_STEPS = 4
 
 
-class Ranking(Task):
+class Retrieval(Task):
     """Each triple is asked both ways, and only training triples carry messages."""
 
     metric = Metric("mrr", higher_is_better=True)
