@@ -30,14 +30,16 @@ def run(
     arguments = [re.sub(r"^results=~(?=/|$)", lambda _: f"results={Path.home()}", each) for each in overrides]
     if not multirun:
         multirun = composer.hydra.get_mode(config_name, arguments) == RunMode.MULTIRUN
-    configs = list(_distinct_configs(composer, composer.cells(arguments) if multirun else [arguments]))
+    cells = composer.cells(arguments) if multirun else [arguments]
+    configs = list(_distinct_configs(composer, cells))
 
     # These import torch, which a mistyped command should not wait for.
     from .cell import forget_data
     from .job import run_job
     from .preflight import check_cells
 
-    job = partial(run_job, grid=f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}")
+    grid = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"
+    job = partial(run_job, grid=grid, swept=set().union(*cells) - set(cells[0]).intersection(*cells))
     try:
         check_cells(configs)
         if not multirun:

@@ -29,12 +29,20 @@ from .user_code import explained
 PACKAGES = ("gnngrid", "torch", "dgl", "numpy", "ogb", "rdkit", "hydra-core", "wandb")
 
 
-def run_job(composed: DictConfig, grid: str) -> Record:
-    """Hydra's task function. A cell that raises is recorded as failed, and the grid goes on."""
+def run_job(composed: DictConfig, grid: str, swept: set[str]) -> Record:
+    """Hydra's task function. A cell that raises is recorded as failed, and the grid goes on.
+
+    `swept` holds the overrides that only some of the grid's cells have.
+    """
     cell = Cell(composed, HydraConfig.get().runtime.choices)
     cell.meet_budget()
     record, results = _new_record(cell, grid), Path(to_absolute_path(cell.config["results"]))
-    label = f"{cell}, seed {cell.seed}"
+    own = [
+        each
+        for each in record.overrides
+        if each in swept and not each.startswith(("variant=", "task=", "seed="))
+    ]
+    label = ", ".join([str(cell), *own, f"seed {cell.seed}"])
     files = {"schema.json": cell.task.schema.to_json().encode()}
     curves: list[dict[str, float]] = []
     tracking = Tracking(**cell.config["wandb"])

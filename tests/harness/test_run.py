@@ -66,6 +66,12 @@ def test_a_run_scores_the_same_alone_in_a_grid_and_in_another_process():
     assert leaderboard()[0].scores == in_grid.test
 
 
+def test_a_grids_lines_say_what_was_swept(capsys):
+    run("model.hidden=4,8", "train.epochs=1", "seed=0")
+    labels = [line.split(":")[0] for line in capsys.readouterr().out.splitlines()]
+    assert labels == [f"gcn on communities, model.hidden={width}, seed 0" for width in (4, 8)]
+
+
 def test_a_failed_cell_is_recorded_and_the_rest_go_on(own_variants, capsys):
     status = main(["run", "variant=broken,geometric", "-m", "train.epochs=1", "-cd", "own", "seed=0,1"])
     assert status == 1
