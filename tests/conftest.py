@@ -3,6 +3,7 @@ import socket
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 # Before any test imports DGL itself.
@@ -20,13 +21,14 @@ def pytest_addoption(parser):
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """Each test has its own working folder and cache, and none of the developer's W&B settings."""
+    """Each test has its own seed, folder and cache, and none of the developer's W&B settings."""
     for name in list(os.environ):
         if name.startswith("WANDB_") and name != "WANDB_SERVICE":
             monkeypatch.delenv(name)
     monkeypatch.delenv("GNNGRID_DATA", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
 
 
 @pytest.fixture

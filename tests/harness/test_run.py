@@ -6,6 +6,7 @@ import subprocess
 import sys
 import termios
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -125,7 +126,11 @@ def test_a_terminal_gets_a_progress_bar():
 
 def test_ctrl_c_keeps_finished_runs_and_prints_no_traceback():
     arguments = ["run", "-m", "train.epochs=1,100000", "train.patience=null"]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
+    # A test run that a script started in the background hands down an ignored SIGINT.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=listen
+    ) as process:
         next(line for line in process.stderr if "1/100000" in line)
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == (
