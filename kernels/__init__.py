@@ -2,7 +2,7 @@
 
 from .dropout import dropout
 from .full_attention import full_attention
-from .ranges import concatenated_ranges
+from .ranges import concatenated_ranges, starts_of
 from .relations import relation_sum, typed_edges
 from .segments import (
     divide_by_degree,
@@ -36,6 +36,7 @@ __all__ = [
     "relation_sum",
     "relu_sum",
     "segment_sum",
+    "starts_of",
     "take_rows",
     "typed_edges",
     "walk_step",

@@ -16,7 +16,7 @@ Width: TypeAlias = Annotated[int, Ge(0), Le(256)]
 
 DENSE_NODES = 300
 WALK_COLUMNS = 64
-# Nodes × edges × steps: about ten minutes of products.
+# Nodes × edges × steps, in one graph.
 MOST_WALK_WORK = 10**12
 
 

@@ -10,13 +10,14 @@ import torch.nn.functional as F
 from annotated_types import Ge
 from torch import Tensor, nn
 
-from ..kernels import SparseRows, Structure, concatenated_ranges, weighted_sum
+from ..kernels import SparseRows, Structure, concatenated_ranges, starts_of, weighted_sum
 from ..variants import Batch, Encoder, Hop, NotApplicableError, Schema
 from ..variants.geometry import cosine_cutoff, edge_vectors, gaussians
 from ..variants.parts import Count, Positive
+from ..variants.readout import membership_of
 from .data import Part, StructureDataset
 from .metrics import Metric
-from .packed_graphs import EVALUATION_BATCH, in_batches, membership_of, starts_of
+from .packed_graphs import EVALUATION_BATCH, in_batches
 from .task import CPU, Model, Task
 
 ELEMENTS = 119

@@ -3,20 +3,13 @@
 import torch
 from torch import Tensor
 
-from ..kernels import Ends, SparseRows, Structure, concatenated_ranges
+from ..kernels import SparseRows, Structure, concatenated_ranges, starts_of
 from ..variants import Batch, Hop
+from ..variants.readout import membership_of
 from .data import GraphDataset
 from .supervised import edge_inputs
 
 EVALUATION_BATCH = 64
-
-
-def starts_of(counts: Tensor) -> Tensor:
-    return counts.cumsum(0) - counts
-
-
-def membership_of(graph_of_node: Tensor, graphs: int) -> Structure:
-    return Structure(Ends.one_each(len(graph_of_node), graph_of_node.device), Ends(graph_of_node, graphs))
 
 
 class PackedGraphs:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..kernels import Ends, SparseRows, Structure
+from ..kernels import SparseRows, Structure
 from .inputs import Batch, Hop, Schema
 from .message_passing import MessagePassing
 from .parts import BatchNorm, Dropout, LayerNorm, Projection, glorot
-from .readout import Set2Set, pool, without_padding
+from .readout import Set2Set, membership_of, pool, without_padding
 from .stack import Stack, Variant, declarations, new_layer
 from .virtual_node import VirtualNode
 
@@ -159,7 +159,7 @@ def _first_rows(h: Tensor, rows: int) -> Tensor:
 
 
 def _one_graph(h: Tensor) -> Structure:
-    return Structure(Ends.one_each(len(h), h.device), Ends(h.new_zeros(len(h), dtype=torch.int64), 1))
+    return membership_of(h.new_zeros(len(h), dtype=torch.int64), 1)
 
 
 def _embedding(schema: Schema, width: int) -> Projection:

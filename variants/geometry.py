@@ -12,7 +12,7 @@ from ..kernels import Structure, concatenated_ranges, gather_dst, gather_src, pr
 
 def edge_vectors(structure: Structure, pos: Tensor) -> tuple[Tensor, Tensor]:
     """Each edge's length, (edges, 1), and its direction from source to destination."""
-    vectors = gather_dst(structure, pos) - gather_src(structure, pos[: structure.src.size])
+    vectors = gather_dst(structure, pos) - gather_src(structure, pos)
     # A self-loop has no direction, and the root has no derivative at zero.
     lengths = vectors.square().sum(dim=1, keepdim=True).clamp(min=1e-4).sqrt()
     return lengths, vectors / lengths

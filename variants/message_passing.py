@@ -77,7 +77,9 @@ def split_input(graph: Graph, h: NodeInput) -> tuple[Any, Any]:
     structure = structure_of(graph)
     if structure.src.size == structure.dst.size:
         return h, h
-    return h, (h if isinstance(h, Tensor) else h.to_dense())[: structure.dst.size]
+    if isinstance(h, Tensor):
+        return h, h[: structure.dst.size]
+    return h, h[torch.arange(structure.dst.size, device=structure.device)].to_dense()
 
 
 def whole_graph(graph: Graph, layer: nn.Module) -> Structure:

@@ -5,11 +5,15 @@ from typing import Literal, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from ..kernels import Structure, divide_by_degree, edge_dot, edge_softmax, neighbour_max, weighted_sum
+from ..kernels import Ends, Structure, divide_by_degree, edge_dot, edge_softmax, neighbour_max, weighted_sum
 
 Readout: TypeAlias = Literal["sum", "mean", "max", "set2set"]
 
 SET2SET_STEPS = 3
+
+
+def membership_of(graph_of_node: Tensor, graphs: int) -> Structure:
+    return Structure(Ends.one_each(len(graph_of_node), graph_of_node.device), Ends(graph_of_node, graphs))
 
 
 def without_padding(membership: Structure, mask: Tensor | None) -> Structure:

@@ -23,6 +23,12 @@ def number_table(files: dict[str, bytes], name: str, dtype: Any = np.int64) -> T
     return torch.tensor(frame.to_numpy()).contiguous()
 
 
+def npz_arrays(files: dict[str, bytes]) -> Any:
+    """The arrays of the one file. Nothing in it is unpickled."""
+    (content,) = files.values()
+    return np.load(BytesIO(content), allow_pickle=False)
+
+
 def undirected(src: Any, dst: Any, nodes: int) -> Tensor:
     """Every edge in both directions, without repeats or self-loops, sorted by destination."""
     src, dst = np.asarray(src, np.int64), np.asarray(dst, np.int64)

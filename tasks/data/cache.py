@@ -1,25 +1,21 @@
 """Tensors that are slow to compute, kept in the user's cache."""
 
-import hashlib
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import pooch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from .datasets import pieces
+from .datasets import digest_of
+from .source import cache_folder
 
 
 def cached(inputs: list[Any], compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
     """`inputs` holds all that the result depends on, with a name and revision for the computation."""
-    digest = hashlib.sha256()
-    for piece in pieces(inputs):
-        digest.update(piece)
-    path = pooch.os_cache("gnngrid") / "computed" / f"{digest.hexdigest()}.safetensors"
+    path = cache_folder() / "computed" / f"{digest_of(inputs)}.safetensors"
     with suppress(OSError, SafetensorError):
         return load_file(path)
     tensors, partial = compute(), path.with_name(f"{secrets.token_hex(8)}.part")

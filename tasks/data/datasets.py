@@ -24,23 +24,26 @@ class Dataset:
     @cached_property
     def checksum(self) -> str:
         """A digest of the content, whichever files or generator it came from."""
-        digest = hashlib.sha256()
-        for each in fields(self):
-            # Fields at their default are left out, so that a new field changes no checksum.
-            if (value := getattr(self, each.name)) is not each.default:
-                for piece in pieces([each.name, value]):
-                    digest.update(piece)
-        return digest.hexdigest()
+        # Fields at their default are left out, so that a new field changes no checksum.
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        return digest_of([[each.name, value] for each, value in values if value is not each.default])
 
 
-def pieces(value: Any) -> Iterator[Any]:
+def digest_of(value: Any) -> str:
+    digest = hashlib.sha256()
+    for piece in _pieces(value):
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def _pieces(value: Any) -> Iterator[Any]:
     """The value as bytes to hash, without copies of its tensors."""
     if isinstance(value, Tensor):
         yield repr(tuple(value.shape)).encode()
         yield value.contiguous().numpy()
     elif isinstance(value, list | Mapping):
         for item in value if isinstance(value, list) else value.values():
-            yield from pieces(item)
+            yield from _pieces(item)
     else:
         yield repr(value).encode()
 

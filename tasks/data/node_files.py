@@ -1,6 +1,5 @@
 """Node classification sets in NumPy's and OGB's formats."""
 
-from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -8,15 +7,10 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from .arrays import number_table, undirected
+from .arrays import npz_arrays, number_table, undirected
 from .datasets import PARTS, ItemDataset, NodeDataset
 from .source import Source
 from .splits import random_splits, split_of_masks
-
-
-def _npz(source: Source) -> Any:
-    (content,) = source.read().values()
-    return np.load(BytesIO(content), allow_pickle=False)
 
 
 def _node_dataset(features: Any, labels: Any, src: Any, dst: Any, **contents: Any) -> NodeDataset:
@@ -32,7 +26,7 @@ def _node_dataset(features: Any, labels: Any, src: Any, dst: Any, **contents: An
 
 def read_heterophilous(source: Source) -> NodeDataset:
     """The files of Platonov et al. (2023), who score two classes by ROC-AUC."""
-    arrays = _npz(source)
+    arrays = npz_arrays(source.read())
     masks = (torch.from_numpy(arrays[f"{part}_masks"]) for part in ("train", "val", "test"))
     return _node_dataset(
         arrays["node_features"],
@@ -46,7 +40,7 @@ def read_heterophilous(source: Source) -> NodeDataset:
 
 def read_gnn_benchmark(source: Source) -> NodeDataset:
     """The files of Shchur et al. (2018), which have no split."""
-    arrays = _npz(source)
+    arrays = npz_arrays(source.read())
     adjacency, attributes = (
         scipy.sparse.csr_array(
             tuple(arrays[f"{name}_{part}"] for part in ("data", "indices", "indptr")), arrays[f"{name}_shape"]

@@ -20,6 +20,10 @@ class DataError(Exception):
     """A data set's files are missing or are not the expected ones."""
 
 
+def cache_folder() -> Path:
+    return pooch.os_cache("gnngrid")
+
+
 @dataclass(frozen=True)
 class Source:
     folders: list[str]
@@ -57,7 +61,7 @@ class Source:
             return None
 
     def _cache(self) -> Path:
-        return pooch.os_cache("gnngrid") / self.folders[0]
+        return cache_folder() / self.folders[0]
 
     def _urls(self) -> list[str]:
         return list(dict.fromkeys(self.url.replace("{file}", name) for name in self.files))

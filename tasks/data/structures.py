@@ -1,11 +1,12 @@
 """Atoms in space with their energies: QM9's NumPy files, and extended XYZ."""
 
-from io import BytesIO, StringIO
+from io import StringIO
 from typing import Any
 
 import numpy as np
 import torch
 
+from .arrays import npz_arrays
 from .datasets import PARTS, StructureDataset
 from .source import Source
 from .splits import random_splits
@@ -20,8 +21,7 @@ VALIDATION_SHARE = 0.05
 def read_qm9(whole: Source, subset: Source) -> StructureDataset:
     """Atomisation energies at 0 K: from a subset in QM9's own units if there is one, else from DGL's file."""
     files = subset.read_local()
-    (content,) = (files or whole.read()).values()
-    arrays = np.load(BytesIO(content), allow_pickle=False)
+    arrays = npz_arrays(files or whole.read())
     counts, numbers, energies = arrays["N"], arrays["Z"], arrays["U0"].astype(np.float64).flatten()
     if files:
         lone = np.vectorize(ATOM_HARTREES.get)(numbers)

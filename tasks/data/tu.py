@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...kernels import starts_of
 from .arrays import number_table
 from .datasets import GraphDataset
 from .source import Source
@@ -33,7 +34,7 @@ def read_tu(name: str, source: Source) -> GraphDataset:
     return GraphDataset(
         node_counts=node_counts,
         edge_counts=graph_of_node[dst].bincount(minlength=len(node_counts)),
-        edges=torch.stack([src, dst]) - (node_counts.cumsum(0) - node_counts)[graph_of_node[dst]],
+        edges=torch.stack([src, dst]) - starts_of(node_counts)[graph_of_node[dst]],
         features=features,
         node_vocabulary=(int(features.max()) + 1,),
         edge_feat=None if edge_feat is None else edge_feat[first],
