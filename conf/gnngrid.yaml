@@ -6,6 +6,7 @@ defaults:
   - optional kind_defaults: ${kind}/${variant}
   - optional task_defaults: ${task}/${variant}
   - paper: null
+  - launcher: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -14,6 +15,8 @@ split: null  # which of the task's splits; null follows the seed
 results: results  # the store's folder
 device: auto  # auto, cpu, cuda or cuda:N
 backend: fused  # fused or dgl
+threads: null  # for each run; null takes all cores, or a worker's share
+checkpoint_seconds: 60  # the least time between two checkpoints of a run
 
 model:
   hidden: 64
@@ -51,12 +54,14 @@ wandb:
   tags: null  # a list; null takes WANDB_TAGS
   group: null  # null takes WANDB_RUN_GROUP, else a new name for each grid
 
+# What `gnngrid tune` tries for every variant, beside the `search` in the variant's own file. null drops a key.
+search:
+  train.lr: tag(log, interval(0.0003, 0.03))
+  train.weight_decay: choice(0.0, 0.00001, 0.0001, 0.0005, 0.002)
+  model.dropout: choice(0.0, 0.1, 0.2, 0.3, 0.5, 0.7)
+  model.hidden: choice(32, 64, 128, 256)
+
 hydra:
   output_subdir: null
-  job:
-    chdir: false
-  run:
-    dir: ${gnngrid.home:${results}}
   sweep:
-    dir: ${gnngrid.home:${results}}/grids/${now:%Y-%m-%d_%H-%M-%S}
-    subdir: .
+    dir: ""  # the grid's folder in the store

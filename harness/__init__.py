@@ -1,10 +1,29 @@
 """The command line's commands as functions. Importing this does not import torch."""
 
+from .board import Row, dataframe, leaderboard, log_to_wandb, render
 from .checking import Finding, check
 from .errors import UsageError
 from .grid import run
 from .listing import Entry, catalogue
-from .ranking import Row, leaderboard
+from .preview import Preview, dry_run
 from .store import Record
+from .tuning import Tuned, tune
 
-__all__ = ["Entry", "Finding", "Record", "Row", "UsageError", "catalogue", "check", "leaderboard", "run"]
+__all__ = [
+    "Entry",
+    "Finding",
+    "Preview",
+    "Record",
+    "Row",
+    "Tuned",
+    "UsageError",
+    "catalogue",
+    "check",
+    "dataframe",
+    "dry_run",
+    "leaderboard",
+    "log_to_wandb",
+    "render",
+    "run",
+    "tune",
+]

@@ -2,26 +2,28 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Annotated, Any
 
 import torch
 from annotated_types import Ge, Lt
 from hydra.errors import InstantiationException
 from hydra.utils import get_object, instantiate
-from omegaconf import DictConfig, OmegaConf
 
 from ..tasks import Model, Task
 from ..tasks.budget import width_for_budget
 from ..tasks.data import Dataset
 from ..variants import Backend, NotApplicableError, Stack, Variant, set_backend
 from ..variants.contract import needs_dgl_kernels
+from ..variants.parts import Count
 from ..variants.stack import FROM_THE_TASK
-from .composition import HEADER, home_expanded, plain_errors
-from .errors import UsageError, suggestion
+from .composition import HEADER, Composed
+from .errors import UsageError
+from .hardware import chosen_device
+from .identity import code_of, digest, essential_settings
 from .tracking import Tracking
 from .training import Training, seed_everything
 from .validation import checked, target_of
@@ -43,18 +45,30 @@ class Keys:
     results: str
     device: str
     backend: Backend
+    threads: Count | None
+    checkpoint_seconds: Annotated[float, Ge(0)]
 
 
 class Cell:
-    def __init__(self, composed: DictConfig, choices: Mapping[str, str]) -> None:
-        self.variant_name, self.task_name = choices["variant"], choices["task"]
-        with plain_errors():
-            settings: Any = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
-            self.config = _checked_config(
-                OmegaConf.to_container(settings, resolve=True, throw_on_missing=True)
-            )
+    def __init__(self, composed: Composed) -> None:
+        self.composed, self.variant_name, self.task_name = composed, composed.variant, composed.task
+        # First, as this imports the user's code as it is now.
+        self.code = code_of(composed.config, composed.variant, composed.task)
+        self.config = _checked_config(_without_search(composed.config))
         self.seed: int = self.config["seed"]
-        self.device = _device(self.config["device"], self._runs_without_dgl)
+
+    @cached_property
+    def device(self) -> torch.device:
+        return chosen_device(self.config["device"], self._runs_without_dgl)
+
+    @cached_property
+    def row(self) -> str:
+        names = self.variant_name, self.task_name
+        return digest(names, essential_settings(self.config), self.code, self.data.checksum)
+
+    @cached_property
+    def identity(self) -> str:
+        return digest(self.row, self.seed, self.split)
 
     def _runs_without_dgl(self) -> bool:
         # A layer that cannot be built at this width is reported when the model is built.
@@ -106,10 +120,9 @@ class Cell:
 def _checked_config(values: Any) -> dict[str, Any]:
     if missing := [key for key in Keys.__annotations__ if key not in values]:
         raise UsageError(f"the config lacks {', '.join(missing)}: put gnngrid first in its defaults list")
-    for group in values.keys() & {"paper", "kind_defaults", "task_defaults", "recipe", "kind"}:
+    for group in values.keys() & {"paper", "kind_defaults", "task_defaults", "recipe", "kind", "launcher"}:
         raise UsageError(f"a file in {group}/ must start with `{HEADER}`")
     config = checked(Keys, values)
-    config["results"] = home_expanded(config["results"])
     layer = target_of(config["variant"], "variant")
     sizes = [*list(inspect.signature(layer).parameters)[:2], *FROM_THE_TASK]
     if clashes := config["variant"].keys() & sizes[:2]:
@@ -117,22 +130,19 @@ def _checked_config(values: Any) -> dict[str, Any]:
             f"variant.{clashes.pop()} is set by gnngrid, which builds Layer(in_feats, out_feats, ...)"
         )
     checked(layer, config["variant"], "variant.", sizes)
-    config["model"]["last_layer"] = checked(layer, config["model"]["last_layer"], "model.last_layer.", sizes)
+    last_layer = config["model"].get("last_layer", {})
+    config["model"]["last_layer"] = checked(layer, last_layer, "model.last_layer.", sizes)
     checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))
     target_of(config["task"].get("data"), "task.data")
     return config
 
 
-def _device(name: str, runs_without_dgl: Callable[[], bool]) -> torch.device:
-    if name == "auto":
-        # On a GPU, DGL's own kernels need its CUDA build, which pip does not install.
-        name = "cuda" if torch.cuda.is_available() and runs_without_dgl() else "cpu"
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    choices = ["auto", "cpu", *(["cuda", *gpus] if gpus else [])]
-    if name not in choices:
-        hint = "torch finds no GPU." if name.startswith("cuda") and not gpus else suggestion(name, choices)
-        raise UsageError(f"device cannot be {name}. {hint}")
-    return torch.device(name)
+def _without_search(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The search spaces are for `gnngrid tune` alone."""
+    values = {key: value for key, value in config.items() if key != "search"}
+    if isinstance(variant := values.get("variant"), Mapping):
+        values["variant"] = {key: value for key, value in variant.items() if key != "search"}
+    return values
 
 
 def _instantiate(config: Mapping[str, Any], **options: Any) -> Any:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from .composition import Composer
 from .errors import UsageError
+from .request import Request
 from .user_code import explained
 
 if TYPE_CHECKING:
@@ -28,16 +28,15 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding
     named = {override.split("=")[0] for override in overrides}
     if not named & {"variant", "task"}:
         raise UsageError("name what to check: variant=NAME or task=NAME")
-    composer = Composer(config_dir)
-    configs = [composer.compose(each) for each in composer.cells(overrides)]
+    configs = Request(overrides, config_dir=config_dir).cells
 
     # These import torch, which a mistyped command should not wait for.
     from .cell import Cell, forget_data
-    from .preflight import build_errors
+    from .planning import build_errors
 
     findings = []
     try:
-        for cell in [Cell(config, config.hydra.runtime.choices) for config in configs]:
+        for cell in [Cell(config) for config in configs]:
             with build_errors(cell):
                 findings += _variant_findings(cell) if "variant" in named else []
                 findings += _task_findings(cell) if "task" in named else []

@@ -3,23 +3,46 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from io import TextIOWrapper
+from pathlib import Path
+from typing import Any
 
+from .board import FORMATS, leaderboard, log_to_wandb, render
 from .checking import check
-from .composition import PRIMARY_CONFIG, Composer, plain_errors
+from .composition import PRIMARY_CONFIG, plain_errors
 from .errors import UsageError
+from .experiment import is_experiment
 from .grid import run
-from .listing import catalogue
-from .ranking import leaderboard
-from .tables import print_catalogue, print_json, print_table
+from .listing import catalogue, catalogue_text
+from .overrides import key_of
+from .preview import dry_run, print_previews
+from .request import Request
+from .store import Record
+from .supervisor import supervised
+from .tuning import tune
 
-FORMATS = {"table": print_table, "json": print_json}
 RUN_EXAMPLES = """examples:
   gnngrid run variant=gcn task=cora seed=0
-  gnngrid run -m variant=gcn,gat task=cora,molbace 'seed=range(5)'
+  gnngrid run -m variant=gcn,gat task=cora,molbace 'seed=range(5)' launcher=joblib
+  gnngrid run paper.yaml --dry-run                 (what an experiment file still needs)
+  gnngrid run --like 3f9a1c07 'seed=range(10)'     (more seeds for a stored row)
   gnngrid run variant=gat task=cora --cfg job      (shows every key and its value)"""
+TUNE_EXAMPLES = """examples:
+  gnngrid tune variant=gcn,gat task=cora trials=30
+  gnngrid tune paper.yaml trials=50 at_once=4 launcher=joblib -o tuned.yaml
+  gnngrid tune variant=gcn task=cora model.layers=2 'model.input_dropout=interval(0,0.9)'"""
+LEADERBOARD_EXAMPLES = """examples:
+  gnngrid leaderboard --task cora,pubmed --best
+  gnngrid leaderboard paper.yaml --format latex -o table.tex
+  gnngrid leaderboard results --format html -o leaderboard.html"""
+SUFFIXES = {".json": "json", ".csv": "csv", ".md": "md", ".tex": "latex", ".html": "html"}
+
+
+def console() -> int:
+    """The `gnngrid` program."""
+    return supervised(main) if sys.argv[1:2] in (["run"], ["tune"]) and hasattr(os, "fork") else main()
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,10 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments, rest = parser.parse_known_args(argv)
     # argparse stops collecting overrides at the first flag, and Hydra's users put flags anywhere.
-    if rest and (not hasattr(arguments, "overrides") or any(word.startswith("-") for word in rest)):
+    if rest and (not hasattr(arguments, "words") or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:
-        arguments.overrides += rest
+        arguments.words += rest
     try:
         return arguments.command(arguments) or 0
     except UsageError as error:
@@ -50,72 +73,132 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("gnngrid"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    running = commands.add_parser(
-        "run",
-        help="train one run or a grid",
-        epilog=RUN_EXAMPLES,
-        formatter_class=argparse.RawTextHelpFormatter,
-    )
-    running.set_defaults(command=_run)
-    running.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
-    running.add_argument("-m", "--multirun", action="store_true", help="run every combination of the values")
-    running.add_argument(
-        "-cn", "--config-name", default=PRIMARY_CONFIG, metavar="NAME", help="the primary config"
-    )
-    running.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="show the config and stop")
-    running.add_argument("--resolve", action="store_true", help="with --cfg: resolve interpolations")
-    running.add_argument("-p", "--package", help="with --cfg: show this part only")
-    running.add_argument(
-        "-i",
-        "--info",
-        nargs="?",
-        const="all",
-        choices=["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"],
-        help="show how Hydra composes the config and stop",
+    def command(
+        name: str, action: Callable[[argparse.Namespace], int | None], summary: str, examples: str = ""
+    ) -> Any:
+        added = commands.add_parser(
+            name, help=summary, epilog=examples, formatter_class=argparse.RawTextHelpFormatter
+        )
+        added.set_defaults(command=action)
+        added.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder with your own configs")
+        return added.add_argument
+
+    running = command("run", _run, "train the runs of a grid that the store lacks", RUN_EXAMPLES)
+    running("-m", "--multirun", action="store_true", help="run every combination of the values")
+    running("--dry-run", action="store_true", help="show what is done and what would run, and why")
+    running("--like", metavar="ROW", help="take the stored settings of a row's id or a run's folder")
+    running("-c", "--cfg", choices=["job", "hydra", "all"], help="show the config and stop")
+    running("--resolve", action="store_true", help="with --cfg: resolve interpolations")
+    running("-p", "--package", help="with --cfg: show this part only")
+    topics = ["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"]
+    running(
+        "-i", "--info", nargs="?", const="all", choices=topics, help="show how Hydra composes it and stop"
     )
 
-    ranking = commands.add_parser("leaderboard", help="rank the stored runs")
-    ranking.set_defaults(command=lambda arguments: FORMATS[arguments.format](leaderboard(arguments.results)))
-    ranking.add_argument("results", nargs="?", default="results", metavar="DIR", help="the store (results)")
-    ranking.add_argument("--format", choices=FORMATS, default="table")
-
-    listing = commands.add_parser("list", help="show the variants and tasks")
-    listing.set_defaults(command=lambda arguments: print_catalogue(catalogue(arguments.config_dir)))
-
-    checking = commands.add_parser("check", help="test a variant or a task against the contract")
-    checking.set_defaults(command=_check)
-    checking.add_argument(
-        "overrides", nargs="+", metavar="KEY=VALUE", help="variant=NAME or task=NAME, and overrides"
+    tuning = command(
+        "tune", _tune, "search settings on validation scores, and run the winners", TUNE_EXAMPLES
     )
-    for command in (running, listing, checking):
-        command.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder with your own configs")
+    tuning("-m", "--multirun", action="store_true", help=argparse.SUPPRESS)
+    tuning("-o", "--output", metavar="FILE", help="the experiment file for the winners")
+    for add in (running, tuning):
+        add("words", nargs="*", metavar="KEY=VALUE", help="Hydra overrides, and at most one experiment file")
+        add("-cn", "--config-name", default=PRIMARY_CONFIG, metavar="NAME", help="the primary config")
+
+    ranking = command("leaderboard", _leaderboard, "rank the stored runs", LEADERBOARD_EXAMPLES)
+    ranking(
+        "words", nargs="*", metavar="DIR", help="the store (results); an experiment file and its overrides"
+    )
+    ranking("--format", choices=FORMATS, help="by default a table, or what the output's name says")
+    ranking("-o", "--output", metavar="FILE", type=Path, help="write to this file")
+    ranking("--variant", metavar="A,B", action="append", help="only these variants")
+    ranking("--task", metavar="A,B", action="append", help="only these tasks")
+    ranking("--best", action="store_true", help="one row for each variant: the best on validation")
+    ranking("--superseded", action="store_true", help="also show the rows of code that was edited since")
+    ranking("--wandb", choices=["online", "offline"], help="also log the rows to W&B, as a table")
+
+    command("list", _list, "show the variants and tasks")
+    checking = command("check", _check, "test a variant or a task against the contract")
+    checking("words", nargs="+", metavar="KEY=VALUE", help="variant=NAME or task=NAME, and overrides")
     return parser
 
 
+def _list(arguments: argparse.Namespace) -> None:
+    print(catalogue_text(catalogue(arguments.config_dir)), end="")
+
+
 def _check(arguments: argparse.Namespace) -> int:
-    findings = check(*arguments.overrides, config_dir=arguments.config_dir)
+    findings = check(*arguments.words, config_dir=arguments.config_dir)
     for each in findings:
         print(f"{each.status:<7}{each.subject}: {each.check}" + (f": {each.reason}" if each.reason else ""))
     return int(any(each.status == "FAILED" for each in findings))
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    name, overrides = arguments.config_name, arguments.overrides
+    options = {name: getattr(arguments, name) for name in ("multirun", "config_dir", "config_name", "like")}
     if arguments.cfg or arguments.info:
-        composer = Composer(arguments.config_dir, name)
-        if len(composer.cells(overrides)) > 1:
-            raise UsageError("--cfg and --info show one run: give each key one value")
-        composer.compose(overrides)
-        with plain_errors():
-            if arguments.cfg:
-                composer.hydra.show_cfg(name, overrides, arguments.cfg, arguments.package, arguments.resolve)
-            else:
-                composer.hydra.show_info(arguments.info, name, overrides)
-        return 0
-    records = run(*overrides, multirun=arguments.multirun, config_dir=arguments.config_dir, config_name=name)
-    failed = [record for record in records if record.status == "failed"]
-    if failed:
-        print(f"gnngrid: {len(failed)} of {len(records)} runs failed. Their tracebacks:", file=sys.stderr)
-        for record in failed:
-            print(f"  {record.folder(record.config['results']) / 'error.txt'}", file=sys.stderr)
-    return int(bool(failed))
+        _show_config(arguments)
+    elif arguments.dry_run:
+        print_previews(dry_run(*arguments.words, **options))
+    else:
+        return _exit_status(run(*arguments.words, **options))
+    return 0
+
+
+def _show_config(arguments: argparse.Namespace) -> None:
+    request = Request(arguments.words, True, arguments.config_dir, arguments.config_name)
+    if len(request.cells) > 1 or arguments.like:
+        raise UsageError("--cfg and --info show one run of today's configs: give each key one value")
+    hydra, name = request.composer.hydra, arguments.config_name
+    overrides = request.cells[0].overrides + [
+        each for each in request.overrides if key_of(each).startswith("hydra")
+    ]
+    with plain_errors():
+        if arguments.cfg:
+            hydra.show_cfg(name, overrides, arguments.cfg, arguments.package, arguments.resolve)
+        else:
+            hydra.show_info(arguments.info, name, overrides)
+
+
+def _tune(arguments: argparse.Namespace) -> int:
+    options = {name: getattr(arguments, name) for name in ("config_dir", "config_name", "output")}
+    tuned = tune(*arguments.words, **options)
+    return int(bool(tuned.without_winner)) or _exit_status(tuned.records)
+
+
+def _exit_status(records: list[Record]) -> int:
+    return int(any(record.status in ("failed", "missing") for record in records))
+
+
+def _leaderboard(arguments: argparse.Namespace) -> None:
+    files = [word for word in arguments.words if is_experiment(word)]
+    overrides = [
+        word for word in arguments.words if word not in files and "=" in word and not Path(word).is_dir()
+    ]
+    stores = [word for word in arguments.words if word not in files + overrides]
+    if len(stores) > 1 or len(files) > 1:
+        raise UsageError(
+            "a leaderboard is of one store, and one experiment file at most; stores merge by copying"
+        )
+    rows = leaderboard(
+        next(iter(stores), None),
+        experiment=next(iter(files), None),
+        overrides=overrides,
+        config_dir=arguments.config_dir,
+        variants=arguments.variant and ",".join(arguments.variant),
+        tasks=arguments.task and ",".join(arguments.task),
+        best=arguments.best,
+        superseded=arguments.superseded,
+    )
+    output = arguments.output
+    text = render(rows, arguments.format or SUFFIXES.get(output.suffix.lower() if output else "", "table"))
+    if output is None:
+        print(text, end="")
+    elif is_experiment(output.name):
+        raise UsageError(f"{output} is named like an experiment file, and is not overwritten")
+    else:
+        try:
+            output.expanduser().write_text(text, "utf-8")
+        except OSError as error:
+            raise UsageError(f"{output} cannot be written: {error.strerror}") from error
+    if arguments.wandb:
+        log_to_wandb(rows, arguments.wandb)

@@ -1,36 +1,60 @@
-"""Hydra: where it looks for configs, how a command expands into cells, and its errors in plain words."""
+"""Hydra: where it looks for configs, how it composes them, and its errors in plain words."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import hydra.version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.defaults_list import create_defaults_list
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException
+from hydra.plugins.config_source import ConfigResult
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 from yaml import YAMLError
 
-from .dotted import dotted
 from .errors import UsageError, suggestion
-from .user_code import import_from, user_folder
+from .overrides import key_of
+from .user_code import use_code_in, user_folder
 
 PRIMARY_CONFIG = "gnngrid"
 HEADER = "# @package _global_"
 
 
-def home_expanded(path: Any) -> str:
-    return str(Path(str(path)).expanduser())
+@dataclass(frozen=True)
+class Composed:
+    """One cell's config, before it is checked."""
+
+    variant: str
+    task: str
+    config: dict[str, Any]
+    overrides: list[str] = field(default_factory=list)
+    absent_keys: frozenset[str] = frozenset()
+    """Keys that were overridden for the grid, and that this cell does not have."""
+    label: str | None = None
+    """The row's name in an experiment file."""
 
 
-OmegaConf.register_new_resolver("gnngrid.home", home_expanded, replace=True)
+class _Files(CachingConfigRepository):
+    """Reads each file once for a whole grid. Merging changes what it is given, so it hands out copies."""
+
+    def load_config(self, config_path: str) -> ConfigResult | None:
+        found = super().load_config(config_path)
+        if found is None or config_path.startswith("hydra/"):
+            return found
+        return replace(found, config=copy.deepcopy(found.config))
 
 
 class Composer:
@@ -39,57 +63,94 @@ class Composer:
     def __init__(self, config_dir: str | Path | None = None, config_name: str = PRIMARY_CONFIG) -> None:
         hydra.version.setbase("1.3")
         search_path = create_config_search_path("pkg://gnngrid.conf")
-        if config_dir is not None:
-            folder = user_folder(config_dir)
+        folder = None if config_dir is None else user_folder(config_dir)
+        if folder is not None:
             # Ahead of the built-in configs: a user's file of the same name must not be ignored.
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="main"))
-            import_from(folder)
-        self.config_name = config_name
-        self.hydra = Hydra(task_name="gnngrid", config_loader=ConfigLoaderImpl(search_path))
-
-    def compose(self, overrides: Sequence[str], mode: RunMode = RunMode.RUN) -> DictConfig:
+        use_code_in(folder)
+        self.config_name, self.loader = config_name, ConfigLoaderImpl(search_path)
+        self.hydra = Hydra(task_name="gnngrid", config_loader=self.loader)
+        self._files = _Files(self.loader.repository)
         with plain_errors():
-            try:
-                return self.hydra.compose_config(self.config_name, list(overrides), mode)
-            except HydraException as error:
-                if isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError):
-                    self._explain_unknown_key(overrides, mode)
-                if "${kind}" in str(error):
-                    raise UsageError(
-                        f"a task's YAML file has `{HEADER}` as its first line, and names its kind, as in "
-                        "`defaults: [/kind: node, _self_]`"
-                    ) from error
-                raise
+            self.loader._process_config_searchpath(config_name, [], self._files)
+        # Composing is slow, and a grid's cells have most of it in common.
+        self.parse, self._groups, self._applied = cache(self._parse), cache(self._merge), cache(self._apply)
 
-    def cells(self, overrides: Sequence[str]) -> list[list[str]]:
-        """The overrides of each run in a grid, as Hydra's sweeper will make them."""
-        parser = OverridesParser.create(config_loader=self.hydra.config_loader)
+    def _parse(self, override: str) -> Override:
         with plain_errors():
-            swept = self.compose(overrides, RunMode.MULTIRUN).hydra.sweeper.get("params") or {}
-            parsed = parser.parse_overrides([*(f"{key}={value}" for key, value in swept.items()), *overrides])
+            return OverridesParser.create(config_loader=self.loader).parse_overrides([override])[0]
+
+    def chooses_group(self, override: str) -> bool:
+        parsed = self.parse(override)
+        return self._files.group_exists(parsed.key_or_group) and not isinstance(parsed.value(), dict)
+
+    def hydra_config(self, overrides: Sequence[str]) -> DictConfig:
+        """The config with Hydra's own part, which says how the grid is launched."""
+        relevant = [
+            each
+            for each in overrides
+            if self.parse(each).is_hydra_override()
+            or (self.chooses_group(each) and not self.parse(each).is_sweep_override())
+        ]
+        with plain_errors():
+            return self.hydra.compose_config(self.config_name, relevant, RunMode.MULTIRUN)
+
+    def combinations(self, overrides: Sequence[str], multirun: bool = True) -> list[list[str]]:
+        """The overrides of each run in a grid."""
+        parsed = [self.parse(each) for each in overrides if not self.parse(each).is_hydra_override()]
+        with plain_errors():
+            if not multirun:
+                self.loader.validate_sweep_overrides_legal(parsed, RunMode.RUN, from_shell=True)
             cells = BasicSweeper.split_arguments(parsed, max_batch_size=None)[0]
         if not cells:
             raise UsageError("the grid is empty: one of its sweeps has no values")
         return cells
 
-    def _explain_unknown_key(self, overrides: Sequence[str], mode: RunMode) -> None:
-        groups = self.hydra.config_loader.list_groups("")
-        keys = {override: override.split("=")[0] for override in overrides}
-        choices = [
-            override for override, key in keys.items() if key in groups or "/" in key or key[0] in "+~"
-        ]
-        config = self.hydra.compose_config(self.config_name, choices, mode)
-        known = [*dotted(OmegaConf.to_container(config)), *groups]  # pyright: ignore[reportArgumentType]
-        for override, key in keys.items():
-            if override not in choices and not any(f"{each}.".startswith(f"{key}.") for each in known):
-                nearby = [each for each in known if each.startswith("hydra.") == key.startswith("hydra.")]
-                hint = suggestion(key, [each for each in nearby if not each.endswith("_target_")])
-                raise UsageError(f"{describe(config.hydra)} has no key {key}. {hint}")
+    def compose(self, overrides: Sequence[str], base: Composed | None = None) -> Composed:
+        """One cell. `base` stands in for the config files."""
+        with plain_errors():
+            if base is not None:
+                return self._apply(tuple(overrides), base)
+            if overrides and overrides[-1].removeprefix("seed=").isdecimal():
+                # Unless something is computed from the seed, a row's seeds differ in nothing else.
+                rest = tuple(overrides[:-1])
+                if "$" not in repr([self._groups(self._choices(rest)).config, rest]):
+                    row, seed = self._applied(rest), int(overrides[-1].removeprefix("seed="))
+                    return replace(
+                        row, config=row.config | {"seed": seed}, overrides=[*row.overrides, overrides[-1]]
+                    )
+            return self._applied(tuple(overrides))
 
+    def _choices(self, overrides: Sequence[str]) -> tuple[str, ...]:
+        return tuple(filter(self.chooses_group, overrides))
 
-def describe(hydra_config: Any) -> str:
-    choices = hydra_config.runtime.choices
-    return f"{choices['variant']} on {choices['task']}"
+    def _merge(self, choices: tuple[str, ...]) -> Composed:
+        parsed = [self.parse(each) for each in choices]
+        found = create_defaults_list(self._files, self.config_name, parsed, True, skip_missing=False)
+        # Hydra's own part takes most of the time, and is the same for all cells.
+        defaults = [each for each in found.defaults if not str(each.config_path).startswith("hydra/")]
+        config: Any = OmegaConf.to_container(
+            self.loader._compose_config_from_defaults_list(defaults, self._files)
+        )
+        config.pop("hydra", None)
+        names = found.overrides.known_choices
+        return Composed(str(names.get("variant")), str(names.get("task")), config)
+
+    def _apply(self, overrides: tuple[str, ...], base: Composed | None = None) -> Composed:
+        base = base or self._groups(self._choices(overrides))
+        config, absent = OmegaConf.create(base.config), set()
+        OmegaConf.set_struct(config, True)
+        for override in overrides:
+            try:
+                if not self.chooses_group(override):
+                    self.loader._apply_overrides_to_config([self.parse(override)], config)
+            except HydraException as error:
+                if not isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError):
+                    raise
+                absent.add(key_of(override))
+        resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        used = [*base.overrides, *(each for each in overrides if key_of(each) not in absent)]
+        return replace(base, config=resolved, overrides=used, absent_keys=frozenset(absent))
 
 
 @contextmanager
@@ -97,10 +158,19 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except MissingConfigException as error:
-        if not error.options or error.missing_cfg_file is None:
+        group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        if group == "hydra/launcher" and (extra := name.split("_")[0]) in ("joblib", "submitit", "ray"):
+            raise UsageError(
+                f"this launcher is not installed: it comes with gnngrid's extra [{extra}]"
+            ) from error
+        if not error.options or not name:
             raise UsageError(str(error).split("\nConfig search path")[0].strip()) from error
-        group, _, name = error.missing_cfg_file.rpartition("/")
         raise UsageError(f"there is no {group} named {name}. {suggestion(name, error.options)}") from error
     except (HydraException, OmegaConfBaseException, YAMLError, UnicodeDecodeError) as error:
+        if "${kind}" in str(error):
+            raise UsageError(
+                f"a task's YAML file has `{HEADER}` as its first line, and names its kind, as in "
+                "`defaults: [/kind: node, _self_]`"
+            ) from error
         cause = f": {error.__cause__}" if isinstance(error.__cause__, OmegaConfBaseException) else ""
         raise UsageError(f"{error}{cause}".strip()) from error

@@ -8,6 +8,10 @@ class UsageError(Exception):
     """The command cannot run as given. The message says why, and needs no traceback."""
 
 
+class StoreError(UsageError):
+    """The store cannot be reached or written to, so no further run can be kept."""
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the choice that `word` was probably meant to be, or else all of them."""
     choices = sorted(choices)

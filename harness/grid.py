@@ -1,60 +1,67 @@
-"""`gnngrid run`: one run or a grid of them, through Hydra."""
+"""`gnngrid run`: one run or a grid of them, of which only the missing ones are trained."""
 
-import re
-import secrets
 from collections.abc import Iterator
-from datetime import datetime
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 
-from hydra.types import RunMode
-from omegaconf import DictConfig
-
-from .composition import PRIMARY_CONFIG, Composer
+from .composition import PRIMARY_CONFIG
+from .errors import UsageError
+from .reporting import print_summary
+from .request import Request
 from .store import Record
+from .supervisor import this_call
+
+TRIALS_FOLDER = "tuning"
 
 
 def run(
-    *overrides: str,
+    *overrides: str | Path,
     multirun: bool = True,
     config_dir: str | Path | None = None,
     config_name: str = PRIMARY_CONFIG,
+    like: str | Path | None = None,
 ) -> list[Record]:
-    """Train every cell that the Hydra overrides describe, store the runs, and return their records.
+    """Train the cells that the store lacks, and return a record for every cell.
+
+    The overrides are Hydra's, and one of them may be an experiment file. `like` is a row's id or a run's
+    folder, whose stored settings then replace today's defaults.
 
     Raises `UsageError` before any training if a key, a name or a value is wrong, or data is missing.
     A cell that fails later has the status "failed".
     """
-    composer = Composer(config_dir, config_name)
-    # Hydra cannot parse a bare ~, which some shells leave in place.
-    arguments = [re.sub(r"^results=~(?=/|$)", lambda _: f"results={Path.home()}", each) for each in overrides]
-    if not multirun:
-        multirun = composer.hydra.get_mode(config_name, arguments) == RunMode.MULTIRUN
-    cells = composer.cells(arguments) if multirun else [arguments]
-    configs = list(_distinct_configs(composer, cells))
+    request = Request(overrides, multirun, config_dir, config_name, like)
+    with started(request) as grid:
+        return run_request(request, grid)
+
+
+def run_request(request: Request, grid: str) -> list[Record]:
+    from .launching import complete
+    from .planning import plan
+
+    records = complete(request, plan(request, request.cells, request.results), request.results, grid)
+    print_summary(records, grid, request.results)
+    return records
+
+
+@contextmanager
+def started(request: Request) -> Iterator[str]:
+    """A command's time with torch and its data loaded. Gives the id of its grid."""
+    results, call = request.results, this_call()
 
     # These import torch, which a mistyped command should not wait for.
     from .cell import forget_data
-    from .job import run_job
-    from .preflight import check_cells
+    from .launching import cut_off_runs, record_death
 
-    grid = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"
-    job = partial(run_job, grid=grid, swept=set().union(*cells) - set(cells[0]).intersection(*cells))
+    if call.killed_by:
+        reason = f"its process was killed by {call.killed_by}"
+        reason += ", as when memory runs out" * (call.killed_by == "SIGKILL")
+        stores = (results, results / TRIALS_FOLDER)
+        dead = [(store, record) for store in stores for record in cut_off_runs(store, call.grid)]
+        if not dead:
+            raise UsageError(f"{reason.replace('its', 'the', 1)}, outside any run; finished runs are stored")
+        for store, record in dead:
+            record_death(store, record, reason)
     try:
-        check_cells(configs)
-        if not multirun:
-            return [composer.hydra.run(config_name, job, arguments).return_value]
-        batches = composer.hydra.multirun(config_name, job, arguments)
-        return [result.return_value for batch in batches for result in batch]
+        yield call.grid
     finally:
         forget_data()
-
-
-def _distinct_configs(composer: Composer, cells: list[list[str]]) -> Iterator[DictConfig]:
-    """Composing is slow, so cells that differ only in a well-formed seed are composed once."""
-    seen = set()
-    for overrides in cells:
-        key = tuple(each for each in overrides if not each.removeprefix("seed=").isdecimal())
-        if key not in seen:
-            seen.add(key)
-            yield composer.compose(overrides)

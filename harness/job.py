@@ -1,136 +1,202 @@
-"""Running one cell: train, test, store and log."""
+"""Running one cell, in whichever process a launcher gives it to: train, test, store and log."""
 
+import os
 import platform
-import secrets
-import time
 import traceback
-from datetime import UTC, datetime
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import torch
-from hydra.core.hydra_config import HydraConfig
-from hydra.utils import to_absolute_path
 from omegaconf import DictConfig
 from pydantic_core import to_json
 
 from ..variants import NotApplicableError
 from ..variants.parts import weights_bytes
 from . import store
-from .cell import Cell
+from .cell import Cell, forget_data
+from .checkpoint import Checkpoint
+from .composition import Composed
+from .errors import StoreError
+from .hardware import shared_out, threads
+from .pending import Pending
+from .planning import changed_code
 from .progress import Progress
+from .reporting import name_of, outcome_of
 from .store import Record
-from .tracking import Tracking, start_run
+from .tracking import Tracker
 from .training import Training, evaluate, fit
-from .user_code import explained
+from .user_code import added_folders, explained, use_code_in
 
 PACKAGES = ("gnngrid", "torch", "dgl", "numpy", "ogb", "rdkit", "hydra-core", "wandb")
+# What a worker takes over from the command's environment. No key is among them: jobs are written to disk.
+VARIABLES = ("GNNGRID_DATA", "XDG_CACHE_HOME")
+VARIABLES += tuple(f"WANDB_{name}" for name in ("MODE", "PROJECT", "ENTITY", "TAGS", "RUN_GROUP", "BASE_URL"))
+BYTES_PER_EPOCH, MOST_CURVE_BYTES = 256, 2**22
+
+_joined_grid = ""
 
 
-def run_job(composed: DictConfig, grid: str, swept: set[str]) -> Record:
-    """Hydra's task function. A cell that raises is recorded as failed, and the grid goes on.
+class PrunedError(Exception):
+    """A trial is given up."""
 
-    `swept` holds the overrides that only some of the grid's cells have.
-    """
-    cell = Cell(composed, HydraConfig.get().runtime.choices)
-    cell.meet_budget()
-    record, results = _new_record(cell, grid), Path(to_absolute_path(cell.config["results"]))
-    own = [
-        each
-        for each in record.overrides
-        if each in swept and not each.startswith(("variant=", "task=", "seed="))
-    ]
-    label = ", ".join([str(cell), *own, f"seed {cell.seed}"])
-    files = {"schema.json": cell.task.schema.to_json().encode()}
-    curves: list[dict[str, float]] = []
-    tracking = Tracking(**cell.config["wandb"])
-    tracker = start_run(tracking, results, grid, record.id, label, _tracked_config(record))
-    # W&B's own context manager would print a traceback on Ctrl-C.
-    exit_code, start = 1, time.perf_counter()
-    try:
+
+@dataclass(frozen=True)
+class Job:
+    """Hydra's task function, with what a grid's runs have in common. Each run's config waits in the store."""
+
+    results: Path
+    grid: str
+    config_dir: Path | None
+    runs_here: bool
+    swept: frozenset[str]
+    """The overrides that only some of the grid's cells have."""
+    retried: frozenset[str]
+    """The ids of the records that this grid is to replace."""
+    pruners: Mapping[str, Callable[[int, float], bool]] | None = None
+    """For trials: by a run's identity, whether to give it up at this epoch and validation score."""
+    inherited_folders: frozenset[str] = field(default_factory=lambda: frozenset(added_folders))
+    folder: Path = field(default_factory=Path.cwd)
+    variables: Mapping[str, str] = field(
+        default_factory=lambda: {name: os.environ[name] for name in VARIABLES if name in os.environ}
+    )
+
+    def __call__(self, config: DictConfig) -> None:
+        if not (self.results / "grids" / self.grid / "grid.json").exists():
+            raise StoreError(
+                f"the worker on {platform.node()} cannot see the store {self.results}: "
+                "results must name a folder that every machine has at that path"
+            )
+        self._join_grid()
+        pending = Pending(self.results, config.identity)
+        with store.writing_to(self.results), pending.claimed() as is_mine:
+            # Another command may have the run, or have ended it since this job was sent.
+            if (
+                is_mine
+                and self.outcome(store.find(self.results, [config.identity], True)[config.identity]) is None
+            ):
+                record = pending.announced(self.grid)
+                if record is not None:
+                    self._run(record, pending)
+
+    def outcome(self, records: list[Record]) -> Record | None:
+        new = [record for record in records if record.id not in self.retried]
+        return store.counting(new) if new else None
+
+    def _join_grid(self) -> None:
+        """A worker may have served another command, or none."""
+        global _joined_grid
+        if not self.runs_here and _joined_grid != self.grid:
+            _joined_grid = self.grid
+            with suppress(OSError):
+                os.chdir(self.folder)
+            os.environ.update(self.variables)
+            added_folders.update(self.inherited_folders)
+            use_code_in(self.config_dir)
+            forget_data()
+
+    def tracker(self, record: Record) -> Tracker:
+        job_type = "run" if self.pruners is None else "trial"
+        return Tracker(record, name_of(record, self.swept), self.results, job_type)
+
+    def _run(self, record: Record, pending: Pending) -> None:
+        # A run that is resumed keeps its id, and so its place in W&B.
+        if (earlier := pending.started()) and not earlier.folder(self.results).exists():
+            record.id = earlier.id
+        record.started = store.now()
+        record.environment = {"host": platform.node(), "versions": _versions()}
+        pending.start(record)
+        tracker = self.tracker(record)
         try:
-            files["weights.safetensors"] = _train_and_test(cell, record, label, curves, tracker)
+            files = self._attempt(record, pending, tracker)
+            pending.store(record, files)
+        except BaseException:
+            pending.release_space()
+            record.status = "missing"
+            tracker.finish(seconds=1)
+            raise
+        print(f"{tracker.name}: {outcome_of(record)}", flush=True)
+        tracker.finish()
+        pending.clear(record)
+
+    def _attempt(self, record: Record, pending: Pending, tracker: Tracker) -> dict[str, bytes]:
+        """Fill in the record, and return the run's other files."""
+        files, checkpoint = {}, None
+        try:
+            cell = _as_submitted(record)
+            with shared_out(cell.device) as cell.device, threads(cell.config["threads"]):
+                record.environment |= {"device": str(cell.device), "threads": torch.get_num_threads()}
+                cell.meet_budget()
+                record.config, files["schema.json"] = cell.config, cell.task.schema.to_json().encode()
+                checkpoint = Checkpoint(pending.checkpoint, cell.config["checkpoint_seconds"])
+                files |= self._train_and_test(cell, record, pending, checkpoint, tracker)
+        except StoreError:
+            raise
         except NotApplicableError as error:
             record.status, record.reason = "not applicable", str(error)
+        except PrunedError:
+            record.status = "pruned"
         except Exception as error:
             record.status, record.reason = "failed", explained(error)
-            files["error.txt"] = traceback.format_exc().encode()
-        record.seconds, record.epochs = time.perf_counter() - start, len(curves)
-        store.save(results, record, files | {"curves.json": to_json(curves, inf_nan_mode="null")})
-        tracker.summary.update(_summary(record))
-        exit_code = int(record.status == "failed")
-    finally:
-        tracker.finish(exit_code=exit_code)
-    print(f"{label}: {_outcome(record)}", flush=True)
-    return record
+            files["error.txt"] = traceback.format_exc().encode(errors="replace")
+        if checkpoint is not None:
+            record.seconds, record.epochs = checkpoint.seconds, len(checkpoint.curves)
+        if record.status == "failed" and torch.cuda.is_initialized():
+            torch.cuda.empty_cache()
+        return files | {"curves.json": to_json(checkpoint.curves if checkpoint else [], inf_nan_mode="null")}
+
+    def _train_and_test(
+        self, cell: Cell, record: Record, pending: Pending, checkpoint: Checkpoint, tracker: Tracker
+    ) -> dict[str, bytes]:
+        model, task, settings = cell.new_model(), cell.task, Training(**cell.config["train"])
+        record.parameters = model.count_parameters()
+        sizes = {
+            "schema.json": len(task.schema.to_json().encode()),
+            "curves.json": min(BYTES_PER_EPOCH * settings.epochs, MOST_CURVE_BYTES),
+        }
+        if self.pruners is None:
+            sizes["weights.safetensors"] = len(weights_bytes(model))
+        with store.writing_to(self.results):
+            pending.reserve(record, sizes)
+        curves, score = checkpoint.curves, f"valid/{record.metric}"
+        with Progress(tracker.name, settings.epochs, record.metric, len(curves), self.runs_here) as progress:
+
+            def publish(row: dict[str, Any]) -> None:
+                tracker.log(row)
+                if self.pruners and score in row and self.pruners[record.identity](row["epoch"], row[score]):
+                    raise PrunedError
+
+            def report(row: dict[str, float]) -> None:
+                curves.append(row)
+                progress.update(row)
+                publish(row)
+
+            for row in curves:
+                publish(row)
+            record.selected_epoch, record.valid = fit(model, task, settings, cell.seed, report, checkpoint)
+        if self.pruners is not None:
+            # A trial never meets the test part.
+            record.status = "tried"
+            return {}
+        record.test = evaluate(model, task, "test")
+        record.status = "ok"
+        return {"weights.safetensors": weights_bytes(model)}
 
 
-def _train_and_test(
-    cell: Cell, record: Record, label: str, curves: list[dict[str, float]], tracker: Any
-) -> bytes:
-    """Fill in the record's results and the curves, and return the selected weights."""
-    model, task, settings = cell.new_model(), cell.task, Training(**cell.config["train"])
-    record.parameters = model.count_parameters()
-    with Progress(label, settings.epochs, record.metric) as progress:
-
-        def report(row: dict[str, float]) -> None:
-            curves.append(row)
-            progress.update(row)
-            tracker.log(dict(row), step=row["epoch"], commit=True)
-
-        record.selected_epoch, record.valid = fit(model, task, settings, cell.seed, report)
-    record.test = evaluate(model, task, "test")
-    return weights_bytes(model)
-
-
-def _new_record(cell: Cell, grid: str) -> Record:
-    return Record(
-        id=secrets.token_hex(6),
-        grid=grid,
-        variant=cell.variant_name,
-        task=cell.task_name,
-        seed=cell.seed,
-        split=cell.split,
-        split_name=cell.data.split_name,
-        data_checksum=cell.data.checksum,
-        metric=cell.task.metric.name,
-        higher_is_better=cell.task.metric.higher_is_better,
-        started=datetime.now(UTC).isoformat(timespec="microseconds"),
-        overrides=list(HydraConfig.get().overrides.task),
-        config=cell.config,
-        environment={"device": str(cell.device), "threads": torch.get_num_threads(), "versions": _versions()},
-    )
+def _as_submitted(record: Record) -> Cell:
+    cell = Cell(Composed(record.variant, record.task, record.config))
+    if cell.code != record.code:
+        changed = " and ".join(changed_code(record.code, cell.code)) or "the code"
+        raise ValueError(f"{changed} changed after this job was submitted")
+    if cell.data.checksum != record.data_checksum:
+        raise ValueError("the data changed after this job was submitted")
+    return cell
 
 
 @cache
 def _versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{package: version(package) for package in PACKAGES}}
-
-
-def _tracked_config(record: Record) -> dict[str, Any]:
-    config = record.config
-    return config | {
-        "variant": {"name": record.variant, **config["variant"]},
-        "task": {"name": record.task, **config["task"]},
-        "split": record.split,
-    }
-
-
-def _summary(record: Record) -> dict[str, Any]:
-    scores = {
-        f"{part}/{key}": score for part in ("valid", "test") for key, score in getattr(record, part).items()
-    }
-    facts = ("status", "reason", "selected_epoch", "parameters", "seconds")
-    return scores | {name: getattr(record, name) for name in facts}
-
-
-def _outcome(record: Record) -> str:
-    if record.status != "ok":
-        return f"{record.status}: {record.reason}"
-    metric = record.metric
-    return (
-        f"test {metric} {record.test[metric]:.4f}, validation {record.valid[metric]:.4f} "
-        f"(epoch {record.selected_epoch} of {record.epochs}, {record.seconds:.1f} s)"
-    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import conf
+from .terminal import as_text, new_table
 from .user_code import user_folder
 
 
@@ -33,3 +34,13 @@ def _entry(group: str, name: str, text: str) -> Entry:
     kind = re.search(r"/kind: *(\w+)", text)
     description = re.search(r"^# *(?! *@package)(.+)", text, re.MULTILINE)
     return Entry(group, name, kind[1] if kind else "", description[1].strip() if description else "")
+
+
+def catalogue_text(entries: list[Entry]) -> str:
+    variants, tasks = new_table("variant", "description"), new_table("task", "kind", "description")
+    for entry in entries:
+        if entry.group == "variant":
+            variants.add_row(entry.name, entry.description)
+        else:
+            tasks.add_row(entry.name, entry.kind, entry.description)
+    return as_text(variants, "", tasks)

@@ -10,9 +10,16 @@ SECONDS_BETWEEN_LINES = 10
 
 
 class Progress:
-    def __init__(self, label: str, epochs: int, metric: str) -> None:
+    def __init__(self, label: str, epochs: int, metric: str, done: int, has_bar: bool) -> None:
         self.label, self.epochs, self.shown = label, epochs, ("train/loss", f"valid/{metric}")
-        self.bar = tqdm(desc=label, total=epochs, unit="epoch", leave=False, disable=None)
+        self.bar = tqdm(
+            desc=label,
+            total=epochs,
+            initial=done,
+            unit="epoch",
+            leave=False,
+            disable=None if has_bar else True,
+        )
         self.next_line = 0.0
 
     def __enter__(self) -> "Progress":

@@ -1,37 +1,60 @@
-"""The results store: a folder of plain files for each run. docs/leaderboard.md describes the format."""
+"""The results store: a folder of plain files for each run. docs/store.md describes the format."""
 
 import json
+import math
+import os
 import re
-import shutil
+import secrets
 import sys
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from annotated_types import Gt, Len
 from pydantic import TypeAdapter, ValidationError
 
-from .errors import UsageError
+from .errors import StoreError
 
 FORMAT = 1
+# Trials have a seed of their own, so that the luck that picked a winner does not reach its final runs.
+TRIAL_SEED = 2**31 - 1
 
-Status = Literal["ok", "failed", "not applicable"]
+Part = Literal["train", "valid", "test"]
+Status = Literal["ok", "tried", "pruned", "not applicable", "failed", "missing"]
+# Of several records of one run, the one that counts is the earliest here. A trial is "tried" or "pruned".
+PRECEDENCE: tuple[Status, ...] = ("ok", "tried", "pruned", "not applicable", "failed", "missing")
 
 
 @dataclass(kw_only=True)
 class Record:
     format: int = FORMAT
-    id: str
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    """Of this attempt at the run, here and in W&B."""
+    identity: str
+    """Of the run: a digest of its row, seed and split."""
+    row: str
+    """A digest of the names, settings, code and data."""
     grid: str
     variant: str
     task: str
+    label: str | None = None
     seed: int
     split: int
+    splits: int
+    """How many the task has."""
     split_name: str
+    sizes: Annotated[dict[Part, Annotated[int, Gt(0)]], Len(3)]
+    """The number of rows in each part of the split."""
     data_checksum: str
+    code: dict[str, str]
     metric: str
     higher_is_better: bool
-    status: Status = "ok"
+    status: Status = "missing"
     reason: str | None = None
     """Why the run failed or was not applicable."""
     test: dict[str, float] = field(default_factory=dict)
@@ -40,45 +63,122 @@ class Record:
     epochs: int = 0
     parameters: int | None = None
     seconds: float = 0.0
-    started: str
+    started: str = field(default_factory=lambda: now())
+    options: list[str] = field(default_factory=list)
+    """The command's --config-dir and --config-name."""
     overrides: list[str] = field(default_factory=list)
     config: dict[str, Any]
-    environment: dict[str, Any]
+    environment: dict[str, Any] = field(default_factory=dict)
 
     def folder(self, store: str | Path) -> Path:
-        name = f"{self.task}-{self.variant}-seed{self.seed}-{self.id}"
-        return Path(store) / "runs" / re.sub(r"[^\w.-]", "_", name)
+        name = re.sub(r"[^\w.-]|^\.", "_", f"{self.task}-{self.variant}")[:60]
+        return Path(store) / "runs" / f"{name}-seed{self.seed}-{self.identity}-{self.id}"
+
+    def to_json(self) -> bytes:
+        return json.dumps(asdict(self), indent=1, default=repr).encode()
 
 
-def save(store: Path, record: Record, files: Mapping[str, bytes]) -> None:
-    """Write a run's folder under a hidden name and then rename it, so that it appears whole or not at all."""
-    folder = record.folder(store)
-    hidden = folder.with_name(f".{folder.name}")
-    hidden.mkdir(parents=True)
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+@contextmanager
+def writing_to(store: Path) -> Iterator[None]:
     try:
-        for name, content in {**files, "run.json": json.dumps(asdict(record), indent=1).encode()}.items():
-            (hidden / name).write_bytes(content)
-        hidden.rename(folder)
+        yield
+    except OSError as error:
+        raise StoreError(f"results={store} cannot be written to: {error.strerror or error}") from error
+
+
+def write_through(path: Path, content: bytes) -> None:
+    """Write to the disk itself, into the space that the file already has."""
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+        file.write(content)
+        file.truncate()
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """The file appears whole or not at all."""
+    partial = path.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
     finally:
-        shutil.rmtree(hidden, ignore_errors=True)
+        partial.unlink(missing_ok=True)
 
 
-def load(store: str | Path) -> list[Record]:
-    """Every run in the store, oldest first. An unreadable one is named on standard error and skipped."""
-    reader, records = TypeAdapter(Record), []
-    for folder in (Path(store).expanduser() / "runs").glob("[!.]*/"):
-        try:
-            record = reader.validate_json((folder / "run.json").read_bytes())
-        except (OSError, ValidationError):
-            record = None
-        if record is None or (
-            record.status == "ok" and record.metric not in record.test.keys() & record.valid
-        ):
-            print(f"skipping {folder}: its run.json is damaged, or from a later gnngrid", file=sys.stderr)
-        elif record.format != FORMAT:
-            print(f"skipping {folder}: format {record.format} needs a later gnngrid", file=sys.stderr)
-        else:
-            records.append(record)
-    if not records:
-        raise UsageError(f"there are no runs in {Path(store).resolve()}; `gnngrid run` makes some")
+@cache
+def _reader() -> TypeAdapter[Record]:
+    return TypeAdapter(Record)
+
+
+def read(path: Path | str, quiet: bool = False) -> Record | None:
+    """The record in a file. If it is unreadable, that is said on standard error."""
+    problem = "is damaged, or from a later gnngrid"
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123 (a Path for each of 10,000 runs takes its time)
+            record = _reader().validate_json(file.read())
+        scores = [part.get(record.metric, math.nan) for part in (record.test, record.valid)]
+        if record.format != FORMAT:
+            problem = f"has format {record.format}, which needs a later gnngrid"
+        elif record.status != "ok" or all(map(math.isfinite, scores)):
+            return record
+    except OSError as error:
+        problem = f"cannot be read ({error.strerror})"
+    except ValidationError:
+        pass
+    if not quiet:
+        print(f"skipping {path}: it {problem}", file=sys.stderr)
+    return None
+
+
+def names_in(folder: Path) -> list[str]:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return [each.name for each in os.scandir(folder) if each.is_dir() and not each.name.startswith(".")]
+    return []
+
+
+def load(store: str | Path, quiet: bool = False) -> list[Record]:
+    """Every run in the store, oldest first."""
+    runs = Path(store).expanduser() / "runs"
+    records = filter(None, (read(f"{runs}/{name}/run.json", quiet) for name in names_in(runs)))
     return sorted(records, key=lambda record: record.started)
+
+
+def find(store: Path, identities: Iterable[str], quiet: bool = False) -> dict[str, list[Record]]:
+    """The records of these runs. Only their folders are opened."""
+    wanted, found = set(identities), defaultdict(list)
+    for name in names_in(store / "runs"):
+        if not wanted.isdisjoint(name.split("-")) and (
+            record := read(f"{store}/runs/{name}/run.json", quiet)
+        ):
+            found[record.identity].append(record)
+    return found
+
+
+def counting(records: Iterable[Record]) -> Record:
+    """Of one run's records: the first result, so that a repeat cannot pick a score; else the newest."""
+    newest_first = sorted(records, key=lambda record: record.started, reverse=True)
+    results = [record for record in newest_first if record.status == "ok"]
+    return results[-1] if results else min(newest_first, key=lambda each: PRECEDENCE.index(each.status))
+
+
+def note_grid(store: Path, grid: str, code: dict[str, str]) -> None:
+    """Even a command that trains nothing tells which code is current, as after an edit was undone."""
+    folder = store / "grids" / grid
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / "grid.json", json.dumps({"started": now(), "code": code}, indent=1).encode())
+
+
+def current_code(store: Path, records: Iterable[Record]) -> dict[str, str]:
+    """For each piece of code, the version that the latest command with it had."""
+    uses = {record.row: (record.started, record.code) for record in records}
+    for name in names_in(store / "grids"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            grid = json.loads((store / "grids" / name / "grid.json").read_bytes())
+            uses[name] = str(grid["started"]), dict(grid["code"])
+    return {
+        key: value for _, code in sorted(uses.values(), key=lambda use: use[0]) for key, value in code.items()
+    }

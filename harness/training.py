@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from ..tasks import Model, Task
 from ..variants import collect_extras
 from ..variants.dgl_setup import dgl
 from ..variants.parts import Count
+from .checkpoint import Checkpoint
 
 OPTIMIZERS = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
 
@@ -70,7 +71,12 @@ def new_optimizer(model: Model, settings: Training) -> torch.optim.Optimizer:
 
 
 def fit(
-    model: Model, task: Task, settings: Training, seed: int, report: Callable[[dict[str, float]], None]
+    model: Model,
+    task: Task,
+    settings: Training,
+    seed: int,
+    report: Callable[[dict[str, float]], None],
+    checkpoint: Checkpoint | None = None,
 ) -> Selected:
     """Train, and leave the selected epoch's weights in the model. The test part is never touched.
 
@@ -79,7 +85,20 @@ def fit(
     optimizer = new_optimizer(model, settings)
     name, sign = task.metric.name, 1 if task.metric.higher_is_better else -1
     best = last = weights = None
-    for epoch in range(1, settings.epochs + 1):
+    first = epoch = 1
+    if checkpoint is not None and (saved := checkpoint.state):
+        model.load_state_dict(saved["model"])
+        optimizer.load_state_dict(saved["optimizer"])
+        first, weights = saved["next_epoch"], saved["weights"]
+        best = Selected(*saved["best"]) if saved["best"] else None
+
+    def state() -> dict[str, Any]:
+        parts = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
+        return parts | {"next_epoch": epoch, "weights": weights, "best": best and tuple(best)}
+
+    for epoch in range(first, settings.epochs + 1):
+        if checkpoint is not None and epoch > first:
+            checkpoint.save_if_due(state)
         row = {"epoch": epoch, **_train_epoch(model, task, optimizer, settings, seed, epoch)}
         if not math.isfinite(loss := row["train/loss"]):
             raise DivergedError(f"the training loss is {loss} in epoch {epoch}; try a lower train.lr")
@@ -127,4 +146,4 @@ def evaluate(model: Model, task: Task, part: Literal["valid", "test"]) -> dict[s
     scores = task.evaluate(model.eval(), part)
     if not all(math.isfinite(score) for score in scores.values()):
         raise DivergedError(f"the model's outputs on the {part} part are not finite; try a lower train.lr")
-    return scores
+    return {name: float(score) for name, score in scores.items()}

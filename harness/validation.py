@@ -33,7 +33,7 @@ def checked(
 
     `supplied` names the arguments that gnngrid fills in itself.
     """
-    parameters, hints = _signature(target)
+    parameters, hints = signature_of(target)
     names = [
         name for name, each in parameters.items() if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
     ]
@@ -68,7 +68,7 @@ def checked_value(key: str, value: Any, annotation: Any) -> Any:
 
 
 @cache
-def _signature(target: Callable[..., Any]) -> tuple[Mapping[str, inspect.Parameter], dict[str, Any]]:
+def signature_of(target: Callable[..., Any]) -> tuple[Mapping[str, inspect.Parameter], dict[str, Any]]:
     annotated = target.__init__ if isinstance(target, type) and not is_dataclass(target) else target
     try:
         hints = get_type_hints(annotated, include_extras=True)

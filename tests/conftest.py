@@ -16,7 +16,7 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--require-data", action="store_true", help="fail, not skip, without ../shared/data")
+    parser.addoption("--require-all", action="store_true", help="fail, not skip, without data or programs")
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +34,7 @@ def isolated(tmp_path, monkeypatch):
 @pytest.fixture
 def real_data(request, monkeypatch):
     if not DATA.is_dir():
-        absent = pytest.fail if request.config.getoption("--require-data") else pytest.skip
+        absent = pytest.fail if request.config.getoption("--require-all") else pytest.skip
         absent("needs the benchmark data in ../shared/data")
     monkeypatch.setenv("GNNGRID_DATA", str(DATA))
     return DATA

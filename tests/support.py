@@ -1,5 +1,6 @@
 """Helpers that several test files share."""
 
+import sys
 from pathlib import Path
 
 import dgl
@@ -8,10 +9,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gnngrid.harness.cell import Cell
-from gnngrid.harness.composition import Composer
+from gnngrid.harness.request import Request
 from gnngrid.harness.training import Training, fit
 
 ROOT = Path(__file__).parents[1]
+COMMAND = [str(Path(sys.executable).with_name("gnngrid"))]
 OWN_CONFIGS = Path(__file__).with_name("conf")
 VARIANTS = sorted(path.stem for path in (ROOT / "conf" / "variant").glob("*.yaml"))
 
@@ -55,9 +57,13 @@ def assert_same(actual, expected, inputs, **tolerances):
     torch.testing.assert_close(*gradients, **tolerances)
 
 
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
 def make_cell(*overrides, folder=OWN_CONFIGS):
-    config = Composer(folder).compose(["device=cpu", *overrides])
-    return Cell(config, config.hydra.runtime.choices)
+    return Cell(Request(["device=cpu", *overrides], config_dir=folder).cells[0])
 
 
 def train(cell, task=None):

@@ -14,3 +14,6 @@ train:
   schedule: cosine
   warmup: 1
   clip: 10.0
+search:
+  train.lr: tag(log, interval(0.0003, 0.005))
+  model.dropout: null

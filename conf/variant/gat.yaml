@@ -6,3 +6,7 @@ attention_dropout: 0.0
 negative_slope: 0.2
 temperature: 1.0  # divides the scores; a high one gives the plain mean
 bias: true
+search:
+  variant.heads: choice(1, 2, 4, 8)
+  variant.attention_dropout: choice(0.0, 0.3, 0.6)
+  model.layers: choice(2, 3, 4, 5)

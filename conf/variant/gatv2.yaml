@@ -5,3 +5,7 @@ concat: true  # false averages the heads
 attention_dropout: 0.0
 negative_slope: 0.2
 bias: true
+search:
+  variant.heads: choice(1, 2, 4, 8)
+  variant.attention_dropout: choice(0.0, 0.3, 0.6)
+  model.layers: choice(2, 3, 4, 5)

@@ -4,3 +4,7 @@ bases: null  # mix each relation's map from this many shared ones
 blocks: 1  # diagonal blocks in each map
 norm: relation  # divide by the in-edges of the same relation, by all of them (degree), or none
 bias: true
+search:
+  variant.norm: choice(relation, degree)
+  variant.blocks: choice(1, 2, 4)
+  model.layers: choice(1, 2, 3)

@@ -2,3 +2,6 @@
 _target_: gnngrid.variants.SAGE
 aggregator: mean  # or max, or lstm
 bias: true
+search:
+  variant.aggregator: choice(mean, max)
+  model.layers: choice(2, 3, 4, 5)

@@ -19,7 +19,7 @@ from statistics import median
 
 from gnngrid.harness import run
 from gnngrid.harness.cell import Cell
-from gnngrid.harness.composition import Composer
+from gnngrid.harness.request import Request
 
 # isort: split
 # After gnngrid, which prepares DGL's import.
@@ -50,8 +50,7 @@ LARGE = (
 
 
 def new_cell(overrides: str) -> Cell:
-    config = Composer().compose([*overrides.split(), "device=cpu"])
-    return Cell(config, config.hydra.runtime.choices)
+    return Cell(Request([*overrides.split(), "device=cpu"]).cells[0])
 
 
 def gnngrid_turn(overrides: str, epochs: int) -> tuple[float, float]:

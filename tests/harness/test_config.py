@@ -5,14 +5,9 @@ import yaml
 
 from gnngrid.harness import UsageError, catalogue, run
 from gnngrid.harness.cli import main
-from support import ROOT, VARIANTS, make_cell
+from support import ROOT, VARIANTS, make_cell, write
 
 TASKS = {entry.name: entry.kind for entry in catalogue() if entry.group == "task"}
-
-
-def write(path, text):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(text)
 
 
 def shown(capsys, *arguments):
@@ -32,7 +27,12 @@ def shown(capsys, *arguments):
         ("lr=0.1", "Did you mean train.lr?"),
         ("seeds=0,1", "Did you mean seed?"),
         ("variant=gat variant.head=2", "Did you mean variant.heads?"),
-        ("variant=gat,gcn variant.heads=2", "gcn on communities has no key variant.heads. Choose from"),
+        ("variant=mlp,gcn variant.heads=2", "the grid has no key variant.heads. Choose from"),
+        ("results=a,b", "one store"),
+        ("seed=range(1000000000)", "100,000 cells at most"),
+        ("launcher=jobib", "Did you mean joblib?"),
+        ("threads=0", "threads cannot be 0"),
+        ("wandb.project=a/b", "W&B refuses"),
         ("+model.hiden=3", "no key model.hiden. Did you mean model.hidden?"),
         ("+variant.bais=false", "Did you mean variant.bias?"),
         ("+model.last_layer.bais=false", "Did you mean model.last_layer.bias?"),

@@ -16,9 +16,8 @@ from gnngrid.harness import leaderboard, run
 from gnngrid.harness.cli import main
 from gnngrid.harness.training import evaluate
 from gnngrid.variants import Schema
-from support import make_cell
+from support import COMMAND, make_cell
 
-COMMAND = [str(Path(sys.executable).with_name("gnngrid"))]
 OWN_LAYERS = """
 from gnngrid.variants import MLP
 
@@ -69,7 +68,7 @@ def test_a_run_scores_the_same_alone_in_a_grid_and_in_another_process():
 
 def test_a_grids_lines_say_what_was_swept(capsys):
     run("model.hidden=4,8", "train.epochs=1", "seed=0")
-    labels = [line.split(":")[0] for line in capsys.readouterr().out.splitlines()]
+    labels = [line.split(":")[0] for line in capsys.readouterr().out.splitlines()[:-1]]
     assert labels == [f"gcn on communities, model.hidden={width}, seed 0" for width in (4, 8)]
 
 
@@ -137,7 +136,7 @@ def test_ctrl_c_keeps_finished_runs_and_prints_no_traceback():
             "gnngrid: interrupted; finished runs are stored\n",
             130,
         )
-    assert [row.n for row in leaderboard()] == [1]
+    assert [(row.n, row.missing) for row in leaderboard()] == [(1, 0), (0, 1)]
 
 
 def test_tables_survive_an_ascii_terminal():

@@ -1,21 +1,36 @@
 """Stores that earlier versions wrote. Their files are never regenerated."""
 
+import shutil
+
 import pytest
 import safetensors.torch
-from omegaconf import OmegaConf
 
-from gnngrid.harness import leaderboard, store
+from gnngrid.harness import leaderboard, run, store
 from gnngrid.harness.cell import Cell
+from gnngrid.harness.request import Request
 from gnngrid.harness.training import evaluate
 from gnngrid.variants import Schema
 from support import ROOT
 
+OWN = ROOT / "tests/stores/own"
 
-def test_format_1_opens_and_its_weights_give_its_score():
-    path = ROOT / "tests/stores/format_1"
-    (row,), (record,) = leaderboard(path), store.load(path)
-    cell = Cell(OmegaConf.create(record.config), {"variant": record.variant, "task": record.task})
-    model = cell.new_model()
-    model.load_state_dict(safetensors.torch.load_file(record.folder(path) / "weights.safetensors"))
-    assert evaluate(model, cell.task, "test") == pytest.approx(row.scores, rel=1e-4)
-    assert Schema.from_json((record.folder(path) / "schema.json").read_text()) == cell.task.schema
+
+@pytest.fixture(autouse=True)
+def format_1():
+    shutil.copytree(ROOT / "tests/stores/format_1", "results")
+
+
+def test_format_1_opens_whole():
+    rows = {row.variant: (row.status, row.n) for row in leaderboard()}
+    assert rows == {"gcn": ("ok", 2), "squashed": ("ok", 1), "schnet": ("not applicable", 0)}
+
+
+def test_its_weights_give_its_scores_and_none_of_its_runs_is_trained_again():
+    for record in [each for each in store.load("results") if each.status == "ok"]:
+        folder = record.folder("results")
+        cell = Cell(Request([], config_dir=OWN, like=folder).cells[0])
+        model = cell.new_model()
+        model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
+        assert evaluate(model, cell.task, "test") == pytest.approx(record.test, rel=1e-4)
+        assert Schema.from_json((folder / "schema.json").read_text()) == cell.task.schema
+        assert run(like=folder, config_dir=OWN) == [record]

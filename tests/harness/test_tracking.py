@@ -1,7 +1,11 @@
 """W&B's offline files, read back."""
 
 import json
+import re
 import struct
+import subprocess
+import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,7 +13,11 @@ import pytest
 import wandb
 from wandb.proto.wandb_internal_pb2 import Record
 
-from gnngrid.harness import UsageError, run
+from gnngrid.harness import UsageError, run, tracking
+from gnngrid.harness.cli import main
+from gnngrid.harness.progress import Progress
+from stand_in import StandIn
+from support import ROOT
 
 BLOCK, HEADER = 32768, 7
 WHOLE, LAST = 1, 4
@@ -35,7 +43,7 @@ def values(items):
 
 
 def logged(record):
-    (path,) = Path("results/wandb").glob(f"offline-run-*/run-{record.id}.wandb")
+    (path,) = Path("results/wandb").glob(f"*run-*/run-{record.id}.wandb")
     everything = list(records(path))
 
     def of(kind):
@@ -91,7 +99,7 @@ def test_wandbs_environment_variables_count_unless_a_key_is_set(monkeypatch):
         monkeypatch.setenv(f"WANDB_{name}", value)
     assert run("train.epochs=1")[0].status == "ok"
     assert not list(Path("results").rglob("*.wandb"))
-    found = logged(run("train.epochs=1", "wandb.mode=offline")[0]).run
+    found = logged(run("train.epochs=2", "wandb.mode=offline")[0]).run
     assert (found.project, found.entity, list(found.tags), found.run_group) == ("p", "e", ["a", "b"], "g")
 
 
@@ -108,3 +116,84 @@ def test_online_without_a_key_is_one_error_and_trains_nothing(monkeypatch, tmp_p
     with pytest.raises(UsageError, match=r"online mode.*(?i:key)"):
         run("train.epochs=1")
     assert not Path("results/runs").exists()
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    stand_in = StandIn()
+    settings = {"BASE_URL": stand_in.url, "API_KEY": "k" * 40, "ERROR_REPORTING": "false"}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setattr(tracking, "_offline_until", 0.0)
+    yield stand_in
+    wandb.teardown()
+    stand_in.stop()
+
+
+def interrupted_and_resumed(monkeypatch, mode):
+    def update(self, row):
+        if row["epoch"] == 5:
+            # Time for W&B to get the first epochs.
+            time.sleep(1)
+            raise KeyboardInterrupt
+
+    words = ("train.epochs=8", "checkpoint_seconds=0", f"wandb.mode={mode}")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Progress, "update", update)
+        run(*words)
+    return run(*words)[0]
+
+
+def test_online_a_resumed_run_is_one_run_with_each_epoch_once(server, monkeypatch):
+    record = interrupted_and_resumed(monkeypatch, "online")
+    assert (list(server.runs), server.exit_codes) == ([record.id], {record.id: 0})
+    assert server.epochs(record.id) == [*range(1, 9)]
+    assert server.summaries[record.id]["test/accuracy"] == record.test["accuracy"]
+
+
+def test_the_documented_command_uploads_a_resumed_offline_run_once(server, monkeypatch):
+    record = interrupted_and_resumed(monkeypatch, "offline")
+    assert not server.runs
+    (command,) = re.findall(r"^wandb sync .*", (ROOT / "docs/wandb.md").read_text(), re.MULTILINE)
+    subprocess.run(
+        [Path(sys.executable).with_name("wandb"), *command.split()[1:]], check=True, stdin=subprocess.DEVNULL
+    )
+    assert (list(server.runs), server.epochs(record.id)) == ([record.id], [*range(1, 9)])
+
+
+@pytest.mark.parametrize("silent_part", [".", "file_stream"])
+def test_in_an_outage_runs_finish_and_are_logged_on_disk(server, silent_part, monkeypatch, capsys):
+    server.hangs_on = silent_part
+    monkeypatch.setattr(tracking, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(tracking, "UPLOAD_SECONDS", 1)
+    records = run("seed=0,1", "train.epochs=3", "wandb.mode=online")
+    assert [record.status for record in records] == ["ok"] * 2
+    assert [len(logged(record).history) for record in records] == [3, 3]
+    assert capsys.readouterr().err.count("W&B did not take a run") == 1
+
+
+def test_a_wandb_that_raises_fails_no_run(monkeypatch, capsys):
+    monkeypatch.setattr(wandb, "init", lambda **_: 1 / 0)
+    assert run("train.epochs=3")[0].status == "ok"
+    assert "W&B failed (division by zero)" in capsys.readouterr().err
+
+
+def test_a_run_that_was_stored_but_not_closed_in_wandb_is_logged_by_the_next_command(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(tracking.Tracker, "_work", lambda self: None)
+        patch.setattr(tracking.Tracker, "finish", lambda self: sys.exit())
+        run("train.epochs=3")
+    (record,) = run("train.epochs=3")
+    assert (len(logged(record).history), logged(record).summary["status"]) == (3, "ok")
+
+
+def test_the_leaderboard_goes_to_wandb_as_a_table(monkeypatch, tmp_path):
+    monkeypatch.setenv("WANDB_DATA_DIR", str(tmp_path))
+    records = run("variant=gcn,mlp", "train.epochs=1", "wandb.mode=disabled")
+    assert main(["leaderboard", "--wandb", "offline"]) == 0
+    table = json.loads(next(Path("results/wandb").glob("offline-run-*/files/media/table/*")).read_text())
+    rows = [dict(zip(table["columns"], line, strict=True)) for line in table["data"]]
+    assert {row["variant"]: row["mean"] for row in rows} == {
+        each.variant: each.test["accuracy"] for each in records
+    }

@@ -1,42 +1,16 @@
 import json
-from itertools import count
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gnngrid.harness import Record, leaderboard, store
+from gnngrid.harness import UsageError, leaderboard
+from gnngrid.harness.board.matrix import matrix_of
 from gnngrid.harness.cli import main
-
-numbers = count()
-
-
-def stored(variant, score, seed=0, config=None, **changes):
-    number, scores = next(numbers), {} if score is None else {"score": score}
-    fields = {
-        "id": f"{number:04}",
-        "started": f"2027-01-01T00:00:00.{number:06}",
-        "grid": "grid",
-        "task": "toy",
-        "split": 0,
-        "split_name": "public",
-        "data_checksum": "aaaa",
-        "metric": "score",
-        "higher_is_better": True,
-        "status": "failed" if score is None else "ok",
-        "reason": "out of memory" if score is None else None,
-        "parameters": 1234,
-        "environment": {},
-    }
-    record = Record(
-        variant=variant, seed=seed, test=scores, valid=scores, config=config or {}, **fields | changes
-    )
-    store.save(Path("results"), record, {})
-    return record
+from made_up import stored
 
 
-def summary(*names):
-    return [tuple(getattr(row, name) for name in names) for row in leaderboard()]
+def summary(*names, **options):
+    return [tuple(getattr(row, name) for name in names) for row in leaderboard(**options)]
 
 
 def test_json_has_mean_and_sample_deviation_over_seeds(capsys):
@@ -66,11 +40,11 @@ def test_lower_is_better_where_the_metric_says_so_and_ties_share_a_rank():
     assert summary("variant", "rank") == [("b", 1), ("c", 1), ("a", 3), ("d", None)]
 
 
-def test_a_repeated_seed_counts_once_and_a_later_failure_hides_nothing():
+def test_a_repeated_seed_counts_once_by_its_first_result_and_a_later_failure_hides_nothing():
     stored("gcn", 0.1)
     stored("gcn", 0.5, config={"backend": "dgl", "results": "elsewhere"})
     stored("gcn", None)
-    assert summary("n", "mean", "failed") == [(1, 0.5, 0)]
+    assert summary("n", "mean", "failed") == [(1, 0.1, 0)]
 
 
 def test_other_settings_are_other_rows_labelled_by_what_differs():
@@ -113,10 +87,10 @@ def test_an_inductive_table_says_so():
 def test_a_row_on_other_splits_is_shown_but_not_ranked(capsys):
     for variant, score, splits in (("gcn", 0.5, 2), ("gat", 0.6, 2), ("lucky", 0.9, 1)):
         for split in range(splits):
-            stored(variant, score, seed=split, split=split)
+            stored(variant, score, seed=split, split=split, splits=2)
     assert summary("variant", "rank") == [("gat", 1), ("gcn", 2), ("lucky", None)]
     main(["leaderboard"])
-    assert "lucky: not ranked, as it was run on public split\n" in capsys.readouterr().out
+    assert "lucky: not ranked, as it was run on public split 0\n" in capsys.readouterr().out
 
 
 def test_an_override_that_not_all_rows_share_is_shown():
@@ -137,7 +111,14 @@ def test_the_table_shows_scores_lost_seeds_and_names_as_text(capsys):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda text: text[:40], lambda text: text.replace('"format": 1', '"format": 2')]
+    "damage",
+    [
+        lambda text: text[:40],
+        lambda text: "[]",
+        lambda text: text.replace('"format": 1', '"format": 2'),
+        lambda text: text.replace("0.7", "NaN"),
+        lambda text: text.replace('"train": 8000', '"train": 0'),
+    ],
 )
 def test_an_unreadable_run_is_named_and_skipped(damage, capsys):
     stored("gcn", 0.5)
@@ -150,3 +131,61 @@ def test_an_unreadable_run_is_named_and_skipped(damage, capsys):
 def test_an_empty_store_is_an_error(capsys):
     assert main(["leaderboard", "nowhere"]) == 2
     assert "no runs in" in capsys.readouterr().err
+
+
+def test_best_keeps_each_variants_best_on_validation_and_counts_the_tried():
+    for rate, test, valid in ((0.1, 0.9, 0.5), (0.2, 0.6, 0.8), (0.3, None, None)):
+        stored("gcn", test, config={"train": {"lr": rate}}, valid=valid)
+    stored("gat", 0.7)
+    assert summary("name", "rank", "tried", best=True) == [("gat", 1, 1), ("gcn train.lr=0.2", 2, 3)]
+
+
+def test_filters_rank_what_they_keep_and_name_a_typo():
+    for task in "ab":
+        for variant, score in {"gcn": 0.5, "gat": 0.6, "gin": 0.7}.items():
+            stored(variant, score, task=task)
+    assert summary("task", "variant", "rank", variants="gcn,gat", tasks=["b"]) == [
+        ("b", "gat", 1),
+        ("b", "gcn", 2),
+    ]
+    with pytest.raises(UsageError, match="Did you mean gat"):
+        leaderboard(variants="gta")
+
+
+def test_superseded_code_is_hidden_on_every_task_and_never_ranked(capsys):
+    for task in "ab":
+        stored("mine", 0.9, task=task, code={"variant mine: a.B": "old"})
+    stored("mine", 0.5, task="a", code={"variant mine: a.B": "new"})
+    assert summary("task", "mean") == [("a", 0.5)]
+    assert "2 of 3 rows are of superseded code" in capsys.readouterr().err
+    assert summary("mean", "rank", superseded=True) == [(0.5, 1), (0.9, None), (0.9, None)]
+
+
+def test_mean_ranks_are_over_the_tasks_that_all_finished():
+    scores = {
+        "a": {"gcn": 0.9, "gat": 0.8, "gin": 0.8},
+        "lower": {"gcn": 3.0, "gat": 1.0, "gin": 2.0},
+        "one is absent": {"gcn": 0.1, "gat": 0.2},
+        "one lost a seed": {"gcn": 0.1, "gat": 0.2, "gin": 0.3},
+    }
+    for task, variants in scores.items():
+        stored("schnet", None, task=task, status="not applicable", higher_is_better=task != "lower")
+        for variant, score in variants.items():
+            stored(variant, score, task=task, higher_is_better=task != "lower")
+    stored("gin", None, seed=1, task="one lost a seed")
+    matrix = matrix_of(leaderboard())
+    assert matrix.common_tasks == ["a", "lower"]
+    assert [(line.name, line.mean_rank) for line in matrix.lines] == [
+        ("gat", 1.75),
+        ("gcn", 2),
+        ("gin", 2.25),
+        ("schnet", None),
+    ]
+
+
+def test_a_line_of_the_matrix_follows_what_was_typed_and_not_a_tasks_defaults():
+    stored("gcn", 0.5, task="a", config={"train": {"lr": 0.1}})
+    stored("gcn", 0.6, task="a", config={"train": {"lr": 0.2}}, overrides=["train.lr=0.2"])
+    stored("gcn", 0.7, task="b", config={"train": {"lr": 0.3}})
+    lines = {line.name: [row and row.mean for row in line.rows] for line in matrix_of(leaderboard()).lines}
+    assert lines == {"gcn": [0.5, 0.7], "gcn train.lr=0.2": [0.6, None]}

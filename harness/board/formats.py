@@ -1,0 +1,189 @@
+"""The leaderboard as text, data, Markdown and LaTeX. In each of them, users' names stay text."""
+
+import csv
+import io
+import json
+import re
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ..errors import UsageError, suggestion
+from .rows import Row
+from .sheets import ID, NAME, Entry, Sheet, sheets_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def render(rows: list[Row], format: str = "table") -> str:
+    if format not in FORMATS:
+        raise UsageError(f"there is no format {format}. {suggestion(format, FORMATS)}")
+    return FORMATS[format](rows)
+
+
+def dataframe(rows: list[Row]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(_flat(rows))
+
+
+def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
+    """As the table `leaderboard` of a run of its own, in the project of the newest run."""
+    import wandb
+
+    from ..tracking import Tracking
+
+    if not rows:
+        raise UsageError("there are no rows to log")
+    newest = max((run for row in rows for run in row.runs), key=lambda run: run.started).config.get(
+        "wandb", {}
+    )
+    settings, flat = Tracking(mode, newest.get("project"), newest.get("entity")), _flat(rows)
+    settings.check()
+    try:
+        with settings.open(
+            settings.chosen_mode, rows[0].store, name="leaderboard", job_type="leaderboard"
+        ) as run:
+            run.log({"leaderboard": wandb.Table(list(flat[0]), [list(each.values()) for each in flat])})
+    except (wandb.Error, TimeoutError) as error:
+        raise UsageError(f"W&B did not take the table: {error}") from error
+    print(
+        f"The table is logged to W&B's project {settings.chosen_project}, {settings.chosen_mode}",
+        file=sys.stderr,
+    )
+
+
+def _flat(rows: list[Row]) -> list[dict[str, Any]]:
+    """Every value is a number, a text or None."""
+    names = dict.fromkeys(name for row in rows for name in row.scores)
+    flat = []
+    for row in rows:
+        values = {}
+        for key, value in row.to_dict().items():
+            if key == "interval":
+                values["interval_low"], values["interval_high"] = value or (None, None)
+            elif key == "scores":
+                values |= {f"test/{name}": value.get(name) for name in names}
+            else:
+                values[key] = " ".join(map(str, value)) if isinstance(value, list) else value
+        flat.append(values)
+    return flat
+
+
+def _json(rows: list[Row]) -> str:
+    return json.dumps([row.to_dict() for row in rows], indent=1) + "\n"
+
+
+def _csv(rows: list[Row]) -> str:
+    def inert(value: Any) -> Any:
+        """A spreadsheet would take these for the start of a formula."""
+        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]|[\t\r]", value) else value
+
+    flat, text = _flat(rows), io.StringIO()
+    lines = [list(each) for each in flat[:1]] + [map(inert, each.values()) for each in flat]
+    csv.writer(text, lineterminator="\n").writerows(lines)
+    return text.getvalue()
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def _table(rows: list[Row]) -> str:
+    from rich.table import Column
+
+    from ..terminal import as_text, new_table
+
+    parts = []
+    for sheet in sheets_of(rows):
+        table = new_table(
+            *(Column(_one_line(name), justify="left" if name == NAME else "right") for name in sheet.columns)
+        )
+        for line in sheet.lines:
+            table.add_row(*(_one_line(entry.text) for entry in line))
+        parts += [_one_line(sheet.title), table, *map(_one_line, sheet.notes), ""]
+    return as_text(*parts[:-1])
+
+
+def _markdown(rows: list[Row]) -> str:
+    def escaped(text: str) -> str:
+        text = re.sub(r"[\\`*_\[\]|~$#!]", r"\\\g<0>", _one_line(text))
+        return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+    def cell(entry: Entry) -> str:
+        return f"**{escaped(entry.text)}**" if entry.is_best else escaped(entry.text)
+
+    parts = []
+    for sheet in sheets_of(rows):
+        rules = ["---" if name == NAME else "--:" for name in sheet.columns]
+        lines = [map(escaped, sheet.columns), rules, *(map(cell, line) for line in sheet.lines)]
+        parts += [f"### {escaped(sheet.title)}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
+        # A note starts with a name, which must not start a list of its own.
+        notes = [re.sub(r"^(\d*)([-+.)])", r"\1\\\2", escaped(note).lstrip()) for note in sheet.notes]
+        parts += ["\n".join(f"- {note}" for note in notes)] * bool(notes)
+    return "\n\n".join(parts) + "\n"
+
+
+def _latex(rows: list[Row]) -> str:
+    return "% Needs \\usepackage{booktabs} and \\usepackage{graphicx}.\n" + "\n".join(
+        map(_latex_table, sheets_of(rows))
+    )
+
+
+def _latex_table(sheet: Sheet) -> str:
+    from pylatexenc.latexencode import UnicodeToLatexEncoder
+
+    encoder = UnicodeToLatexEncoder(
+        replacement_latex_protection="braces-all", unknown_char_policy="unihex", unknown_char_warning=False
+    )
+
+    def escaped(text: str) -> str:
+        text = "".join(LATEX.get(each) or encoder.unicode_to_latex(each) for each in _one_line(text))
+        # TeX would join these into dashes and quotes, or take a bracket for an argument of the line before.
+        return re.sub(r"^(?=\s*[\[*])|(?<=[-`'!?,])(?=[-`',])", "{}", text)
+
+    def line(entries: list[Entry]) -> str:
+        cells = (
+            rf"\textbf{{{escaped(entry.text)}}}" if entry.is_best else escaped(entry.text)
+            for entry, name in zip(entries, sheet.columns, strict=True)
+            if name != ID
+        )
+        return " & ".join(cells) + r" \\"
+
+    alignment = "".join("l" if name == NAME else "r" for name in sheet.columns if name != ID)
+    lines = [
+        r"\begin{table}[ht]",
+        r"\centering",
+        rf"\caption{{{escaped(sheet.title)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        line([Entry(name) for name in sheet.columns]),
+        r"\midrule",
+        *map(line, sheet.lines),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        *(rf"\par{{\footnotesize\raggedright {escaped(note)}\par}}" for note in sheet.notes),
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _html(rows: list[Row]) -> str:
+    # matplotlib takes half a second to import.
+    from .page import page
+
+    return page(rows)
+
+
+# Shorter than the library's forms, or right in LaTeX's default font where those are not.
+LATEX = {"±": r"$\pm$", "|": r"\textbar{}", '"': "''", **{each: f"\\{each}" for each in "_&%#$"}}
+FORMATS: dict[str, Callable[[list[Row]], str]] = {
+    "table": _table,
+    "json": _json,
+    "csv": _csv,
+    "md": _markdown,
+    "latex": _latex,
+    "html": _html,
+}

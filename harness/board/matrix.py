@@ -1,0 +1,79 @@
+"""Across tasks: the variant × task matrix, and mean ranks."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+
+from ..overrides import SETTINGS, key_of
+from .ranking import CONTEST_KEYS, ROUNDING
+from .rows import Row, grouped
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    rows: list[Row | None]
+    """One for each table."""
+    mean_rank: float | None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    tasks: list[str]
+    lines: list[Line]
+    common_tasks: list[str]
+    """Those that the mean ranks are taken over."""
+
+
+def tables_of(rows: list[Row]) -> list[list[Row]]:
+    return grouped(rows, lambda row: (row.task, row.version))
+
+
+def matrix_of(rows: list[Row]) -> Matrix:
+    tables = tables_of([row for row in rows if not row.superseded])
+    typed = [_typed_settings(row) for table in tables for row in table]
+    shared = set.intersection(*typed) if typed else set()
+    lines: dict[str, list[Row | None]] = defaultdict(lambda: [None] * len(tables))
+    for column, table in enumerate(tables):
+        names = [_line_name(row, shared) for row in table]
+        repeats = Counter(names)
+        for row, name in zip(table, names, strict=True):
+            lines[name if repeats[name] == 1 else f"{row.name} ({row.id})"][column] = row
+    # A line with no rank anywhere, such as one that is never applicable, would leave no task in common.
+    competing = {name: line for name, line in lines.items() if any(row and row.rank for row in line)}
+    common = [
+        column
+        for column in range(len(tables))
+        if len(competing) > 1 and all(_is_complete(line[column]) for line in competing.values())
+    ]
+    ranks = defaultdict(list)
+    for column in common:
+        merits = {name: row.merit(row.mean) for name, line in competing.items() if (row := line[column])}
+        for name, merit in merits.items():
+            better = sum(other > merit + ROUNDING for other in merits.values())
+            equal = sum(abs(other - merit) <= ROUNDING for other in merits.values())
+            ranks[name].append(better + (1 + equal) / 2)
+    tasks = [f"{table[0].task} {table[0].version}".strip() for table in tables]
+    result = [Line(name, line, fmean(ranks[name]) if name in ranks else None) for name, line in lines.items()]
+    result.sort(key=lambda line: line.mean_rank or len(lines) + 1)
+    return Matrix(tasks, result, [tasks[column] for column in common])
+
+
+def _is_complete(row: Row | None) -> bool:
+    return row is not None and row.rank is not None and not (row.failed or row.missing)
+
+
+def _typed_settings(row: Row) -> set[str]:
+    prefixes = ("paper", *(f"{group}." for group in SETTINGS))
+    return {
+        each
+        for each in row.runs[0].overrides
+        if key_of(each).startswith(prefixes) and not key_of(each).startswith(CONTEST_KEYS)
+    }
+
+
+def _line_name(row: Row, shared: set[str]) -> str:
+    """Defaults differ from task to task, so rows are matched by what was typed for them."""
+    if row.tried is not None:
+        return row.variant
+    return row.name if row.label else " ".join([row.variant, *sorted(_typed_settings(row) - shared)])

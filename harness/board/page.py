@@ -1,0 +1,21 @@
+"""The leaderboard as one HTML page that needs no other file."""
+
+from base64 import b64encode
+from importlib.resources import files
+
+from jinja2 import Environment, StrictUndefined
+
+from .plots import MOST_ROWS, picture
+from .rows import Row
+from .sheets import NAME, sheets_of
+
+
+def page(rows: list[Row]) -> str:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string(files(str(__package__)).joinpath("page.html.jinja").read_text("utf-8"))
+    # The matrix is the overview, and comes first.
+    sheets = sorted(sheets_of(rows), key=lambda sheet: bool(sheet.rows))
+    pictures = [b64encode(picture(sheet.rows) or b"").decode() for sheet in sheets]
+    return template.render(sections=zip(sheets, pictures, strict=True), name_column=NAME, most_rows=MOST_ROWS)

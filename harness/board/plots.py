@@ -1,0 +1,85 @@
+"""A table's learning curves and its scores against time, as one SVG picture."""
+
+import io
+import json
+import textwrap
+import warnings
+from contextlib import suppress
+from statistics import fmean
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, MaxNLocator
+
+from .rows import Row
+
+MOST_ROWS, MOST_RUNS, MOST_POINTS = 10, 10, 400
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gnngrid",
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+MARKERS = "osD^vP<X>p"
+
+
+def picture(table: list[Row]) -> bytes | None:
+    rows = [row for row in table if row.rank][:MOST_ROWS]
+    if not rows:
+        return None
+    with mpl.rc_context(STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]
+        # The browser draws the text, with fonts of its own.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(10, 3.3))
+        curves, costs = figure.subplots(1, 2, gridspec_kw={"wspace": 0.25})
+        handles: list[Any] = []
+        for index, row in enumerate(rows):
+            curve = _mean_curve(row)
+            curves.plot(
+                list(curve),
+                list(curve.values()),
+                color=f"C{index}",
+                linewidth=1.2,
+                marker="." * (len(curve) < 2),
+            )
+            point = costs.errorbar(
+                row.seconds or 0,
+                row.mean or 0,
+                row.std,
+                color=f"C{index}",
+                marker=MARKERS[index],
+                capsize=2,
+                linewidth=1,
+            )
+            handles.append(point.lines[0])
+        metric = rows[0].metric
+        curves.set(title="Learning curves, mean over runs", xlabel="epoch", ylabel=f"validation {metric}")
+        curves.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        costs.set(title="Score against time", xlabel="seconds for a run", ylabel=f"test {metric} ± std")
+        times = [row.seconds or 0 for row in rows]
+        if max(times) > 30 * min(times) > 0:
+            costs.set_xscale("log")
+            costs.xaxis.set_major_formatter("{x:g}")
+            costs.xaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
+        names = [textwrap.fill("".join(filter(str.isprintable, row.name)), 36, max_lines=3) for row in rows]
+        costs.legend(handles, names, loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()
+
+
+def _mean_curve(row: Row) -> dict[int, float]:
+    """A run that stopped early keeps its last score, so that the mean does not jump where one ends."""
+    runs, key = [], f"valid/{row.metric}"
+    for run in row.finished[:MOST_RUNS]:
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            curve = json.loads((run.folder(row.store) / "curves.json").read_bytes())
+            runs += filter(None, [{each["epoch"]: float(each[key]) for each in curve if key in each}])
+    epochs = sorted(set().union(*runs))
+    epochs = epochs[:: len(epochs) // MOST_POINTS + 1]
+    filled = [np.interp(epochs, list(run), list(run.values())) for run in runs]
+    return {epoch: fmean(each[index] for each in filled) for index, epoch in enumerate(epochs)}

@@ -1,0 +1,107 @@
+"""Sorting rows into tables of what can be compared, then labelling and ranking each table."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable
+
+from ..overrides import key_of, settings_of
+from .rows import Row, grouped
+from .statistics import LEVEL, Sample, against_the_best
+
+Settings = dict[str, str]
+
+# Keys that say what is measured, and not how.
+CONTEST_KEYS = ("task.data.", "task.metric.", "task.inductive")
+ROUNDING = 1e-12
+
+
+def ranked(rows: list[Row], best_only: bool) -> list[Row]:
+    """Task by task, in the order in which the tasks come, and best first."""
+    settings, result = {id(row): settings_of(row.runs[0].config) for row in rows}, []
+    for task in grouped(rows, lambda row: row.task):
+        contests = grouped(task, lambda row: _contest(row, settings[id(row)]))
+        firsts = [contest[0] for contest in contests]
+        versions = _versions(firsts, [_only(settings[id(row)], True) for row in firsts])
+        for contest, version in zip(contests, versions, strict=True):
+            _label(contest, {id(row): _only(settings[id(row)], False) for row in contest})
+            for row in contest:
+                row.version = version
+            result += _rank(_best_of_each(contest) if best_only else contest)
+    return result
+
+
+def _only(settings: Settings, of_contest: bool) -> Settings:
+    return {key: value for key, value in settings.items() if key.startswith(CONTEST_KEYS) == of_contest}
+
+
+def _contest(row: Row, settings: Settings) -> Hashable:
+    """Rows are ranked together only where this is equal. The checksum stands for the data's keys."""
+    protocol = {
+        key: value for key, value in _only(settings, True).items() if not key.startswith("task.data.")
+    }
+    return row.data_checksum, row.metric, row.higher_is_better, frozenset(protocol.items())
+
+
+def _differing_keys(settings: list[Settings]) -> set[str]:
+    return {key for key in set().union(*settings) if len({each.get(key) for each in settings}) > 1}
+
+
+def _text(settings: Settings, keys: set[str]) -> str:
+    return " ".join(f"{key}={settings[key]}" for key in sorted(keys & settings.keys()))
+
+
+def _versions(firsts: list[Row], own: list[Settings]) -> list[str]:
+    keys = _differing_keys(own) | {"task.inductive" for each in own if each.get("task.inductive") == "true"}
+    labels = [_text(each, keys) for each in own]
+    return [
+        label if labels.count(label) == 1 else f"{label} {row.metric} data={row.data_checksum[:8]}".strip()
+        for label, row in zip(labels, firsts, strict=True)
+    ]
+
+
+def _label(contest: list[Row], settings: dict[int, Settings]) -> None:
+    unequal = _differing_keys(list(settings.values()))
+    for siblings in grouped(contest, lambda row: row.label or row.variant):
+        differing = _differing_keys([settings[id(row)] for row in siblings])
+        for row in siblings:
+            overridden = set() if row.label else {key_of(each) for run in row.runs for each in run.overrides}
+            row.settings = _text(settings[id(row)], differing | (overridden & unequal))
+
+
+def _comparable(rows: list[Row]) -> list[Row]:
+    """The rows of current code that were run on the same splits as most others."""
+    finished = [row for row in rows if row.n and not row.superseded]
+    coverage = Counter(tuple(row.splits) for row in finished)
+    usual = max(coverage, key=lambda splits: (coverage[splits], len(splits), splits), default=None)
+    return [row for row in finished if tuple(row.splits) == usual]
+
+
+def _best_of_each(rows: list[Row]) -> list[Row]:
+    """By validation, since a choice by test scores would flatter the variants that were tried most."""
+    comparable, kept = set(map(id, _comparable(rows))), []
+    for siblings in grouped(rows, lambda row: row.variant):
+        best = max(
+            siblings,
+            key=lambda row: (
+                id(row) in comparable,
+                row.n > 0,
+                not row.superseded,
+                row.n and row.merit(row.valid),
+            ),
+        )
+        best.tried = len(siblings)
+        kept.append(best)
+    return kept
+
+
+def _rank(rows: list[Row]) -> list[Row]:
+    """Equal means share a rank."""
+    order = sorted(_comparable(rows), key=lambda row: (-row.merit(row.mean), -row.n, row.name))
+    losses = [-row.merit(row.mean) for row in order]
+    samples = [Sample.of(row.finished) for row in order]
+    for row, loss, p_value in zip(order, losses, against_the_best(samples), strict=False):
+        row.rank, row.p_value = 1 + bisect_left(losses, loss - ROUNDING), p_value
+        if p_value is not None:
+            row.versus_best, order[0].versus_best = "worse" if p_value < LEVEL else "within noise", "best"
+    rest = [row for row in rows if row.rank is None]
+    return order + sorted(rest, key=lambda row: (row.superseded, row.n == 0, row.name))

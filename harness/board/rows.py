@@ -1,0 +1,136 @@
+"""A leaderboard's row, from its runs."""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal, TypeVar
+
+from .. import store
+from ..overrides import NO_SETTINGS, as_override, key_of
+from ..store import Record, Status
+from .statistics import Sample, deviation
+
+Item = TypeVar("Item")
+ID_LENGTH = 8
+
+
+@dataclass(kw_only=True)
+class Row:
+    """One variant with one set of settings on one task. Scores are test scores unless named otherwise."""
+
+    task: str
+    version: str = ""
+    """What sets this data or protocol apart from others under the task's name."""
+    variant: str
+    label: str | None
+    """Its name in an experiment file."""
+    settings: str = ""
+    """What differs from the variant's other rows, or was overridden for this row and not for all."""
+    status: Status
+    superseded: bool = False
+    rank: int | None = None
+    metric: str
+    higher_is_better: bool
+    mean: float | None
+    std: float | None
+    """The sample standard deviation, which one run does not have."""
+    n: int
+    interval: tuple[float, float] | None
+    """95%, for the mean."""
+    versus_best: Literal["best", "within noise", "worse"] | None = None
+    p_value: float | None = None
+    """Against the best, corrected for the number of comparisons."""
+    failed: int
+    missing: int
+    reason: str | None
+    valid: float | None
+    scores: dict[str, float]
+    """The mean of every test score, such as Hits@10."""
+    parameters: int | None
+    seconds: float | None
+    tried: int | None = None
+    """Of how many rows of the variant this is the best on validation, if only that one is shown."""
+    seeds: list[int]
+    split_name: str
+    splits: list[int]
+    data_checksum: str
+    id: str
+    command: str
+    runs: list[Record] = field(repr=False, compare=False)
+    """One for each seed and split, finished or not."""
+    store: Path = field(repr=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        return f"{self.label or self.variant} {self.settings}".strip()
+
+    @property
+    def finished(self) -> list[Record]:
+        return [run for run in self.runs if run.status == "ok"]
+
+    def merit(self, score: float | None) -> float:
+        """A number that is higher for a better score."""
+        assert score is not None
+        return score if self.higher_is_better else -score
+
+    def to_dict(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def new_row(records: list[Record], label: str | None, results: Path) -> Row:
+    """The row of these records, which have the same settings, code and data."""
+    runs = [store.counting(each) for each in grouped(records, lambda record: record.identity)]
+    runs.sort(key=lambda run: (run.seed, run.split))
+    finished, counts = [run for run in runs if run.status == "ok"], Counter(run.status for run in runs)
+    first = min(runs, key=lambda run: store.PRECEDENCE.index(run.status))
+    scores = [run.test[run.metric] for run in finished]
+    return Row(
+        task=first.task,
+        variant=first.variant,
+        label=label,
+        status=first.status,
+        metric=first.metric,
+        higher_is_better=first.higher_is_better,
+        mean=fmean(scores) if finished else None,
+        std=deviation(scores) if len(finished) > 1 else None,
+        n=len(finished),
+        interval=Sample.of(finished).interval() if finished else None,
+        failed=counts["failed"],
+        missing=counts["missing"],
+        reason=next((run.reason for run in runs if run.reason), None),
+        valid=fmean(run.valid[run.metric] for run in finished) if finished else None,
+        scores={key: fmean(run.test[key] for run in finished if key in run.test) for key in first.test},
+        parameters=first.parameters,
+        seconds=fmean(run.seconds for run in finished) if finished else None,
+        seeds=sorted({run.seed for run in finished}),
+        split_name=first.split_name,
+        splits=sorted({run.split for run in finished}),
+        data_checksum=first.data_checksum,
+        id=first.row[:ID_LENGTH],
+        command=_command(first, runs),
+        runs=runs,
+        store=results,
+    )
+
+
+def _command(first: Record, runs: list[Record]) -> str:
+    names = [as_override("variant", first.variant), as_override("task", first.task)]
+    typed = [each for each in first.overrides if key_of(each) not in ("variant", "task", "split")]
+    words = ["gnngrid", "run", "-m", *first.options, *names]
+    words += [each for each in typed if not NO_SETTINGS.match(key_of(each))]
+    # Runs whose split followed the seed, and then those of each split that was given.
+    commands = []
+    for group in grouped(runs, lambda run: run.config.get("split")):
+        split = [] if group[0].config.get("split") is None else [f"split={group[0].split}"]
+        commands.append(shlex.join([*words, *split, f"seed={','.join(str(run.seed) for run in group)}"]))
+    return "; ".join(commands)

@@ -1,0 +1,49 @@
+"""Hydra's KEY=VALUE words."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+# The config's groups that decide a score.
+SETTINGS = ("variant", "task", "model", "train")
+# Keys that say which seed is run, where and how, and make no other row.
+NO_SETTINGS = re.compile(r"(seed|results|device|backend|threads|checkpoint_seconds|launcher|wandb|hydra)\b")
+
+
+def key_of(override: str) -> str:
+    return override.split("=")[0].lstrip("+~")
+
+
+def as_override(key: str, value: Any) -> str:
+    return f"{key}={_as_hydra_value(value)}"
+
+
+def _as_hydra_value(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{key}:{_as_hydra_value(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_as_hydra_value, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(value)
+    is_plain = re.fullmatch(r"(?!(true|false|null|inf|nan)$)[a-z_][\w./-]*", value, re.IGNORECASE | re.ASCII)
+    return value if is_plain else QuotedString(value, Quote.single).with_quotes()
+
+
+def dotted(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A nested config's values under the keys that override them, such as `train.lr`."""
+    flat = {}
+    for key, value in config.items():
+        if isinstance(value, Mapping) and value:
+            flat |= dotted(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def settings_of(config: Mapping[str, Any]) -> dict[str, str]:
+    """The values that decide a score, as they would be typed."""
+    flat = dotted({group: config.get(group, {}) for group in SETTINGS})
+    return {key: _as_hydra_value(value) for key, value in flat.items() if value != {}}

@@ -1,0 +1,104 @@
+"""A run on its way into the store: announced, locked, started, checkpointed and at last moved into runs/."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from . import store
+from .store import Record
+
+# Beyond the size of a record before training: its scores, or the reason for its failure.
+RECORD_ROOM = 2**14
+
+
+class Pending:
+    def __init__(self, results: Path, identity: str) -> None:
+        self.results, self.folder = results, results / "pending" / identity
+        self.checkpoint = self.folder / "checkpoint.pt"
+        self._lock = self.folder.with_suffix(".lock")
+        self._started, self._stage = self.folder / "started.json", self.folder / "stage"
+
+    @contextmanager
+    def claimed(self, wait: bool = False) -> Iterator[bool]:
+        """Whether this process has the run to itself. The system frees the lock of a process that dies."""
+        lock = FileLock(self._lock, timeout=-1 if wait else 0)
+        try:
+            lock.acquire()
+        except Timeout:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            lock.release()
+
+    def is_running(self) -> bool:
+        if not self._lock.exists():
+            return False
+        with self.claimed() as is_free:
+            return not is_free
+
+    def announce(self, record: Record) -> None:
+        """Each grid has a file of its own, since another may ask for the same run on another device."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        store.write_whole(self._announcement(record.grid), record.to_json())
+
+    def announced(self, grid: str) -> Record | None:
+        return store.read(self._announcement(grid), quiet=True)
+
+    def _announcement(self, grid: str) -> Path:
+        return self.folder / f"grid-{grid}.json"
+
+    def start(self, record: Record) -> None:
+        store.write_whole(self._started, record.to_json())
+
+    def started(self) -> Record | None:
+        """The attempt that is under way, or that was when its process ended."""
+        return store.read(self._started, quiet=True)
+
+    def reserve(self, record: Record, sizes: Mapping[str, int]) -> None:
+        """Take the space for the run's files now, so that a disk that fills up cannot cost its result."""
+        shutil.rmtree(self._stage, ignore_errors=True)
+        self._stage.mkdir(parents=True)
+        (self.results / "runs").mkdir(exist_ok=True)
+        for name, size in {**sizes, "run.json": len(record.to_json()) + RECORD_ROOM}.items():
+            (self._stage / name).write_bytes(bytes(size))
+
+    def store(self, record: Record, files: Mapping[str, bytes]) -> None:
+        """The run's folder appears whole or not at all."""
+        files = {"run.json": record.to_json(), **files}
+        self._stage.mkdir(parents=True, exist_ok=True)
+        for path in self._stage.iterdir():
+            if path.name not in files:
+                path.unlink()
+        for name, content in files.items():
+            store.write_through(self._stage / name, content)
+        (self.results / "runs").mkdir(exist_ok=True)
+        self._stage.rename(record.folder(self.results))
+
+    def release_space(self) -> None:
+        shutil.rmtree(self._stage, ignore_errors=True)
+
+    def clear(self, record: Record) -> None:
+        """After the record is stored. A failed run keeps its checkpoint for the next attempt."""
+        with suppress(OSError):
+            if record.status == "failed":
+                self._started.unlink(missing_ok=True)
+                self._announcement(record.grid).unlink(missing_ok=True)
+            else:
+                shutil.rmtree(self.folder, ignore_errors=True)
+                self._lock.unlink(missing_ok=True)
+
+
+def all_pending(results: Path) -> list[Pending]:
+    return [Pending(results, identity) for identity in store.names_in(results / "pending")]
+
+
+def announced_runs(results: Path) -> Iterator[Record]:
+    """Runs that some command asked for, and that have not ended since."""
+    for pending in all_pending(results):
+        for path in sorted(pending.folder.glob("grid-*.json"))[-1:]:
+            yield from filter(None, [store.read(path, quiet=True)])

@@ -1,0 +1,119 @@
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import optuna
+import pytest
+
+from gnngrid.harness import UsageError, leaderboard, store, tune
+from gnngrid.harness.cell import Cell
+from gnngrid.harness.request import Request
+from gnngrid.harness.search_space import search_space
+from gnngrid.tasks import NodeClassification
+from support import VARIANTS, write
+
+QUICK = ("train.epochs=8", "model.hidden=8", "wandb.mode=disabled", "seed=0,1")
+
+
+def test_equal_budgets_validation_alone_and_winners_on_fresh_seeds(monkeypatch):
+    parts, evaluate = [], NodeClassification.evaluate
+    monkeypatch.setattr(
+        NodeClassification,
+        "evaluate",
+        lambda self, model, part: parts.append(part) or evaluate(self, model, part),
+    )
+    tuned = tune("variant=gcn,gat,schnet", "trials=12", *QUICK)
+    trials = store.load("results/tuning")
+    assert Counter(each.variant for each in trials) == {"gcn": 12, "gat": 12, "schnet": 1}
+    assert any(each.status == "pruned" and each.epochs < 8 for each in trials)
+    assert {(each.split, each.config["model"]["hidden"]) for each in trials} == {(0, 8)}
+    assert (parts.count("test"), len(tuned.records)) == (4, 6)
+    assert {each.seed for each in trials}.isdisjoint(each.seed for each in tuned.records)
+    for final in tuned.records[:4]:
+        finished = [each for each in trials if each.variant == final.variant and each.status == "tried"]
+        assert (final.row, final.split) == (max(finished, key=lambda each: each.valid["accuracy"]).row, 0)
+    for rows in (leaderboard(), leaderboard(experiment=tuned.experiment)):
+        assert {(row.name, row.n) for row in rows} == {
+            ("gcn (tuned)", 2),
+            ("gat (tuned)", 2),
+            ("schnet (tuned)", 0),
+        }
+    assert all(row.n == 0 for row in leaderboard("results/tuning"))
+
+
+def test_a_search_resumes_to_the_same_trials_and_winner():
+    tune("trials=11", *QUICK, "results=unbroken")
+    tune("trials=7", *QUICK)
+    before = store.load("results/tuning")
+    shutil.rmtree(before[-1].folder("results/tuning"))
+    tuned = tune("trials=11", *QUICK)
+    after = store.load("results/tuning")
+    assert after[:6] == before[:6]
+    assert [(each.identity, each.status) for each in after] == [
+        (each.identity, each.status) for each in store.load("unbroken/tuning")
+    ]
+    assert tuned.experiment.name == next(Path("unbroken/tuning").glob("winners*")).name
+
+
+def test_workers_give_the_same_search():
+    words = ("variant=gcn,mlp", "trials=8", "at_once=2", "threads=1", *QUICK)
+    tune(*words, "results=serial")
+    tune(*words, "launcher=joblib", "hydra.launcher.n_jobs=2")
+    found = [
+        sorted((each.identity, each.status, each.epochs) for each in store.load(f"{name}/tuning"))
+        for name in ("serial", "results")
+    ]
+    assert found[0] == found[1]
+
+
+def test_lower_is_better_where_the_metric_says_so():
+    tuned = tune("task=chembl", "task.metric=mae", "trials=3", *QUICK, "train.epochs=1", "seed=0")
+    assert tuned.records[0].row == min(store.load("results/tuning"), key=lambda each: each.valid["mae"]).row
+
+
+def test_an_experiments_rows_keep_their_settings_and_a_typed_sweep_is_searched():
+    write("paper.yaml", "tasks: [communities]\nrows:\n  Shallow: {variant: gat, model.layers: 1}")
+    write("mine.yaml", "not the winners")
+    tuned = tune(
+        "paper.yaml",
+        "trials=5",
+        "model.input_dropout=interval(0.1,0.2)",
+        "variant.heads=2,3",
+        *QUICK,
+        output="mine.yaml",
+    )
+    trials = store.load("results/tuning")
+    assert {each.config["model"]["layers"] for each in trials} == {1}
+    assert all(0.1 <= each.config["model"]["input_dropout"] <= 0.2 for each in trials[1:])
+    assert {each.status for each in trials if each.config["variant"]["heads"] == 3} == {"failed"}
+    assert {each.label for each in tuned.records} == {"Shallow"}
+    assert Path("mine.yaml").read_text() == "not the winners"
+
+
+@pytest.mark.parametrize(
+    ("word", "message"),
+    [
+        ("trials=0", "trials cannot be 0"),
+        ("trails=3", "no key trails"),
+        ("train.rl=0.1,0.2", "no key train.rl"),
+        ("task.data.signal=1,2", "not a setting to search"),
+        ("train.lr=tag(log,interval(0,1))", "cannot be searched"),
+    ],
+)
+def test_a_mistake_is_named_before_any_trial(word, message):
+    with pytest.raises(UsageError, match=message):
+        tune(word, *QUICK)
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_built_in_search_space_holds_valid_settings(variant):
+    request = Request([f"variant={variant}"])
+    space = search_space(request.cells[0], [], request.composer.parse)
+    assert space.keys() > request.cells[0].config["search"].keys()
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    for _ in range(6):
+        overrides = [f"{key}={value}" for key, value in study.ask(space).params.items()]
+        composed = request.composer.compose([f"variant={variant}", *overrides])
+        assert not composed.absent_keys
+        assert Cell(composed).config["train"]["lr"] == composed.config["train"]["lr"]
