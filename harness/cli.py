@@ -123,7 +123,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    print(catalogue_text(catalogue(arguments.config_dir)), end="")
+    print(catalogue_text(catalogue(arguments.config_dir)))
 
 
 def _check(arguments: argparse.Namespace) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import conf
-from .terminal import as_text, new_table
+from .terminal import aligned
 from .user_code import user_folder
 
 
@@ -37,10 +37,7 @@ def _entry(group: str, name: str, text: str) -> Entry:
 
 
 def catalogue_text(entries: list[Entry]) -> str:
-    variants, tasks = new_table("variant", "description"), new_table("task", "kind", "description")
-    for entry in entries:
-        if entry.group == "variant":
-            variants.add_row(entry.name, entry.description)
-        else:
-            tasks.add_row(entry.name, entry.kind, entry.description)
-    return as_text(variants, "", tasks)
+    variants = [(each.name, each.description) for each in entries if each.group == "variant"]
+    tasks = [(each.name, each.kind, each.description) for each in entries if each.group == "task"]
+    tables = [("variant", "description"), *variants], [("task", "kind", "description"), *tasks]
+    return "\n\n".join("\n".join(aligned(table)) for table in tables)

@@ -1,18 +1,17 @@
-"""Tables of aligned text."""
+"""Tables of aligned text. rich's own take a second for a thousand rows, and cut numbers to fit a window."""
 
-from rich import box
-from rich.console import Console, RenderableType
-from rich.table import Column, Table
+from collections.abc import Collection, Sequence
 
-
-def new_table(*columns: Column | str) -> Table:
-    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+from rich.cells import cell_len
 
 
-def as_text(*parts: RenderableType) -> str:
-    """Users' names are never read as markup, and no number is cut to fit a window."""
-    console = Console(markup=False, emoji=False, highlight=False, width=10_000, color_system=None)
-    with console.capture() as captured:
-        for part in parts:
-            console.print(part)
-    return "".join(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+def aligned(lines: Sequence[Sequence[str]], numeric: Collection[int] = ()) -> list[str]:
+    """The first line is the header. The `numeric` columns are aligned on the right."""
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(column: int, text: str) -> str:
+        padding = " " * (widths[column] - cell_len(text))
+        return padding + text if column in numeric else text + padding
+
+    header, *body = ("  ".join(padded(*cell) for cell in enumerate(line)) for line in lines)
+    return [each.rstrip() for each in (header, "─" * cell_len(header), *body)]

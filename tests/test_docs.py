@@ -7,7 +7,7 @@ import pytest
 
 from gnngrid.harness import leaderboard
 from gnngrid.harness.cli import main
-from support import ROOT, VARIANTS, make_cell, train
+from support import ROOT, VARIANTS, make_cell, train, write
 
 
 def blocks(page, *languages):
@@ -59,3 +59,13 @@ def test_python_examples_run(page):
 def test_every_variant_has_its_row():
     page = (ROOT / "docs/variants.md").read_text()
     assert [variant for variant in VARIANTS if f"\n| `{variant}` |" not in page] == []
+
+
+def test_the_commands_of_the_page_on_experiments(monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    write("paper.yaml", blocks("experiments.md", "yaml")[0])
+    for line in blocks("experiments.md", "sh")[0].splitlines():
+        assert main(shlex.split(line)[1:]) == 0, line
+    assert [row.n for row in leaderboard(experiment="paper.yaml")] == [3] * 7
+    assert "GAT, one head" in Path("table.tex").read_text()
+    assert [(row.label, row.n) for row in leaderboard(experiment="tuned.yaml")] == [("GCN", 3)]

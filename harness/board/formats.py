@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError, suggestion
+from ..terminal import aligned
 from .rows import Row
 from .sheets import ID, NAME, Entry, Sheet, sheets_of
 
@@ -91,19 +92,13 @@ def _one_line(text: str) -> str:
 
 
 def _table(rows: list[Row]) -> str:
-    from rich.table import Column
-
-    from ..terminal import as_text, new_table
-
     parts = []
     for sheet in sheets_of(rows):
-        table = new_table(
-            *(Column(_one_line(name), justify="left" if name == NAME else "right") for name in sheet.columns)
-        )
-        for line in sheet.lines:
-            table.add_row(*(_one_line(entry.text) for entry in line))
-        parts += [_one_line(sheet.title), table, *map(_one_line, sheet.notes), ""]
-    return as_text(*parts[:-1])
+        lines = [sheet.columns, *([entry.text for entry in line] for line in sheet.lines)]
+        numeric = {column for column, name in enumerate(sheet.columns) if name != NAME}
+        table = aligned([list(map(_one_line, line)) for line in lines], numeric)
+        parts += [_one_line(sheet.title), *table, *map(_one_line, sheet.notes), ""]
+    return "\n".join(parts)
 
 
 def _markdown(rows: list[Row]) -> str:

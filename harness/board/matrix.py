@@ -36,9 +36,14 @@ def matrix_of(rows: list[Row]) -> Matrix:
     lines: dict[str, list[Row | None]] = defaultdict(lambda: [None] * len(tables))
     for column, table in enumerate(tables):
         names = [_line_name(row, shared) for row in table]
-        repeats = Counter(names)
+        # Rows can differ in what was not typed, as when the defaults changed between them.
+        for longer in (lambda row: row.name, lambda row: f"{row.name} ({row.id})"):
+            repeats = Counter(names)
+            names = [
+                name if repeats[name] == 1 else longer(row) for row, name in zip(table, names, strict=True)
+            ]
         for row, name in zip(table, names, strict=True):
-            lines[name if repeats[name] == 1 else f"{row.name} ({row.id})"][column] = row
+            lines[name][column] = row
     # A line with no rank anywhere, such as one that is never applicable, would leave no task in common.
     competing = {name: line for name, line in lines.items() if any(row and row.rank for row in line)}
     common = [

@@ -34,7 +34,7 @@ def multiply(records: list[store.Record], results: Path, count: int) -> None:
     rng = random.Random(0)
     for number in range(count):
         row, seed = divmod(number, 10)
-        original = records[row * 10 % len(records)]
+        original = records[row % 10 * 20]
         record = replace(
             original,
             task=f"task{row // 100}",
@@ -44,7 +44,8 @@ def multiply(records: list[store.Record], results: Path, count: int) -> None:
             split=0,
             data_checksum="",
             test=original.test | {original.metric: rng.random()},
-            config=original.config | {"train": original.config["train"] | {"lr": row}},
+            config=original.config | {"train": original.config["train"] | {"lr": row % 100}},
+            overrides=[f"train.lr={row % 100}"],
         )
         record.folder(results).mkdir(parents=True)
         (record.folder(results) / "run.json").write_bytes(record.to_json())
