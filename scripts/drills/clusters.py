@@ -64,7 +64,8 @@ def ray() -> str:
     wait_for("ray status --address=127.0.0.1:6379", " node_")
     # The second node has a name of its own, and an empty disk where the first has `private`.
     Path("private").mkdir()
-    second = f"hostname second && mount -t tmpfs tmpfs private && exec ray start --address=127.0.0.1:6379 {node} --min-worker-port=20000 --max-worker-port=21000"
+    join = f"ray start --address=127.0.0.1:6379 {node} --min-worker-port=20000 --max-worker-port=21000"
+    second = f"hostname second && mount -t tmpfs tmpfs private && exec {join}"
     servers.append(serve(f"unshare --mount --uts sh -c '{second}'"))
     wait_for("ray status --address=127.0.0.1:6379", " node_", 2)
     os.environ["RAY_ADDRESS"] = "127.0.0.1:6379"
