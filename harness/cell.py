@@ -54,7 +54,12 @@ class Cell:
         self.composed, self.variant_name, self.task_name = composed, composed.variant, composed.task
         # First, as this imports the user's code as it is now.
         self.code = code_of(composed.config, composed.variant, composed.task)
-        self.config = _checked_config(_without_search(composed.config))
+        try:
+            self.config = _checked_config(_without_search(composed.config))
+        except UsageError as error:
+            if composed.label is None:
+                raise
+            raise UsageError(f"{composed.label}: {error}") from error
         self.seed: int = self.config["seed"]
 
     @cached_property

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .board import FORMATS, leaderboard, log_to_wandb, render
+from .board.sheets import COLUMNS
 from .checking import check
 from .composition import PRIMARY_CONFIG, plain_errors
 from .errors import UsageError
@@ -37,7 +38,15 @@ LEADERBOARD_EXAMPLES = """examples:
   gnngrid leaderboard --task cora,pubmed --best
   gnngrid leaderboard paper.yaml --format latex -o table.tex
   gnngrid leaderboard results --format html -o leaderboard.html"""
-SUFFIXES = {".json": "json", ".csv": "csv", ".md": "md", ".tex": "latex", ".html": "html"}
+SUFFIXES = {
+    "": "table",
+    ".txt": "table",
+    ".json": "json",
+    ".csv": "csv",
+    ".md": "md",
+    ".tex": "latex",
+    ".html": "html",
+}
 
 
 def console() -> int:
@@ -86,7 +95,12 @@ def _parser() -> argparse.ArgumentParser:
     running = command("run", _run, "train the runs of a grid that the store lacks", RUN_EXAMPLES)
     running("-m", "--multirun", action="store_true", help="run every combination of the values")
     running("--dry-run", action="store_true", help="show what is done and what would run, and why")
-    running("--like", metavar="ROW", help="take the stored settings of a row's id or a run's folder")
+    running(
+        "--like",
+        metavar="ROW",
+        action="append",
+        help="take the stored settings of a row's id or a run's folder",
+    )
     running("-c", "--cfg", choices=["job", "hydra", "all"], help="show the config and stop")
     running("--resolve", action="store_true", help="with --cfg: resolve interpolations")
     running("-p", "--package", help="with --cfg: show this part only")
@@ -113,6 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     ranking("--variant", metavar="A,B", action="append", help="only these variants")
     ranking("--task", metavar="A,B", action="append", help="only these tasks")
     ranking("--best", action="store_true", help="one row for each variant: the best on validation")
+    ranking("--columns", metavar="A,B", help=f"beside name and score, only these of: {', '.join(COLUMNS)}")
     ranking("--superseded", action="store_true", help="also show the rows of code that was edited since")
     ranking("--wandb", choices=["online", "offline"], help="also log the rows to W&B, as a table")
 
@@ -134,6 +149,9 @@ def _check(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    if len(arguments.like or ()) > 1:
+        raise UsageError("--like takes one row: give a command for each")
+    arguments.like = arguments.like and arguments.like[0]
     options = {name: getattr(arguments, name) for name in ("multirun", "config_dir", "config_name", "like")}
     if arguments.cfg or arguments.info:
         _show_config(arguments)
@@ -190,13 +208,19 @@ def _leaderboard(arguments: argparse.Namespace) -> None:
         superseded=arguments.superseded,
     )
     output = arguments.output
-    text = render(rows, arguments.format or SUFFIXES.get(output.suffix.lower() if output else "", "table"))
+    chosen = arguments.format or SUFFIXES.get(output.suffix.lower() if output else "")
+    if chosen is None:
+        raise UsageError(
+            f"{output} names no format: give --format, or end it in {', '.join(filter(None, SUFFIXES))}"
+        )
+    text = render(rows, chosen, arguments.columns and arguments.columns.split(","))
     if output is None:
         print(text, end="")
     elif is_experiment(output.name):
         raise UsageError(f"{output} is named like an experiment file, and is not overwritten")
     else:
         try:
+            output.expanduser().parent.mkdir(parents=True, exist_ok=True)
             output.expanduser().write_text(text, "utf-8")
         except OSError as error:
             raise UsageError(f"{output} cannot be written: {error.strerror}") from error

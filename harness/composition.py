@@ -77,8 +77,18 @@ class Composer:
         self.parse, self._groups, self._applied = cache(self._parse), cache(self._merge), cache(self._apply)
 
     def _parse(self, override: str) -> Override:
-        with plain_errors():
+        try:
             return OverridesParser.create(config_loader=self.loader).parse_overrides([override])[0]
+        except HydraException as error:
+            problem = (
+                str(error)
+                .splitlines()[0]
+                .partition(":")[0]
+                .replace("LexerNoViableAltException", "a stray character")
+            )
+            raise UsageError(
+                f"{override} is no KEY=VALUE override ({problem}); quote a value as \"KEY='a b'\""
+            ) from error
 
     def chooses_group(self, override: str) -> bool:
         parsed = self.parse(override)
@@ -99,8 +109,8 @@ class Composer:
         """The overrides of each run in a grid."""
         parsed = [self.parse(each) for each in overrides if not self.parse(each).is_hydra_override()]
         with plain_errors():
-            if not multirun:
-                self.loader.validate_sweep_overrides_legal(parsed, RunMode.RUN, from_shell=True)
+            for sweep in (each for each in parsed if each.is_sweep_override() and not multirun):
+                raise UsageError(f"{sweep.input_line} has several values: add -m to run them all")
             cells = BasicSweeper.split_arguments(parsed, max_batch_size=None)[0]
         if not cells:
             raise UsageError("the grid is empty: one of its sweeps has no values")

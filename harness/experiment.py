@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, BinaryIO, NamedTuple
 
 import yaml
 from annotated_types import Ge, Len
@@ -43,6 +44,7 @@ class Experiment:
     seeds: Seeds = 1
     settings: dict[str, Any] | None = None
     config_dir: str | None = None
+    config_name: str | None = None
 
     @property
     def shared(self) -> list[str]:
@@ -73,10 +75,10 @@ def read_experiment(path: str | Path) -> Experiment:
     path = Path(path).expanduser()
     try:
         with path.open("rb") as file:
-            # OmegaConf's loader reads 1e-3 as a number, and refuses a repeated label.
-            values = yaml.load(file, get_yaml_loader())
+            values = _load(file)
         if not isinstance(values, dict):
             raise UsageError("it needs the keys rows and tasks")
+        _check_forms(values)
         values = checked(Experiment, values)
         if values.get("config_dir") is not None:
             values["config_dir"] = str(path.parent / Path(values["config_dir"]).expanduser())
@@ -89,6 +91,38 @@ def read_experiment(path: str | Path) -> Experiment:
     except (yaml.YAMLError, UsageError) as error:
         raise UsageError(f"{path}: {' '.join(str(error).split())}") from error
     return experiment
+
+
+def _load(file: BinaryIO) -> Any:
+    # OmegaConf's loader reads 1e-3 as a number, and refuses a repeated key.
+    class Loader(get_yaml_loader()):
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            """A label such as `no` or `1.10` is text."""
+            for key, _ in node.value:
+                if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                    key.tag = yaml.resolver.BaseResolver.DEFAULT_SCALAR_TAG
+            return super().construct_mapping(node, deep)
+
+    return yaml.load(file, Loader)
+
+
+def _check_forms(values: dict[str, Any]) -> None:
+    """Show the right form for the usual slips."""
+    rows = values.get("rows", {})
+    if not isinstance(rows, dict) or not all(isinstance(row, dict) for row in rows.values()):
+        raise UsageError("each row is a label with its keys, as in `GCN: {variant: gcn}`")
+    for place in (values, *rows.values()):
+        if isinstance(place.get("tasks"), str):
+            place["tasks"] = [name.strip() for name in place["tasks"].split(",")]
+        if isinstance(place.get("seeds"), str):
+            raise UsageError(
+                f"seeds cannot be {place['seeds']}: give their number, or a list such as [0, 1, 2]"
+            )
+    for label, row in rows.items():
+        for key in row:
+            near = get_close_matches(key.lower(), ExperimentRow.__annotations__.keys() - {key}, 1, 0.8)
+            if near and "." not in key and key not in ("task", "seed"):
+                raise UsageError(f"the row {label} has the key {key}. Did you mean {near[0]}?")
 
 
 def _overrides(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

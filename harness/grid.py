@@ -57,7 +57,8 @@ def started(request: Request) -> Iterator[str]:
         reason += ", as when memory runs out" * (call.killed_by == "SIGKILL")
         stores = (results, results / TRIALS_FOLDER)
         dead = [(store, record) for store in stores for record in cut_off_runs(store, call.grid)]
-        if not dead:
+        # At first a model may have been too large to build in the checks, which a restart leaves to its run.
+        if not dead and call.restarts > 1:
             raise UsageError(f"{reason.replace('its', 'the', 1)}, outside any run; finished runs are stored")
         for store, record in dead:
             record_death(store, record, reason)

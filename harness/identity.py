@@ -71,6 +71,8 @@ def _targets(config: Any) -> Iterator[str]:
     if isinstance(config, Mapping):
         if isinstance(config.get("_target_"), str):
             yield config["_target_"]
+            if config["_target_"].startswith("hydra.utils.get_"):
+                yield from map(str, filter(None, [config.get("path"), *config.get("_args_", ())]))
         config = list(config.values())
     for each in config if isinstance(config, list) else ():
         yield from _targets(each)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -28,9 +29,10 @@ from .planning import changed_code
 from .progress import Progress
 from .reporting import name_of, outcome_of
 from .store import Record
+from .supervisor import end_with_parent
 from .tracking import Tracker
-from .training import Training, evaluate, fit
-from .user_code import added_folders, explained, use_code_in
+from .training import DivergedError, Training, evaluate, fit
+from .user_code import added_folders, explained, is_raised_by_user, use_code_in
 
 PACKAGES = ("gnngrid", "torch", "dgl", "numpy", "ogb", "rdkit", "hydra-core", "wandb")
 # What a worker takes over from the command's environment. No key is among them: jobs are written to disk.
@@ -60,6 +62,7 @@ class Job:
     pruners: Mapping[str, Callable[[int, float], bool]] | None = None
     """For trials: by a run's identity, whether to give it up at this epoch and validation score."""
     inherited_folders: frozenset[str] = field(default_factory=lambda: frozenset(added_folders))
+    sender: int = field(default_factory=os.getpid)
     folder: Path = field(default_factory=Path.cwd)
     variables: Mapping[str, str] = field(
         default_factory=lambda: {name: os.environ[name] for name in VARIABLES if name in os.environ}
@@ -95,6 +98,7 @@ class Job:
             with suppress(OSError):
                 os.chdir(self.folder)
             os.environ.update(self.variables)
+            end_with_parent(self.sender)
             added_folders.update(self.inherited_folders)
             use_code_in(self.config_dir)
             forget_data()
@@ -140,7 +144,12 @@ class Job:
             record.status, record.reason = "not applicable", str(error)
         except PrunedError:
             record.status = "pruned"
-        except Exception as error:
+        except (Exception, SystemExit) as error:
+            # Launchers exit from a signal handler, to have the job sent again.
+            if isinstance(error, SystemExit) and not is_raised_by_user(error):
+                raise
+            if isinstance(error, DivergedError):
+                pending.checkpoint.unlink(missing_ok=True)
             record.status, record.reason = "failed", explained(error)
             files["error.txt"] = traceback.format_exc().encode(errors="replace")
         if checkpoint is not None:
@@ -162,6 +171,8 @@ class Job:
             sizes["weights.safetensors"] = len(weights_bytes(model))
         with store.writing_to(self.results):
             pending.reserve(record, sizes)
+        if checkpoint.curves:
+            print(f"{tracker.name}: resuming after epoch {len(checkpoint.curves)}", file=sys.stderr)
         curves, score = checkpoint.curves, f"valid/{record.metric}"
         with Progress(tracker.name, settings.epochs, record.metric, len(curves), self.runs_here) as progress:
 

@@ -1,7 +1,6 @@
 """Handing the runs that are missing to Hydra's launcher, until each has a record."""
 
 import copy
-import json
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -22,6 +21,7 @@ from .planning import Planned, distinct, new_records, preflight
 from .reporting import name_of, outcome_of, swept_overrides
 from .request import Request
 from .store import Record
+from .supervisor import this_call
 from .user_code import user_folder
 
 
@@ -56,19 +56,20 @@ def complete(
         pruners,
     )
     cells = [each.cell for each in runs.values() if job.outcome(each.stored) is None]
-    preflight(cells, builds_models=pruners is None)
+    preflight(cells, builds_models=pruners is None and not this_call().restarts)
     waiting = {record.identity: record for record in new_records(cells, request, grid)}
     code = {key: value for each in planned for key, value in each.cell.code.items()}
+    labels = {each.cell.row: label for each in runs.values() if (label := each.cell.composed.label)}
     if waiting:
         with store.writing_to(results):
-            store.note_grid(results, grid, code)
+            store.note_grid(results, grid, code, labels)
             for record in waiting.values():
                 Pending(results, record.identity).announce(record)
             _Launch(request, job, waiting).run()
     else:
         # A finished grid can be asked for on a disk that is full or read-only.
         with suppress(OSError):
-            store.note_grid(results, grid, code)
+            store.note_grid(results, grid, code, labels)
     stored = store.find(results, runs, quiet=True)
     records = [job.outcome(stored[identity]) or waiting[identity] for identity in runs]
     with suppress(OSError):
@@ -95,7 +96,7 @@ class _Launch:
             self._send(list(self.waiting))
             elsewhere = [each for each in map(self._pending, self.waiting) if each.is_running()]
             if elsewhere:
-                print(f"waiting for {len(elsewhere)} runs that another process has", file=sys.stderr)
+                print(f"waiting for another process, which has {len(elsewhere)} of the runs", file=sys.stderr)
             for pending in elsewhere:
                 with pending.claimed(wait=True):
                     self._drop_ended()
@@ -117,16 +118,16 @@ class _Launch:
             except Exception as error:
                 if self.job.runs_here:
                     raise
-                self._after_a_death(error)
+                self._after_a_death(error, batch)
                 break
             for each in returned:
                 if each.status == JobStatus.FAILED:
                     _ = each.return_value
         self._drop_ended()
 
-    def _after_a_death(self, error: Exception) -> None:
+    def _after_a_death(self, error: Exception, batch: list[str]) -> None:
         """A launcher raises only if it lost a worker, or could not start any."""
-        cut_off = cut_off_runs(self.job.results, self.job.grid)
+        cut_off = [each for each in cut_off_runs(self.job.results, self.job.grid) if each.identity in batch]
         cause = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
         if len(cut_off) > 1 and not self.has_queue:
             # joblib ends all its workers when one dies. Alone, only the guilty one dies again.
@@ -176,7 +177,7 @@ def _tidy(job: Job, records: list[Record]) -> None:
             with pending.claimed() as is_mine:
                 if is_mine and (started := pending.started()) and started.id == record.id:
                     tracker = job.tracker(record)
-                    for row in json.loads((record.folder(job.results) / "curves.json").read_bytes()):
+                    for row in record.curves(job.results) or []:
                         tracker.log(row)
                     tracker.finish()
                 if is_mine and record.status != "failed":

@@ -17,6 +17,11 @@ def key_of(override: str) -> str:
     return override.split("=")[0].lstrip("+~")
 
 
+def is_execution(override: str) -> bool:
+    """Whether it says only where and how the runs are made."""
+    return key_of(override) != "seed" and bool(NO_SETTINGS.match(key_of(override)))
+
+
 def as_override(key: str, value: Any) -> str:
     return f"{key}={_as_hydra_value(value)}"
 

@@ -44,7 +44,9 @@ class Pending:
     def announce(self, record: Record) -> None:
         """Each grid has a file of its own, since another may ask for the same run on another device."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        store.write_whole(self._announcement(record.grid), record.to_json())
+        # Another command removes the folder when it has finished the run.
+        with suppress(FileNotFoundError):
+            store.write_whole(self._announcement(record.grid), record.to_json())
 
     def announced(self, grid: str) -> Record | None:
         return store.read(self._announcement(grid), quiet=True)

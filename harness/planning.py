@@ -28,12 +28,14 @@ class Planned:
     cell: Cell
     stored: list[Record]
     """Every attempt at it so far."""
+    is_refused: bool = False
+    """Whether those do not serve, whatever they say."""
 
     @property
     def result(self) -> Record | None:
         """The record that makes running it needless. Another version may find more things applicable."""
         record = store.counting(self.stored) if self.stored else None
-        if record is None or record.status == "failed":
+        if record is None or record.status == "failed" or self.is_refused:
             return None
         is_outdated = record.environment.get("versions", {}).get("gnngrid") != version("gnngrid")
         return None if record.status == "not applicable" and is_outdated else record
@@ -51,13 +53,13 @@ def build_errors(cell: Cell) -> Iterator[None]:
         raise UsageError(f"{cell}: {explained(error)}") from error
 
 
-def plan(request: Request, configs: Iterable[Composed], results: Path) -> list[Planned]:
+def plan(request: Request, configs: Iterable[Composed], results: Path, on_cpu: bool = False) -> list[Planned]:
     """Each config's cell, with its data fetched and its stored records."""
     # Every key is checked first: a typo should not wait for a download.
     cells = [Cell(config) for config in configs]
     for cell in cells:
         check_device_name(cell.config["device"])
-        if not request.runs_here:
+        if on_cpu or not request.runs_here:
             cell.device = CPU
         with build_errors(cell):
             _ = cell.identity

@@ -46,7 +46,8 @@ def dry_run(
         preflight([each.cell for each in planned if each.result is None])
         swept, others = swept_overrides([each.overrides for each in request.cells]), defaultdict(dict)
         for record in store.load(request.results, quiet=True):
-            others[record.variant, record.task][record.row] = record
+            if record.status == "ok":
+                others[record.variant, record.task][record.row] = record
         previews = []
         for each in planned:
             cell, composed = each.cell, each.cell.composed
@@ -63,7 +64,7 @@ def print_previews(previews: list[Preview]) -> None:
     for each in previews:
         print(f"{each.state:<15}{each.name}: {each.why}")
     counts = Counter(each.state for each in previews)
-    print(f"{len(previews)} runs: {', '.join(f'{count} {state}' for state, count in counts.items())}")
+    print(f"In all: {', '.join(f'{count} {state}' for state, count in counts.items())}")
 
 
 def _state(planned: Planned, results: Path, rows: dict[str, Record]) -> tuple[State, str]:

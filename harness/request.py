@@ -32,6 +32,8 @@ class Request:
             raise UsageError("a command takes one experiment file or one --like, and no more")
         self.experiment = read_experiment(files[0]) if files else None
         self.config_dir = config_dir or (self.experiment.config_dir if self.experiment else None)
+        if self.experiment and config_name == PRIMARY_CONFIG:
+            config_name = self.experiment.config_name or config_name
         self.composer, self.like = Composer(self.config_dir, config_name), like
         # Hydra cannot parse a bare ~, which some shells leave in place.
         typed = [
@@ -90,8 +92,11 @@ class Request:
                 raise UsageError(f"--like takes its settings from the store, and cannot take {choice}")
         stored = {key: record.config[key] for key in (*SETTINGS, "split", "seed")}
         typed = [each for each in record.overrides if not NO_SETTINGS.match(key_of(each))]
+        is_changed = any(key_of(each).split(".")[0] in SETTINGS for each in self.overrides)
         config = self.composer.compose([]).config | stored
-        return Composed(record.variant, record.task, config, typed, label=record.label)
+        return Composed(
+            record.variant, record.task, config, typed, label=None if is_changed else record.label
+        )
 
     def _experiment_cells(self) -> list[Composed]:
         assert self.experiment is not None

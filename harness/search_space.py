@@ -1,13 +1,18 @@
 """A variant's search space, in Hydra's words for sweeps, as Optuna's distributions."""
 
+import math
 from collections.abc import Callable, Collection
+from typing import Any
 
 from hydra.core.override_parser.types import IntervalSweep, Override
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from .composition import Composed
+from .cell import Cell
+from .composition import Composed, Composer
 from .errors import UsageError
 from .overrides import key_of
+
+MOST_CHECKED = 20
 
 
 def search_space(
@@ -23,6 +28,25 @@ def search_space(
     listed = {key: sweep for key, sweep in (spaces[0] | spaces[1]).items() if sweep is not None}
     sweeps = [f"{key}={sweep}" for key, sweep in listed.items() if key.lstrip("+") not in fixed]
     return {sweep.split("=")[0]: _distribution(parse(sweep)) for sweep in [*sweeps, *typed]}
+
+
+def check_space(composer: Composer, cell: Composed, space: dict[str, BaseDistribution]) -> None:
+    """A value that a key does not take should not wait for its trial."""
+    for key, each in space.items():
+        values: Any = each.choices if isinstance(each, CategoricalDistribution) else [vars(each)["low"]]
+        if isinstance(each, FloatDistribution):
+            values = [each.low + (each.high - each.low) / math.pi]
+        for value in values[:MOST_CHECKED]:
+            composed = composer.compose([*cell.overrides, f"{key}={value}"])
+            if composed.absent_keys:
+                raise UsageError(
+                    f"{cell.variant} on {cell.task} has no key {key}, which its search space names"
+                )
+            try:
+                Cell(composed)
+            except UsageError as error:
+                hint = " For whole numbers, write int(interval(...))." * ("integer" in str(error))
+                raise UsageError(f"in the search space, {error}{hint}") from error
 
 
 def _distribution(override: Override) -> BaseDistribution:

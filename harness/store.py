@@ -1,5 +1,6 @@
 """The results store: a folder of plain files for each run. docs/store.md describes the format."""
 
+import hashlib
 import json
 import math
 import os
@@ -74,6 +75,14 @@ class Record:
         name = re.sub(r"[^\w.-]|^\.", "_", f"{self.task}-{self.variant}")[:60]
         return Path(store) / "runs" / f"{name}-seed{self.seed}-{self.identity}-{self.id}"
 
+    def curves(self, store: Path) -> list[dict[str, Any]] | None:
+        """A row for each epoch, or None if the file is damaged."""
+        with suppress(OSError, ValueError):
+            curves = json.loads((self.folder(store) / "curves.json").read_bytes())
+            if isinstance(curves, list) and all(isinstance(row, dict) and "epoch" in row for row in curves):
+                return curves
+        return None
+
     def to_json(self) -> bytes:
         return json.dumps(asdict(self), indent=1, default=repr).encode()
 
@@ -116,7 +125,7 @@ def _reader() -> TypeAdapter[Record]:
 
 def read(path: Path | str, quiet: bool = False) -> Record | None:
     """The record in a file. If it is unreadable, that is said on standard error."""
-    problem = "is damaged, or from a later gnngrid"
+    problem = "is damaged (then delete its folder), or from a later gnngrid"
     try:
         with open(path, "rb") as file:  # noqa: PTH123 (a Path for each of 10,000 runs takes its time)
             record = _reader().validate_json(file.read())
@@ -165,20 +174,38 @@ def counting(records: Iterable[Record]) -> Record:
     return results[-1] if results else min(newest_first, key=lambda each: PRECEDENCE.index(each.status))
 
 
-def note_grid(store: Path, grid: str, code: dict[str, str]) -> None:
-    """Even a command that trains nothing tells which code is current, as after an edit was undone."""
+@dataclass(frozen=True)
+class Grid:
+    """What a command asked for. Even one that trains nothing tells which code and labels are current."""
+
+    started: str
+    code: dict[str, str]
+    labels: dict[str, str] = field(default_factory=dict)
+    place: str = ""
+    """A digest of the store's path, by which a copy from another store is known."""
+
+
+def _place(store: Path) -> str:
+    return hashlib.sha256(os.fsencode(store.resolve())).hexdigest()[:16]
+
+
+def note_grid(store: Path, grid: str, code: dict[str, str], labels: dict[str, str]) -> None:
     folder = store / "grids" / grid
     folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / "grid.json", json.dumps({"started": now(), "code": code}, indent=1).encode())
+    write_whole(
+        folder / "grid.json", json.dumps(asdict(Grid(now(), code, labels, _place(store))), indent=1).encode()
+    )
 
 
-def current_code(store: Path, records: Iterable[Record]) -> dict[str, str]:
-    """For each piece of code, the version that the latest command with it had."""
-    uses = {record.row: (record.started, record.code) for record in records}
+def current(store: Path, records: Iterable[Record]) -> Grid:
+    """The latest version of each piece of code and each label. The store's own commands win over others."""
+    grids = list({record.row: Grid(record.started, record.code) for record in records}.values())
+    reader, here = TypeAdapter(Grid), _place(store)
     for name in names_in(store / "grids"):
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            grid = json.loads((store / "grids" / name / "grid.json").read_bytes())
-            uses[name] = str(grid["started"]), dict(grid["code"])
-    return {
-        key: value for _, code in sorted(uses.values(), key=lambda use: use[0]) for key, value in code.items()
-    }
+        with suppress(OSError, ValidationError):
+            grids.append(reader.validate_json((store / "grids" / name / "grid.json").read_bytes()))
+    merged = Grid("", {})
+    for grid in sorted(grids, key=lambda grid: (grid.place == here, grid.started)):
+        merged.code.update(grid.code)
+        merged.labels.update(grid.labels)
+    return merged

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from threading import Thread, Timer
 from typing import Any
 
@@ -23,6 +24,7 @@ class Call:
     grid: str = field(default_factory=lambda: f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(3)}")
     killed_by: str | None = None
     """The signal that ended the process before this one."""
+    restarts: int = 0
 
 
 _supervised: Call | None = None
@@ -44,6 +46,7 @@ def supervised(command: Callable[[], int]) -> int:
         if status >= 0 or signal.Signals(-status).name not in CRASHES:
             return status if status >= 0 else 128 - status
         _supervised.killed_by = signal.Signals(-status).name
+        _supervised.restarts += 1
     os.close(held)
     Thread(target=lambda: (os.read(watched, 1), os._exit(1)), daemon=True).start()
     _interrupt_once()
@@ -56,6 +59,19 @@ def supervised(command: Callable[[], int]) -> int:
     deadline.daemon = True
     deadline.start()
     return status
+
+
+@cache
+def end_with_parent(parent: int) -> None:
+    """A worker of a command that was killed would go on through its queue, and then linger."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.getppid() == parent:
+        Thread(target=watch, daemon=True).start()
 
 
 def _forward_interrupts(child: int) -> None:

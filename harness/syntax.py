@@ -1,6 +1,7 @@
 """The part of some Python modules that one name depends on, without comments, docstrings or layout."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -41,12 +42,19 @@ def _statements(module: ast.Module) -> Iterator[tuple[str | None, ast.stmt]]:
                 for each in aliases:
                     name = None if each.name == "*" else each.asname or each.name
                     yield name, ast.ImportFrom(source, [each], level)
-            case ast.Assign(targets=[ast.Name(id=name)]) if not _calls(node):
+            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)) if (
+                not _calls(node)
+            ):
                 yield name, node
-            case _ if isinstance(node, DEFINITIONS) and not node.decorator_list:
+            case _ if isinstance(node, DEFINITIONS) and all(map(_registers_nothing, node.decorator_list)):
                 yield node.name, node
             case _ if not _is_docstring(node):
                 yield None, node
+
+
+def _registers_nothing(decorator: ast.expr) -> bool:
+    known = r"(\w+\.)*(dataclass|cache|lru_cache|no_grad|inference_mode|compile|contextmanager)\b"
+    return bool(re.match(known, ast.unparse(decorator)))
 
 
 def _calls(node: ast.AST) -> bool:

@@ -28,7 +28,7 @@ INSTALLED += map(Path, [*site.getsitepackages(), site.getusersitepackages()])
 added_folders: set[str] = set()
 """What gnngrid has put on `sys.path`, from where a worker may have inherited it."""
 _opened: list[tuple[Path, set[str]]] = []
-_imported: dict[Path, bytes] = {}
+_imported: dict[str, tuple[Path, bytes]] = {}
 
 
 def user_folder(config_dir: str | Path) -> Path:
@@ -41,11 +41,13 @@ def user_folder(config_dir: str | Path) -> Path:
 def use_code_in(folder: Path | None) -> None:
     """Begin a command: make the folder's modules importable, and forget those of the folder before."""
     load_code.cache_clear()
+    _text_of.cache_clear()
     while _opened:
         previous, modules_before = _opened.pop()
         new = [name for name in sys.modules.keys() - modules_before if sys.modules[name]]
         for name in [name for name in new if _lies_in(previous, name)]:
             del sys.modules[name]
+    _forget_edited_modules()
     sys.path[:] = [each for each in sys.path if each not in added_folders]
     if folder is not None:
         _opened.append((folder, set(sys.modules)))
@@ -76,7 +78,7 @@ def load_code(target: str) -> tuple[list[Any], set[str]] | None:
     while waiting:
         for name, path in _modules_along(waiting.pop(), package):
             if name not in sources:
-                sources[name] = path, path.read_bytes()
+                sources[name] = path, _text_of(path)
                 # A syntax error is reported when the target is built.
                 with suppress(SyntaxError, ValueError):
                     trees[name] = _without_main_block(ast.parse(sources[name][1]), name)
@@ -142,25 +144,42 @@ def _imports(tree: ast.Module, package: str) -> Iterator[str]:
 
 
 def _import_afresh(sources: dict[str, tuple[Path, bytes]]) -> None:
-    def may_be_stale(path: Path, text: bytes) -> bool:
-        if path in _imported:
-            return _imported[path] != text
-        return path.stat().st_mtime > psutil.Process().create_time()
-
     modules = {name: source for name, source in sources.items() if name != "__main__"}
-    is_stale = any(name in sys.modules and may_be_stale(*source) for name, source in modules.items())
-    for name, (path, text) in modules.items():
-        if is_stale:
-            sys.modules.pop(name, None)
+    # The user may have imported these before an edit to one of them.
+    unknown = [name for name in modules if name in sys.modules and name not in _imported]
+    if unknown and any(path.stat().st_mtime > psutil.Process().create_time() for path, _ in modules.values()):
+        for name in unknown:
+            del sys.modules[name]
+    for name, (path, _) in modules.items():
         if name not in sys.modules:
             # Python would take the bytecode of a file that was edited within a second, at the same size.
             with suppress(OSError):
                 Path(cache_from_source(str(path))).unlink()
-        _imported[path] = text
+    _imported.update(modules)
     for name in modules:
         # An error is reported where the module is needed.
         with suppress(Exception):
             importlib.import_module(name)
+
+
+@cache
+def _text_of(path: Path) -> bytes:
+    """As the command first found it."""
+    return path.read_bytes()
+
+
+def _forget_edited_modules() -> None:
+    """All of them if any is edited, since each may hold on to parts of the others."""
+    if any(not path.is_file() or path.read_bytes() != text for path, text in _imported.values()):
+        for name in _imported:
+            sys.modules.pop(name, None)
+    for name in _imported.keys() - sys.modules.keys():
+        del _imported[name]
+
+
+def is_raised_by_user(error: BaseException) -> bool:
+    paths = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)]
+    return not _is_installed([path for path in paths if path.is_file()][-1])
 
 
 def explained(error: BaseException) -> str:
@@ -174,7 +193,7 @@ def explained(error: BaseException) -> str:
     ]
     kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
     kind = "out of memory: " if is_out_of_memory(error) else kind
-    return f"{kind}{error}{own[-1] if own else ''}"
+    return f"{kind}{error}".removesuffix(": ") + (own[-1] if own else "")
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import is_dataclass
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from hydra.utils import get_object
+from hydra._internal.utils import _locate
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from .errors import UsageError, suggestion
@@ -20,9 +20,12 @@ def target_of(config: Any, path: str) -> Callable[..., Any]:
     if not isinstance(config, Mapping) or "_target_" not in config:
         raise UsageError(f"{path} needs a _target_ that names a class or function")
     try:
-        return get_object(config["_target_"])
+        # Hydra's public get_object would also log the error.
+        return _locate(config["_target_"])
     except (ImportError, ValueError) as error:
         cause = explained(error.__cause__ or error)
+        if isinstance(error.__cause__, ModuleNotFoundError):
+            cause += ". Is its folder given with --config-dir?"
         raise UsageError(f"{path}._target_={config['_target_']} cannot be loaded: {cause}") from error
 
 
@@ -63,6 +66,7 @@ def checked_value(key: str, value: Any, annotation: Any) -> Any:
     except ValidationError as error:
         options = [str(option) for option in _literal_options(annotation)]
         hint = suggestion(str(value), options) if options else f"{error.errors()[0]['msg']}."
+        hint += " For no value, write null." * (value == "None")
         raise UsageError(f"{key} cannot be {'null' if value is None else value}. {hint}") from error
     return converted if type(converted) in (bool, int, float, str, list) else value
 

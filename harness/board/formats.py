@@ -5,22 +5,29 @@ import io
 import json
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError, suggestion
 from ..terminal import aligned
 from .rows import Row
-from .sheets import ID, NAME, Entry, Sheet, sheets_of
+from .sheets import COLUMNS, NAME, Entry, Sheet, sheets_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def render(rows: list[Row], format: str = "table") -> str:
-    if format not in FORMATS:
-        raise UsageError(f"there is no format {format}. {suggestion(format, FORMATS)}")
-    return FORMATS[format](rows)
+def render(rows: list[Row], format: str = "table", columns: Collection[str] | None = None) -> str:
+    """`columns` chooses among those of the formats for people."""
+    for kind, names, known in (("format", [format], FORMATS), ("column", columns or (), COLUMNS)):
+        for name in set(names) - set(known):
+            raise UsageError(f"there is no {kind} {name}. {suggestion(name, known)}")
+    if format in FOR_PROGRAMS:
+        return FOR_PROGRAMS[format](rows)
+    if columns is None:
+        # All of them would not fit a page.
+        columns = COLUMNS.keys() - ({"row", "hits"} if format == "latex" else set())
+    return FOR_PEOPLE[format](sheets_of(rows, columns))
 
 
 def dataframe(rows: list[Row]) -> "pd.DataFrame":
@@ -91,9 +98,9 @@ def _one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
 
 
-def _table(rows: list[Row]) -> str:
+def _table(sheets: list[Sheet]) -> str:
     parts = []
-    for sheet in sheets_of(rows):
+    for sheet in sheets:
         lines = [sheet.columns, *([entry.text for entry in line] for line in sheet.lines)]
         numeric = {column for column, name in enumerate(sheet.columns) if name != NAME}
         table = aligned([list(map(_one_line, line)) for line in lines], numeric)
@@ -101,7 +108,7 @@ def _table(rows: list[Row]) -> str:
     return "\n".join(parts)
 
 
-def _markdown(rows: list[Row]) -> str:
+def _markdown(sheets: list[Sheet]) -> str:
     def escaped(text: str) -> str:
         text = re.sub(r"[\\`*_\[\]|~$#!]", r"\\\g<0>", _one_line(text))
         return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -110,7 +117,7 @@ def _markdown(rows: list[Row]) -> str:
         return f"**{escaped(entry.text)}**" if entry.is_best else escaped(entry.text)
 
     parts = []
-    for sheet in sheets_of(rows):
+    for sheet in sheets:
         rules = ["---" if name == NAME else "--:" for name in sheet.columns]
         lines = [map(escaped, sheet.columns), rules, *(map(cell, line) for line in sheet.lines)]
         parts += [f"### {escaped(sheet.title)}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
@@ -120,9 +127,9 @@ def _markdown(rows: list[Row]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _latex(rows: list[Row]) -> str:
+def _latex(sheets: list[Sheet]) -> str:
     return "% Needs \\usepackage{booktabs} and \\usepackage{graphicx}.\n" + "\n".join(
-        map(_latex_table, sheets_of(rows))
+        map(_latex_table, sheets)
     )
 
 
@@ -141,16 +148,18 @@ def _latex_table(sheet: Sheet) -> str:
     def line(entries: list[Entry]) -> str:
         cells = (
             rf"\textbf{{{escaped(entry.text)}}}" if entry.is_best else escaped(entry.text)
-            for entry, name in zip(entries, sheet.columns, strict=True)
-            if name != ID
+            for entry in entries
         )
         return " & ".join(cells) + r" \\"
 
-    alignment = "".join("l" if name == NAME else "r" for name in sheet.columns if name != ID)
+    name = f"{sheet.rows[0].task} {sheet.rows[0].version}" if sheet.rows else "across tasks"
+    alignment = "".join("l" if name == NAME else "r" for name in sheet.columns)
     lines = [
         r"\begin{table}[ht]",
-        r"\centering",
-        rf"\caption{{{escaped(sheet.title)}}}",
+        r"\centering\setlength{\tabcolsep}{4pt}\small",
+        rf"\caption{{{escaped('. '.join([sheet.title, *sheet.notes]))}.}}",
+        rf"\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', name).strip('-')}}}",
+        r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
@@ -159,26 +168,26 @@ def _latex_table(sheet: Sheet) -> str:
         *map(line, sheet.lines),
         r"\bottomrule",
         r"\end{tabular}}",
-        *(rf"\par{{\footnotesize\raggedright {escaped(note)}\par}}" for note in sheet.notes),
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _html(rows: list[Row]) -> str:
+def _html(sheets: list[Sheet]) -> str:
     # matplotlib takes half a second to import.
     from .page import page
 
-    return page(rows)
+    return page(sheets)
 
 
 # Shorter than the library's forms, or right in LaTeX's default font where those are not.
-LATEX = {"±": r"$\pm$", "|": r"\textbar{}", '"': "''", **{each: f"\\{each}" for each in "_&%#$"}}
-FORMATS: dict[str, Callable[[list[Row]], str]] = {
-    "table": _table,
-    "json": _json,
-    "csv": _csv,
-    "md": _markdown,
-    "latex": _latex,
-    "html": _html,
+LATEX = {
+    "±": r"$\pm$",
+    "†": r"$^\dagger$",
+    "|": r"\textbar{}",
+    '"': "''",
+    **{each: f"\\{each}" for each in "_&%#$"},
 }
+FOR_PROGRAMS = {"json": _json, "csv": _csv}
+FOR_PEOPLE = {"table": _table, "md": _markdown, "latex": _latex, "html": _html}
+FORMATS = [*FOR_PEOPLE, *FOR_PROGRAMS]

@@ -35,7 +35,10 @@ def matrix_of(rows: list[Row]) -> Matrix:
     shared = set.intersection(*typed) if typed else set()
     lines: dict[str, list[Row | None]] = defaultdict(lambda: [None] * len(tables))
     for column, table in enumerate(tables):
-        names = [_line_name(row, shared) for row in table]
+        # What was typed for all the variants on a task sets none of them apart.
+        has_rivals = len({row.variant for row in table}) > 1
+        common_here = set.intersection(*map(_typed_settings, table)) if has_rivals else shared
+        names = [_line_name(row, common_here) for row in table]
         # Rows can differ in what was not typed, as when the defaults changed between them.
         for longer in (lambda row: row.name, lambda row: f"{row.name} ({row.id})"):
             repeats = Counter(names)
@@ -53,7 +56,9 @@ def matrix_of(rows: list[Row]) -> Matrix:
     ]
     ranks = defaultdict(list)
     for column in common:
-        merits = {name: row.merit(row.mean) for name, line in competing.items() if (row := line[column])}
+        merits = {
+            name: row.merit(row.ranked_mean) for name, line in competing.items() if (row := line[column])
+        }
         for name, merit in merits.items():
             better = sum(other > merit + ROUNDING for other in merits.values())
             equal = sum(abs(other - merit) <= ROUNDING for other in merits.values())

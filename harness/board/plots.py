@@ -1,10 +1,8 @@
 """A table's learning curves and its scores against time, as one SVG picture."""
 
 import io
-import json
 import textwrap
 import warnings
-from contextlib import suppress
 from statistics import fmean
 from typing import Any
 
@@ -27,7 +25,8 @@ STYLE = {
 MARKERS = "osD^vP<X>p"
 
 
-def picture(table: list[Row]) -> bytes | None:
+def picture(table: list[Row], all_names: list[str]) -> bytes | None:
+    """A row has the same colour in each picture, if there are enough colours."""
     rows = [row for row in table if row.rank][:MOST_ROWS]
     if not rows:
         return None
@@ -37,7 +36,8 @@ def picture(table: list[Row]) -> bytes | None:
         figure = Figure(figsize=(10, 3.3))
         curves, costs = figure.subplots(1, 2, gridspec_kw={"wspace": 0.25})
         handles: list[Any] = []
-        for index, row in enumerate(rows):
+        for place, row in enumerate(rows):
+            index = all_names.index(row.name) if len(all_names) <= MOST_ROWS else place
             curve = _mean_curve(row)
             curves.plot(
                 list(curve),
@@ -74,11 +74,9 @@ def picture(table: list[Row]) -> bytes | None:
 
 def _mean_curve(row: Row) -> dict[int, float]:
     """A run that stopped early keeps its last score, so that the mean does not jump where one ends."""
-    runs, key = [], f"valid/{row.metric}"
-    for run in row.finished[:MOST_RUNS]:
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            curve = json.loads((run.folder(row.store) / "curves.json").read_bytes())
-            runs += filter(None, [{each["epoch"]: float(each[key]) for each in curve if key in each}])
+    key, curves = f"valid/{row.metric}", (run.curves(row.store) or [] for run in row.finished[:MOST_RUNS])
+    scored = ({each["epoch"]: each[key] for each in curve if each.get(key) is not None} for curve in curves)
+    runs = list(filter(None, scored))
     epochs = sorted(set().union(*runs))
     epochs = epochs[:: len(epochs) // MOST_POINTS + 1]
     filled = [np.interp(epochs, list(run), list(run.values())) for run in runs]

@@ -1,11 +1,12 @@
 """Sorting rows into tables of what can be compared, then labelling and ranking each table."""
 
+import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable
 
 from ..overrides import key_of, settings_of
-from .rows import Row, grouped
+from .rows import Row, grouped, mean_score
 from .statistics import LEVEL, Sample, against_the_best
 
 Settings = dict[str, str]
@@ -26,7 +27,8 @@ def ranked(rows: list[Row], best_only: bool) -> list[Row]:
             _label(contest, {id(row): _only(settings[id(row)], False) for row in contest})
             for row in contest:
                 row.version = version
-            result += _rank(_best_of_each(contest) if best_only else contest)
+            splits = _shared_splits(contest)
+            result += _rank(_best_of_each(contest, splits) if best_only else contest, splits)
     return result
 
 
@@ -68,37 +70,53 @@ def _label(contest: list[Row], settings: dict[int, Settings]) -> None:
             row.settings = _text(settings[id(row)], differing | (overridden & unequal))
 
 
-def _comparable(rows: list[Row]) -> list[Row]:
-    """The rows of current code that were run on the same splits as most others."""
-    finished = [row for row in rows if row.n and not row.superseded]
-    coverage = Counter(tuple(row.splits) for row in finished)
-    usual = max(coverage, key=lambda splits: (coverage[splits], len(splits), splits), default=None)
-    return [row for row in finished if tuple(row.splits) == usual]
+def _shared_splits(rows: list[Row]) -> frozenset[int]:
+    """Of the rows' sets of splits, the one that lets most scores be compared."""
+    coverage = Counter(frozenset(row.splits) for row in rows if row.n and not row.superseded)
+
+    def worth(splits: frozenset[int]) -> tuple[int, int, int]:
+        covering = sum(count for others, count in coverage.items() if others >= splits)
+        return covering * len(splits), len(splits), -min(splits)
+
+    return max(coverage, key=worth, default=frozenset())
 
 
-def _best_of_each(rows: list[Row]) -> list[Row]:
-    """By validation, since a choice by test scores would flatter the variants that were tried most."""
-    comparable, kept = set(map(id, _comparable(rows))), []
-    for siblings in grouped(rows, lambda row: row.variant):
-        best = max(
-            siblings,
-            key=lambda row: (
-                id(row) in comparable,
-                row.n > 0,
-                not row.superseded,
-                row.n and row.merit(row.valid),
-            ),
+def _is_comparable(row: Row, splits: frozenset[int]) -> bool:
+    return row.n > 0 and not row.superseded and splits <= set(row.splits)
+
+
+def _best_of_each(rows: list[Row], splits: frozenset[int]) -> list[Row]:
+    """By validation, since a choice by test scores would flatter the variants that were tried most.
+
+    Rows on other splits cannot be chosen among, so the best of those stays too.
+    """
+
+    def merit(row: Row) -> float:
+        runs = row.finished_on(splits) if _is_comparable(row, splits) else row.finished
+        return row.merit(mean_score(runs, "valid")) if runs else -math.inf
+
+    def rivals(row: Row) -> Hashable:
+        return (
+            row.variant,
+            row.superseded,
+            () if _is_comparable(row, splits) or not row.n else tuple(row.splits),
         )
-        best.tried = len(siblings)
-        kept.append(best)
+
+    kept = []
+    for siblings in grouped(rows, rivals):
+        kept.append(max(siblings, key=merit))
+        kept[-1].tried = len(siblings)
     return kept
 
 
-def _rank(rows: list[Row]) -> list[Row]:
+def _rank(rows: list[Row], splits: frozenset[int]) -> list[Row]:
     """Equal means share a rank."""
-    order = sorted(_comparable(rows), key=lambda row: (-row.merit(row.mean), -row.n, row.name))
-    losses = [-row.merit(row.mean) for row in order]
-    samples = [Sample.of(row.finished) for row in order]
+    order = [row for row in rows if _is_comparable(row, splits)]
+    for row in order:
+        row.ranked_splits, row.ranked_mean = sorted(splits), mean_score(row.finished_on(splits))
+    order.sort(key=lambda row: (-row.merit(row.ranked_mean), -row.n, row.name))
+    losses = [-row.merit(row.ranked_mean) for row in order]
+    samples = [Sample.of(row.finished_on(splits)) for row in order]
     for row, loss, p_value in zip(order, losses, against_the_best(samples), strict=False):
         row.rank, row.p_value = 1 + bisect_left(losses, loss - ROUNDING), p_value
         if p_value is not None:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from statistics import fmean
@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 from .. import store
 from ..overrides import NO_SETTINGS, as_override, key_of
 from ..store import Record, Status
-from .statistics import Sample, deviation
+from .statistics import Sample, deviation, split_means
 
 Item = TypeVar("Item")
 ID_LENGTH = 8
@@ -32,6 +32,9 @@ class Row:
     status: Status
     superseded: bool = False
     rank: int | None = None
+    ranked_splits: list[int] = field(default_factory=list)
+    ranked_mean: float | None = None
+    """The mean on the splits that all ranked rows have, which may be fewer than this row's."""
     metric: str
     higher_is_better: bool
     mean: float | None
@@ -71,6 +74,9 @@ class Row:
     def finished(self) -> list[Record]:
         return [run for run in self.runs if run.status == "ok"]
 
+    def finished_on(self, splits: Collection[int]) -> list[Record]:
+        return [run for run in self.finished if run.split in splits]
+
     def merit(self, score: float | None) -> float:
         """A number that is higher for a better score."""
         assert score is not None
@@ -78,6 +84,10 @@ class Row:
 
     def to_dict(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+
+
+def mean_score(runs: list[Record], part: str = "test", key: str | None = None) -> float:
+    return fmean(split_means(runs, part, key or runs[0].metric))
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -101,15 +111,15 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
         status=first.status,
         metric=first.metric,
         higher_is_better=first.higher_is_better,
-        mean=fmean(scores) if finished else None,
+        mean=mean_score(finished) if finished else None,
         std=deviation(scores) if len(finished) > 1 else None,
         n=len(finished),
         interval=Sample.of(finished).interval() if finished else None,
         failed=counts["failed"],
         missing=counts["missing"],
         reason=next((run.reason for run in runs if run.reason), None),
-        valid=fmean(run.valid[run.metric] for run in finished) if finished else None,
-        scores={key: fmean(run.test[key] for run in finished if key in run.test) for key in first.test},
+        valid=mean_score(finished, "valid") if finished else None,
+        scores={key: mean_score(finished, "test", key) for key in first.test},
         parameters=first.parameters,
         seconds=fmean(run.seconds for run in finished) if finished else None,
         seeds=sorted({run.seed for run in finished}),

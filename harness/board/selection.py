@@ -36,7 +36,8 @@ def leaderboard(
     rows = _chosen(rows, "task", tasks, lambda row: row.task)
     if not superseded and (hidden := sum(row.superseded for row in rows)):
         print(
-            f"{hidden} of {len(rows)} rows are of superseded code; --superseded shows them", file=sys.stderr
+            f"rows of superseded code are hidden ({hidden} of {len(rows)}); --superseded shows them",
+            file=sys.stderr,
         )
     return ranked([row for row in rows if superseded or not row.superseded], best)
 
@@ -44,12 +45,13 @@ def leaderboard(
 def _stored_rows(results: Path) -> list[Row]:
     # In this order, a run that ends meanwhile is in both and not in neither.
     announced, records = list(announced_runs(results)), store.load(results)
-    current, rows = store.current_code(results, records), []
+    current, rows = store.current(results, records), []
     trial_rows = {record.row for record in records if record.status in ("tried", "pruned")}
     for runs in grouped([*records, *announced], lambda record: record.row):
         if runs[0].row not in trial_rows:
-            row = new_row(runs, next((run.label for run in reversed(runs) if run.label), None), results)
-            row.superseded = any(current.get(key, value) != value for key, value in runs[0].code.items())
+            label = current.labels.get(runs[0].row, runs[-1].label)
+            row = new_row(runs, label if all(run.label for run in runs) else None, results)
+            row.superseded = any(current.code.get(key, value) != value for key, value in runs[0].code.items())
             rows.append(row)
     if not rows:
         raise UsageError(f"there are no runs in {results.resolve()}; `gnngrid run` makes some")
@@ -73,7 +75,7 @@ def _experiment_rows(
     from ..planning import new_records, plan
 
     try:
-        planned = plan(request, request.cells, folder)
+        planned = plan(request, request.cells, folder, on_cpu=True)
         absent = [each for each in planned if not each.stored]
         for each, record in zip(
             absent, new_records([each.cell for each in absent], request, ""), strict=True

@@ -1,6 +1,7 @@
 """The leaderboard's tables as cells of plain text, which each format for people escapes in its own way."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from .matrix import Matrix, matrix_of, tables_of
@@ -8,6 +9,20 @@ from .rows import Row
 
 NAME = "variant"
 ID = "row"
+SHARES = ("accuracy", "rocauc", "ap", "mrr")
+# What --columns can choose, by the start of its header. The name and the score are always shown.
+COLUMNS = {
+    "rank": "rank",
+    "hits": "hits@",
+    "n": "n",
+    "interval": "95%",
+    "best": "vs",
+    "validation": "validation",
+    "parameters": "parameters",
+    "seconds": "seconds",
+    "tried": "tried",
+    "row": ID,
+}
 
 
 @dataclass(frozen=True)
@@ -30,15 +45,15 @@ class Sheet:
     """A task's, one for each line."""
 
 
-def sheets_of(rows: list[Row]) -> list[Sheet]:
-    sheets, matrix = [_task_sheet(table) for table in tables_of(rows)], matrix_of(rows)
+def sheets_of(rows: list[Row], columns: Collection[str]) -> list[Sheet]:
+    sheets, matrix = [_task_sheet(table, columns) for table in tables_of(rows)], matrix_of(rows)
     return [*sheets, _matrix_sheet(matrix)] if len(matrix.tasks) > 1 else sheets
 
 
-def _task_sheet(rows: list[Row]) -> Sheet:
+def _task_sheet(rows: list[Row], chosen: Collection[str]) -> Sheet:
     first, digits = rows[0], _digits(rows[0])
     title = f"{first.task}: test {first.metric}, {'higher' if first.higher_is_better else 'lower'} is better"
-    title += f"; {_splits(first)}" if first.n else ""
+    title += f"; {_splits(first, first.ranked_splits or first.splits)}" if first.n else ""
     title += f"; {first.version}" if first.version else ""
     hits = [key for key in first.scores if key.startswith("hits@")]
     lines = [
@@ -54,18 +69,26 @@ def _task_sheet(rows: list[Row]) -> Sheet:
             "vs best": Entry(row.versus_best or ""),
             "validation": _number(row.valid, f".{digits}f"),
             "parameters": _number(row.parameters if row.n else None, ","),
-            "seconds": _number(row.seconds, ".1f"),
+            "seconds": _number(row.seconds, ".1f" if (row.seconds or 0) >= 1 else ".2f"),
             "tried": _number(row.tried, "d"),
             ID: Entry(row.id),
         }
         for row in rows
     ]
-    columns = [name for name in lines[0] if any(line[name].text for line in lines)]
+    dropped = tuple(start for name, start in COLUMNS.items() if name not in chosen)
+    columns = [
+        name
+        for name in lines[0]
+        if any(line[name].text for line in lines) and ("±" in name or not name.startswith(dropped))
+    ]
     notes = [f"{row.name}: {remark}" for row in rows for remark in _remarks(row)]
-    if tested := sum(row.versus_best is not None for row in rows):
-        test = "paired t-test for overlapping splits" if len(first.splits) > 1 else "Welch's t-test"
+    if any(row.versus_best for row in rows):
+        tested = sum(row.versus_best is not None for row in rows)
+        test = "paired t-test for overlapping splits" if len(first.ranked_splits) > 1 else "Welch's t-test"
         correction = f", corrected for {math.comb(tested, 2)} pairs" if tested > 2 else ""
-        notes.append(f"within noise: cannot be told from the best at the 5% level ({test}{correction})")
+        notes.append(f"vs best: at the 5% level ({test}{correction})")
+    elif first.n == 1 and any(row.rank and row.n > 1 for row in rows):
+        notes.append("no row is tested against the best, which has one run")
     return Sheet(title, columns, [[line[name] for name in columns] for line in lines], notes, rows)
 
 
@@ -89,15 +112,17 @@ def _interval(row: Row, digits: int) -> Entry:
     if row.interval is None:
         return Entry()
     low, high = row.interval
+    if row.metric in SHARES:
+        low, high = max(low, 0), min(high, 1)
     return Entry(f"{low:.{digits}f} to {high:.{digits}f}", low)
 
 
-def _splits(row: Row) -> str:
-    numbers = ", ".join(map(str, row.splits))
-    if len(row.splits) > 2 and row.splits[-1] - row.splits[0] == len(row.splits) - 1:
-        numbers = f"{row.splits[0]} to {row.splits[-1]}"
+def _splits(row: Row, splits: list[int]) -> str:
+    numbers = ", ".join(map(str, splits))
+    if len(splits) > 2 and splits[-1] - splits[0] == len(splits) - 1:
+        numbers = f"{splits[0]} to {splits[-1]}"
     is_only_one = row.runs[0].splits == 1
-    return f"{row.split_name} split{'s' if len(row.splits) > 1 else ''}{'' if is_only_one else f' {numbers}'}"
+    return f"{row.split_name} split{'s' if len(splits) > 1 else ''}{'' if is_only_one else f' {numbers}'}"
 
 
 def _remarks(row: Row) -> list[str]:
@@ -105,7 +130,14 @@ def _remarks(row: Row) -> list[str]:
     if row.superseded:
         remarks.append(f"row {row.id} is not ranked, as its code is superseded")
     elif row.n and row.rank is None:
-        remarks.append(f"not ranked, as it was run on {_splits(row)}")
+        remarks.append(
+            f"not ranked, as it was run on {_splits(row, row.splits)}, and the others on more or other ones"
+        )
+    elif row.rank and row.splits != row.ranked_splits:
+        remarks.append(
+            f"its mean is over {_splits(row, row.splits)}; it is ranked by its "
+            f"{row.ranked_mean:.{_digits(row)}f} on the splits that the others have"
+        )
     if row.failed:
         remarks.append(f"{row.failed} of {len(row.runs)} runs failed: {reason}")
     elif reason:
@@ -128,9 +160,11 @@ def _matrix_sheet(matrix: Matrix) -> Sheet:
     ]
     headers = [f"{task} ({metric})" for task, (metric, _) in zip(matrix.tasks, columns, strict=True)]
     if matrix.common_tasks:
-        notes = [f"mean rank: over {', '.join(matrix.common_tasks)}, which every line with a rank finished"]
+        notes = [f"mean rank: over the tasks that all finished ({', '.join(matrix.common_tasks)})"]
     else:
-        notes = ["no mean rank: there is no task that two or more lines, and all that have a rank, finished"]
+        notes = ["no mean rank: it takes two variants or more, and a task that all of them finished"]
+    if any("†" in entry.text for _, column in columns for entry in column):
+        notes.append("†: within noise of the best")
     if any(entry.text.endswith("*") for _, column in columns for entry in column):
         notes.append("*: it lost runs, or was run on other splits; see the task's table")
     return Sheet("Across tasks", [NAME, *headers] + ["mean rank"] * bool(matrix.common_tasks), lines, notes)
@@ -138,13 +172,19 @@ def _matrix_sheet(matrix: Matrix) -> Sheet:
 
 def _matrix_column(rows: list[Row | None]) -> tuple[str, list[Entry]]:
     top = min(filter(None, rows), key=lambda row: row.rank or math.inf)
-    merits = [row.merit(row.mean) for row in rows if row and row.rank]
+    merits = [row.merit(row.ranked_mean) for row in rows if row and row.rank]
     worst, best = min(merits, default=0), max(merits, default=0)
 
     def entry(row: Row | None) -> Entry:
         if row is None:
             return Entry("missing")
-        heat = ((row.merit(row.mean) - worst) / (best - worst) if best > worst else 1) if row.rank else None
-        return _score(row, _digits(top), "*" * bool(row.failed or row.missing or not row.rank), heat)
+        heat = (
+            ((row.merit(row.ranked_mean) - worst) / (best - worst) if best > worst else 1)
+            if row.rank
+            else None
+        )
+        marks = "†" * (row.versus_best == "within noise")
+        marks += "*" * bool(row.failed or row.missing or row.splits != row.ranked_splits)
+        return _score(row, _digits(top), marks, heat)
 
     return top.metric if top.higher_is_better else f"{top.metric}, lower is better", list(map(entry, rows))

@@ -12,16 +12,21 @@ from statistics import fmean
 from ..store import Record
 
 LEVEL = 0.05
+FLOAT_NOISE = 1e-6
 
 
 def deviation(values: Sequence[float]) -> float:
     mean = fmean(values)
-    # Equal scores have no spread, whatever their mean is rounded to.
-    return (
-        0.0
-        if len(set(values)) == 1
-        else math.sqrt(math.fsum((x - mean) ** 2 for x in values) / (len(values) - 1))
-    )
+    return math.sqrt(math.fsum((x - mean) ** 2 for x in values) / (len(values) - 1))
+
+
+def split_means(runs: Sequence[Record], part: str, key: str) -> list[float]:
+    """A row's score is the mean of these, so that a split with more seeds weighs no more than another."""
+    by_split = defaultdict(list)
+    for run in runs:
+        if key in (scores := getattr(run, part)):
+            by_split[run.split].append(scores[key])
+    return [fmean(by_split[split]) for split in sorted(by_split)]
 
 
 @dataclass(frozen=True)
@@ -37,27 +42,26 @@ class Sample:
 
     @classmethod
     def of(cls, runs: Sequence[Record]) -> "Sample":
-        by_split, scores = defaultdict(list), [run.test[run.metric] for run in runs]
-        for run, score in zip(runs, scores, strict=True):
-            by_split[run.split].append(score)
-        step = 1 / fmean(run.sizes["test"] for run in runs)
-        if len(by_split) == 1:
-            return cls(scores, fmean(scores), 0, step)
-        overlap = fmean(run.sizes["test"] / run.sizes["train"] for run in runs)
-        return cls([fmean(by_split[split]) for split in sorted(by_split)], fmean(scores), overlap, step)
+        metric, step = runs[0].metric, 1 / fmean(run.sizes["test"] for run in runs)
+        means = split_means(runs, "test", metric)
+        if len(means) == 1:
+            return cls([run.test[metric] for run in runs], means[0], 0, step)
+        return cls(means, fmean(means), fmean(run.sizes["test"] / run.sizes["train"] for run in runs), step)
 
     def interval(self) -> tuple[float, float] | None:
         from scipy.special import stdtrit
 
         if (count := len(self.scores)) < 2:
             return None
-        error = deviation(self.scores) * math.sqrt(1 / count + self.overlap)
-        reach = float(stdtrit(count - 1, 1 - LEVEL / 2)) * error
+        reach = float(stdtrit(count - 1, 1 - LEVEL / 2)) * math.sqrt(self.variance_of_mean())
         return self.mean - reach, self.mean + reach
 
-    def variance_of_mean(self) -> float:
-        # A coarse score can repeat by chance, which must not pass for certainty.
-        spread = deviation(self.scores) or self.step / 2
+    def variance_of_mean(self, size: float = 0) -> float:
+        """For differences, `size` is that of the scores."""
+        spread = deviation(self.scores)
+        # A coarse score, or a difference of two, can repeat by chance, which must not pass for certainty.
+        if spread <= FLOAT_NOISE * (size or abs(self.mean)):
+            spread = self.step / 2
         return spread**2 * (1 / len(self.scores) + self.overlap)
 
 
@@ -69,7 +73,11 @@ def p_value(a: Sample, b: Sample) -> float:
         # The paired t-test, with Nadeau & Bengio's (2003) allowance for training sets that overlap.
         differences = [x - y for x, y in zip(a.scores, b.scores, strict=True)]
         difference = Sample(differences, fmean(differences), a.overlap, a.step)
-        gap, variance, freedom = difference.mean, difference.variance_of_mean(), len(differences) - 1
+        gap, variance, freedom = (
+            difference.mean,
+            difference.variance_of_mean(abs(a.mean)),
+            len(differences) - 1,
+        )
     else:
         # Welch's t-test.
         parts = [(each.variance_of_mean(), len(each.scores) - 1) for each in (a, b)]

@@ -62,16 +62,19 @@ def test_the_leaderboard_shows_the_files_rows_and_what_they_lack(capsys):
         ("family_tree", "Ours", "missing", [], 2),
     ]
     assert main(["leaderboard", "results", "paper.yaml", "seed=0,7", "--format", "md"]) == 0
+    run("paper.yaml", "task=communities", "variant=gcn", "seed=0")
+    assert {row.name.split()[0] for row in leaderboard()} == {"Ours", "mlp"}
     assert "| 1 | Ours | **0." in capsys.readouterr().out
 
 
 def test_the_command_line_wins_and_a_folder_is_relative_to_the_file():
     write("study/own/variant/mine.yaml", "_target_: gnngrid.variants.MLP")
     write(
-        "study/paper.yml", "config_dir: own\ntasks: [communities]\nrows: {1: {variant: mine, train.lr: 0.5}}"
+        "study/paper.yml",
+        "config_dir: own\ntasks: [communities]\nrows: {1.10: {variant: mine, train.lr: 0.5}}",
     )
     (cell,) = Request(["study/paper.yml", "train.lr=0.25"]).cells
-    assert (cell.label, cell.config["train"]["lr"]) == ("1", 0.25)
+    assert (cell.label, cell.config["train"]["lr"]) == ("1.10", 0.25)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -85,6 +88,10 @@ def test_a_file_saved_on_windows(encoding):
     ("old", "new", "message"),
     [
         ("seeds: 2", "seed: 2", "Did you mean seeds?"),
+        ("seeds: 2", "seeds: 0-4", "a list such as"),
+        ("per_task", "per-task", "Did you mean per_task?"),
+        ("rows:", "rows:\n  MLP: mlp", "as in `GCN: {variant: gcn}`"),
+        ("train.lr: 1e-3", "train.patience: None", "GCN: train.patience cannot be None"),
         ("seeds: 2", "seeds: 0", "seeds cannot be 0"),
         ("variant: gcn", "variant: gcnn", "Did you mean gcn?"),
         ("    variant: gcn\n", "", "the row GCN names no variant"),

@@ -9,6 +9,7 @@ import pytest
 
 from gnngrid.harness import UsageError, dry_run, identity, leaderboard, run
 from gnngrid.harness.training import Training
+from gnngrid.harness.user_code import load_code
 from support import make_cell, write
 
 QUICK = ("train.epochs=2", "wandb.mode=disabled")
@@ -113,7 +114,7 @@ def test_a_new_revision_reaches_its_users_and_no_others(own, monkeypatch):
         ("layers.py", "+ late.SHIFT", "+ (\n late.SHIFT  # a comment\n)", True),
         ("layers.py", "A layer.", "Another docstring.", True),
         ("layers.py", "torch.tanh", "torch.relu", True),
-        ("layers.py", "UNUSED = 1", "import math\nUNUSED = 2\nclass New(MLP): pass", True),
+        ("layers.py", "UNUSED = 1", "import math\nUNUSED: int = 2\n@torch.no_grad()\ndef new(): pass", True),
         ("layers.py", '"demo"', '"other"', True),
         ("layers.py", "+ late", "- late", False),
         ("layers.py", "UNUSED = 1", "torch.manual_seed(1)", False),
@@ -216,3 +217,41 @@ def test_a_key_applies_to_the_variants_that_have_it():
 def test_a_value_that_is_computed_from_the_seed_follows_it():
     records = run("seed=1,2", "model.layers=${seed}", *QUICK)
     assert [record.config["model"]["layers"] for record in records] == [1, 2]
+
+
+def test_a_function_that_hydra_fetches_by_name_counts(own):
+    words = ("variant=mlp", "task.loss={_target_:hydra.utils.get_method,path:helpers.maths.scaled}")
+    before = make_cell(*words, folder="own").code
+    edit("own/helpers/constants.py", "2", "0")
+    assert make_cell(*words, folder="own").code != before
+
+
+def test_every_user_of_an_edited_helper_gets_the_new_one(monkeypatch):
+    write("lib/shared_helper.py", "NEEDS = ('pos',)")
+    imports = "from gnngrid.variants import MLP\nfrom shared_helper import NEEDS"
+    for name in "pq":
+        write(
+            f"lib/user_{name}.py",
+            f"{imports}\nclass A(MLP):\n    needs = NEEDS",
+        )
+    monkeypatch.syspath_prepend("lib")
+    words = ("variant=mlp", "variant._target_=user_p.A,user_q.A", *QUICK)
+    assert [each.status for each in run(*words)] == ["not applicable"] * 2
+    write("lib/shared_helper.py", "NEEDS = ()")
+    assert [each.status for each in run(*words)] == ["ok"] * 2
+
+
+def test_code_that_a_command_has_read_stays_as_it_was(own):
+    cell = make_cell("variant=mine", folder="own")
+    layer = cell.variant.func
+    edit("own/layers.py", "+ late", "- late")
+    load_code("layers.Other")
+    assert cell.variant.func is layer
+
+
+def test_a_merged_store_does_not_supersede_the_owners_code(own):
+    owners = mine()
+    edit("own/helpers/constants.py", "2", "0")
+    mine("results=colleague")
+    shutil.copytree("colleague", "results", dirs_exist_ok=True)
+    assert [row.scores for row in leaderboard()] == [owners.test]

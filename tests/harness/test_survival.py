@@ -26,6 +26,14 @@ class Killer(MLP):
     def forward(self, graph, h):
         os.kill(os.getpid(), 9)
 
+class Unbuildable(MLP):
+    def __init__(self, a, b):
+        os.kill(os.getpid(), 9)
+
+class Quitter(MLP):
+    def forward(self, graph, h):
+        raise SystemExit(0)
+
 class Greedy(MLP):
     def forward(self, graph, h):
         return torch.empty(2**50)
@@ -40,7 +48,7 @@ class Flaky(MLP):
 @pytest.fixture
 def trouble():
     write("own/trouble.py", TROUBLE)
-    for name in ("Killer", "Greedy", "Flaky"):
+    for name in ("Killer", "Unbuildable", "Quitter", "Greedy", "Flaky"):
         write(f"own/variant/{name.lower()}.yaml", f"_target_: trouble.{name}\n")
 
 
@@ -87,7 +95,7 @@ def test_a_resumed_run_equals_an_unbroken_one(overrides, monkeypatch, capsys):
     assert [(row.status, row.missing) for row in leaderboard()] == [("missing", 1)]
     capsys.readouterr()
     run(*words, config_dir=OWN_CONFIGS)
-    assert "epoch 4/" in capsys.readouterr().err.splitlines()[0]
+    assert "epoch 4/" in capsys.readouterr().err.splitlines()[1]
     assert contents("results") == contents("unbroken")
     assert not list(Path("results/pending").iterdir())
 
@@ -151,7 +159,7 @@ def test_a_run_is_shown_as_running_and_taken_over_when_its_process_dies():
         try:
             assert dry_run(*words)[0].state == "running"
             second = subprocess.Popen([*COMMAND, "run", *words], stderr=subprocess.PIPE)
-            assert second.stderr.readline().startswith(b"waiting for 1 ")
+            assert second.stderr.readline().startswith(b"waiting for another")
         finally:
             os.killpg(holder.pid, signal.SIGKILL)
     second.communicate()
@@ -160,13 +168,21 @@ def test_a_run_is_shown_as_running_and_taken_over_when_its_process_dies():
 
 @pytest.mark.parametrize("launcher", [[], ["launcher=joblib", "hydra.launcher.n_jobs=2"]])
 def test_a_run_that_kills_its_process_fails_alone(trouble, launcher):
-    words = ["run", "-m", "-cd", "own", "variant=greedy,killer,mlp", "wandb.mode=disabled", *launcher]
-    done = subprocess.run([*COMMAND, *words], capture_output=True, text=True)
-    assert (done.returncode, "2 of 3 runs failed" in done.stderr) == (1, True), done.stderr
+    words = [
+        "run",
+        "-m",
+        "-cd",
+        "own",
+        "variant=greedy,quitter,killer,unbuildable,mlp",
+        "wandb.mode=disabled",
+        *launcher,
+    ]
+    done = subprocess.run([*COMMAND, *words], capture_output=True, text=True, timeout=300)
+    assert (done.returncode, "4 of 5 runs failed" in done.stderr) == (1, True), done.stderr
     rows = {row.variant: row for row in leaderboard()}
-    assert (rows["mlp"].status, len(store.load("results"))) == ("ok", 3)
+    assert (rows["mlp"].status, len(store.load("results"))) == ("ok", 5)
     assert rows["greedy"].reason.startswith("out of memory")
-    assert "as when memory runs out" in rows["killer"].reason
+    assert all("as when memory runs out" in rows[name].reason for name in ("killer", "unbuildable"))
 
 
 def test_the_next_call_retries_a_failed_run(trouble):

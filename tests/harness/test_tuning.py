@@ -84,7 +84,7 @@ def test_an_experiments_rows_keep_their_settings_and_a_typed_sweep_is_searched()
     )
     trials = store.load("results/tuning")
     assert {each.config["model"]["layers"] for each in trials} == {1}
-    assert all(0.1 <= each.config["model"]["input_dropout"] <= 0.2 for each in trials[1:])
+    assert all(0.1 <= each.config["model"]["input_dropout"] <= 0.2 for each in trials)
     assert {each.status for each in trials if each.config["variant"]["heads"] == 3} == {"failed"}
     assert {each.label for each in tuned.records} == {"Shallow"}
     assert Path("mine.yaml").read_text() == "not the winners"
@@ -93,6 +93,7 @@ def test_an_experiments_rows_keep_their_settings_and_a_typed_sweep_is_searched()
 @pytest.mark.parametrize(
     ("word", "message"),
     [
+        ("model.layers=interval(1,3)", "write int"),
         ("trials=0", "trials cannot be 0"),
         ("trails=3", "no key trails"),
         ("train.rl=0.1,0.2", "no key train.rl"),
@@ -117,3 +118,13 @@ def test_a_built_in_search_space_holds_valid_settings(variant):
         composed = request.composer.compose([f"variant={variant}", *overrides])
         assert not composed.absent_keys
         assert Cell(composed).config["train"]["lr"] == composed.config["train"]["lr"]
+
+
+def test_a_trial_that_another_search_pruned_or_that_is_damaged_is_run_again():
+    tune("trials=8", *QUICK)
+    trials = store.load("results/tuning")
+    (trials[0].folder("results/tuning") / "curves.json").write_text("[")
+    assert tune("trials=1", *QUICK).records[0].row == trials[0].row
+    pruned = next(each for each in trials if each.status == "pruned")
+    fixed = [each for each in pruned.overrides if not each.startswith("seed=")]
+    assert tune("trials=1", *fixed, *QUICK).records[0].row == pruned.row

@@ -90,7 +90,7 @@ def test_a_row_on_other_splits_is_shown_but_not_ranked(capsys):
             stored(variant, score, seed=split, split=split, splits=2)
     assert summary("variant", "rank") == [("gat", 1), ("gcn", 2), ("lucky", None)]
     main(["leaderboard"])
-    assert "lucky: not ranked, as it was run on public split 0\n" in capsys.readouterr().out
+    assert "lucky: not ranked, as it was run on public split 0, and" in capsys.readouterr().out
 
 
 def test_an_override_that_not_all_rows_share_is_shown():
@@ -157,7 +157,7 @@ def test_superseded_code_is_hidden_on_every_task_and_never_ranked(capsys):
         stored("mine", 0.9, task=task, code={"variant mine: a.B": "old"})
     stored("mine", 0.5, task="a", code={"variant mine: a.B": "new"})
     assert summary("task", "mean") == [("a", 0.5)]
-    assert "2 of 3 rows are of superseded code" in capsys.readouterr().err
+    assert "superseded code are hidden (2 of 3)" in capsys.readouterr().err
     assert summary("mean", "rank", superseded=True) == [(0.5, 1), (0.9, None), (0.9, None)]
 
 
@@ -189,3 +189,49 @@ def test_a_line_of_the_matrix_follows_what_was_typed_and_not_a_tasks_defaults():
     stored("gcn", 0.7, task="b", config={"train": {"lr": 0.3}})
     lines = {line.name: [row and row.mean for row in line.rows] for line in matrix_of(leaderboard()).lines}
     assert lines == {"gcn": [0.5, 0.7], "gcn train.lr=0.2": [0.6, None]}
+
+
+def on_splits(variant, scores, **changes):
+    for split, score in enumerate(scores):
+        stored(variant, score, seed=split, split=split, splits=10, **changes)
+
+
+def test_more_seeds_or_a_lost_one_cost_no_rank(capsys):
+    on_splits("more", [0.9, 0.9, 0.9, 0.9, 0.1, 0.1])
+    on_splits("usual", [0.8] * 5)
+    on_splits("lost", [0.7] * 4 + [None])
+    assert summary("variant", "rank", "ranked_mean") == [
+        ("more", 1, 0.9),
+        ("usual", 2, 0.8),
+        ("lost", 3, 0.7),
+    ]
+    main(["leaderboard"])
+    assert (
+        "more: its mean is over public splits 0 to 5; it is ranked by its 0.9000" in capsys.readouterr().out
+    )
+
+
+def test_a_split_with_more_seeds_weighs_no_more():
+    on_splits("gcn", [0.9, 0.5])
+    stored("gcn", 0.9, seed=7, split=0, splits=10)
+    assert summary("n", "mean") == [(3, pytest.approx(0.7))]
+
+
+def test_best_keeps_a_row_that_it_cannot_compare():
+    for variant in ("gcn", "gat"):
+        on_splits(variant, [0.5] * 3)
+    on_splits("gcn", [0.9], config={"train": {"lr": 1}})
+    assert summary("mean", "rank", "tried", best=True) == [(0.5, 1, 1), (0.5, 1, 1), (0.9, None, 1)]
+
+
+def test_columns_can_be_chosen(capsys):
+    stored("gcn", 0.5)
+    assert main(["leaderboard", "--columns", "n,parameters"]) == 0
+    assert capsys.readouterr().out.splitlines()[1].split() == [
+        "variant",
+        "score",
+        "±",
+        "std",
+        "n",
+        "parameters",
+    ]

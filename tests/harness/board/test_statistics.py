@@ -67,7 +67,15 @@ def folds(rng, counts):
     return [Sample(each, np.mean(each), 1 / 8, 1e-9) for each in scores]
 
 
+def coarse_folds(rng, counts):
+    difficulty = rng.normal(15, 1.5, counts[0])
+    scores = [(np.round(difficulty + rng.normal(0, 0.8, count)) / 19).tolist() for count in counts]
+    return [Sample(each, np.mean(each), 1 / 8, 1 / 19) for each in scores]
+
+
 SIMULATIONS = {
+    "coarse scores on 2 folds": lambda rng: coarse_folds(rng, [2] * 10),
+    "coarse scores on 3 folds": lambda rng: coarse_folds(rng, [3] * 5),
     "2 variants, 3 seeds": lambda rng: seeds(rng, [3] * 2),
     "5 variants, 2 seeds": lambda rng: seeds(rng, [2] * 5),
     "5 variants, 10 seeds": lambda rng: seeds(rng, [10] * 5),
