@@ -1,5 +1,6 @@
 """Which device a run takes, and how many threads."""
 
+import ctypes
 import os
 import platform
 import re
@@ -12,6 +13,8 @@ from filelock import FileLock, Timeout
 
 from ..tasks.data.source import cache_folder
 from .errors import UsageError, suggestion
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4
 
 
 def check_device_name(name: str) -> None:
@@ -59,3 +62,20 @@ def threads(asked: int | None) -> Iterator[None]:
     finally:
         if wanted != before:
             torch.set_num_threads(before)
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """Have glibc keep freed memory. It would unmap each large tensor, and the system clear a new one."""
+    libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+    if libc is not None:
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:
+        if libc is not None:
+            # The values that glibc arrives at by itself in a program with large blocks.
+            for setting, value in ((M_MMAP_MAX, 2**16), (M_MMAP_THRESHOLD, 2**25), (M_TRIM_THRESHOLD, 2**26)):
+                libc.mallopt(setting, value)
+            libc.malloc_trim(0)

@@ -23,7 +23,7 @@ from .cell import Cell, forget_data
 from .checkpoint import Checkpoint
 from .composition import Composed
 from .errors import StoreError
-from .hardware import shared_out, threads
+from .hardware import reusing_memory, shared_out, threads
 from .pending import Pending
 from .planning import changed_code
 from .progress import Progress
@@ -132,7 +132,7 @@ class Job:
         files, checkpoint = {}, None
         try:
             cell = _as_submitted(record)
-            with shared_out(cell.device) as cell.device, threads(cell.config["threads"]):
+            with shared_out(cell.device) as cell.device, threads(cell.config["threads"]), reusing_memory():
                 record.environment |= {"device": str(cell.device), "threads": torch.get_num_threads()}
                 cell.meet_budget()
                 record.config, files["schema.json"] = cell.config, cell.task.schema.to_json().encode()

@@ -19,7 +19,6 @@ from .hardware import check_device_name
 from .request import Request
 from .store import Record
 from .tracking import Tracking
-from .training import Training, new_optimizer
 from .user_code import explained, is_out_of_memory
 
 
@@ -110,8 +109,7 @@ def preflight(cells: list[Cell], builds_models: bool = True) -> None:
 def _build(cell: Cell) -> None:
     try:
         cell.meet_budget()
-        # A first optimiser imports much of torch, which should count for no run's time.
-        new_optimizer(cell.new_model(), Training(**cell.config["train"]))
+        cell.new_model()
     except Exception as error:
         # These are recorded for the cell, and stop no others.
         if not (isinstance(error, NotApplicableError) or is_out_of_memory(error)):

@@ -4,11 +4,11 @@ import os
 import shutil
 import sys
 import time
+from collections import deque
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, Literal
 
 from requests.utils import get_netrc_auth
@@ -19,6 +19,8 @@ from .store import Record
 CONNECT_SECONDS, UPLOAD_SECONDS = 10, 15
 # After an outage, runs are logged offline for this long, so that not each of them waits for the server.
 OFFLINE_SECONDS = 600
+# Epochs are sent in batches. One by one, W&B's work would keep training's threads waiting for each other.
+FLUSH_SECONDS = 5
 _offline_until = 0.0
 
 
@@ -100,22 +102,25 @@ class Tracker:
     def __init__(self, record: Record, name: str, results: Path, job_type: str) -> None:
         self.record, self.name, self.results, self.job_type = record, name, results, job_type
         self.settings = Tracking(**record.config["wandb"])
-        self._rows: SimpleQueue[dict[str, float] | None] = SimpleQueue()
+        self._rows: deque[dict[str, float]] = deque()
+        self._is_over = Event()
         self._thread = Thread(target=self._work, daemon=True)
         if self.settings.chosen_mode != "disabled":
             self._thread.start()
 
     def log(self, row: dict[str, float]) -> None:
         if self._thread.is_alive():
-            self._rows.put(dict(row))
+            self._rows.append(dict(row))
 
     def finish(self, seconds: float = CONNECT_SECONDS + UPLOAD_SECONDS + 5) -> None:
         """End the W&B run with what the record now says."""
-        self._rows.put(None)
+        self._is_over.set()
         if self._thread.is_alive():
             self._thread.join(seconds)
 
     def _work(self) -> None:
+        if self.settings.chosen_mode != "online":
+            self._is_over.wait(FLUSH_SECONDS)
         mode = "offline" if time.monotonic() < _offline_until else self.settings.chosen_mode
         try:
             try:
@@ -128,10 +133,12 @@ class Tracker:
                 _wandb(mode).setup().assert_service().inform_finish(self.record.id)
                 run = self._open(mode := "offline")
             # The server may have the first epochs of a resumed run.
-            first = run.step
-            while (row := self._rows.get()) is not None:
-                if row["epoch"] >= first:
-                    run.log(row, step=row["epoch"], commit=True)
+            first, is_over = run.step, False
+            while not is_over:
+                is_over = self._is_over.wait(FLUSH_SECONDS)
+                while self._rows:
+                    if (row := self._rows.popleft())["epoch"] >= first:
+                        run.log(row, step=row["epoch"], commit=True)
             run.summary.update(self._summary())
             run.finish(exit_code=int(self.record.status in ("failed", "missing")))
         except Exception as error:

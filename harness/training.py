@@ -16,8 +16,7 @@ from ..variants import collect_extras
 from ..variants.dgl_setup import dgl
 from ..variants.parts import Count
 from .checkpoint import Checkpoint
-
-OPTIMIZERS = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}
+from .optimizer import Adam
 
 
 class DivergedError(Exception):
@@ -65,11 +64,6 @@ def seed_everything(seed: int, epoch: int, device: torch.device) -> np.random.Ge
     return rng
 
 
-def new_optimizer(model: Model, settings: Training) -> torch.optim.Optimizer:
-    optimizer = OPTIMIZERS[settings.optimizer]
-    return optimizer(model.parameters(), lr=settings.lr, weight_decay=settings.weight_decay, fused=True)
-
-
 def fit(
     model: Model,
     task: Task,
@@ -82,18 +76,18 @@ def fit(
 
     `report` gets each epoch's row of the learning curves.
     """
-    optimizer = new_optimizer(model, settings)
+    optimizer = Adam(model.parameters(), settings.weight_decay, settings.optimizer == "adamw")
     name, sign = task.metric.name, 1 if task.metric.higher_is_better else -1
     best = last = weights = None
     first = epoch = 1
     if checkpoint is not None and (saved := checkpoint.state):
         model.load_state_dict(saved["model"])
-        optimizer.load_state_dict(saved["optimizer"])
+        optimizer.load(saved["optimizer"])
         first, weights = saved["next_epoch"], saved["weights"]
         best = Selected(*saved["best"]) if saved["best"] else None
 
     def state() -> dict[str, Any]:
-        parts = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
+        parts = {"model": model.state_dict(), "optimizer": optimizer.state}
         return parts | {"next_epoch": epoch, "weights": weights, "best": best and tuple(best)}
 
     for epoch in range(first, settings.epochs + 1):
@@ -121,10 +115,9 @@ def fit(
 
 
 def _train_epoch(
-    model: Model, task: Task, optimizer: torch.optim.Optimizer, settings: Training, seed: int, epoch: int
+    model: Model, task: Task, optimizer: Adam, settings: Training, seed: int, epoch: int
 ) -> dict[str, float]:
     """The means over its steps of the loss and of the layers' diagnostics."""
-    optimizer.param_groups[0]["lr"] = settings.learning_rate(epoch)
     model.train()
     series = defaultdict(list)
     for batch in task.batches("train", seed_everything(seed, epoch, task.device), epoch):
@@ -134,8 +127,7 @@ def _train_epoch(
         loss.backward()
         if settings.clip is not None:
             torch.nn.utils.clip_grad_norm_(model.parameters(), settings.clip)
-        optimizer.step()
-        optimizer.zero_grad()
+        optimizer.step(settings.learning_rate(epoch))
         series["train/loss"].append(loss.detach())
         for name, values in extras.diagnostics.items():
             series[f"diagnostic/{name}"] += values

@@ -1,40 +1,56 @@
 """Fast message and reduce steps on plain tensors."""
 
-from .dropout import dropout
+from .attention import additive_softmax, edge_softmax, head_dot, leaky_dot
+from .finish import BatchNormFinish, LayerNormFinish, dropout, finish
 from .full_attention import full_attention
+from .lookup import Lookup
+from .product_sum import product_sum
 from .ranges import concatenated_ranges, starts_of
 from .relations import relation_sum, typed_edges
+from .sampling import sample_neighbours
 from .segments import (
     divide_by_degree,
-    edge_softmax,
     gather_dst,
     gather_src,
+    mean_weights,
     neighbour_max,
     relu_sum,
     segment_sum,
 )
 from .sparse_rows import SparseRows
-from .structure import Ends, Structure, prepared, take_rows
+from .structure import Ends, Structure, constant, is_constant, prepared, take_rows
 from .walks import most_visited, walk_step
 from .weighted_sum import edge_dot, weighted_sum
 
 __all__ = [
+    "BatchNormFinish",
     "Ends",
+    "LayerNormFinish",
+    "Lookup",
     "SparseRows",
     "Structure",
+    "additive_softmax",
     "concatenated_ranges",
+    "constant",
     "divide_by_degree",
     "dropout",
     "edge_dot",
     "edge_softmax",
+    "finish",
     "full_attention",
     "gather_dst",
     "gather_src",
+    "head_dot",
+    "is_constant",
+    "leaky_dot",
+    "mean_weights",
     "most_visited",
     "neighbour_max",
     "prepared",
+    "product_sum",
     "relation_sum",
     "relu_sum",
+    "sample_neighbours",
     "segment_sum",
     "starts_of",
     "take_rows",

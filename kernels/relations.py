@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from .cpu.sorting import distinct_pairs
 from .structure import Ends, Structure, prepared
 from .weighted_sum import weighted_sum
 
@@ -24,9 +25,8 @@ class TypedEdges:
     @prepared
     def same_type_degrees(self) -> Tensor:
         """For each edge, how many in-edges of its relation its destination has."""
-        keys = self.types * self.dst.size + self.dst.ids
-        _, pair_of_edge, counts = keys.unique(return_inverse=True, return_counts=True)
-        return counts[pair_of_edge]
+        pair_of_edge, examples = self._pairs(self.dst)
+        return Ends(pair_of_edge, len(examples)).degrees()[pair_of_edge]
 
     @prepared
     def through_pairs(self, relations: int) -> tuple[Structure, list[int], Structure]:
@@ -35,12 +35,24 @@ class TypedEdges:
             raise ValueError(
                 f"edge_type must lie between 0 and {relations - 1}, as num_relations={relations}"
             )
-        pairs, pair_of_edge = (self.types * self.src.size + self.src.ids).unique(return_inverse=True)
+        pair_of_edge, examples = self._pairs(self.src)
         return (
-            Structure(Ends(pairs % self.src.size, self.src.size), Ends.one_each(len(pairs), pairs.device)),
-            torch.bincount(pairs // self.src.size, minlength=relations).tolist(),
-            Structure(Ends(pair_of_edge, len(pairs)), self.dst),
+            Structure(
+                Ends(self.src.ids[examples], self.src.size), Ends.one_each(len(examples), examples.device)
+            ),
+            torch.bincount(self.types[examples], minlength=relations).tolist(),
+            Structure(Ends(pair_of_edge, len(examples)), self.dst),
         )
+
+    def _pairs(self, ends: Ends) -> tuple[Tensor, Tensor]:
+        """Each edge's number among the sorted distinct (relation, node) pairs, and an edge of each pair."""
+        edges = torch.arange(len(self.types), device=self.types.device)
+        if not self.types.is_cpu or not len(edges):
+            pairs, numbers = (self.types * ends.size + ends.ids).unique(return_inverse=True)
+            return numbers, torch.empty_like(pairs).scatter_(0, numbers, edges)
+        order = Ends(ends.sort(self.types), int(self.types.max()) + 1).sort(ends.sort(edges))
+        numbers, examples = distinct_pairs(self.types, ends.ids, order)
+        return torch.from_numpy(numbers), torch.from_numpy(examples)
 
 
 def typed_edges(structure: Structure, types: Tensor) -> TypedEdges:

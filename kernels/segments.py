@@ -1,14 +1,19 @@
-"""Moving values between nodes and edges: gathers, reductions and the softmax over in-edges."""
+"""Moving values between nodes and edges: gathers and reductions."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .structure import Structure, take_rows
+from .cpu import sums
+from .first_order import Operation
+from .structure import Structure, constant, prepared, require_rows, take_rows, walk
 from .weighted_sum import bags, weighted_sum
 
 MAX_MODE = 2
+# Up to this many elements, torch's own gather wins by having no Python in its backward pass.
+SMALL = 2**15
 
 
 def gather_src(structure: Structure, x: Tensor) -> Tensor:
@@ -21,7 +26,8 @@ def gather_dst(structure: Structure, x: Tensor) -> Tensor:
 
 
 def _gather(nodes_to_edges: Structure, x: Tensor) -> Tensor:
-    if x.requires_grad and torch.is_grad_enabled():
+    is_small = x.is_cpu and nodes_to_edges.num_edges * x.shape[1:].numel() < SMALL
+    if x.requires_grad and torch.is_grad_enabled() and not is_small:
         return weighted_sum(nodes_to_edges, x)
     return take_rows(x, nodes_to_edges.src.ids)
 
@@ -31,49 +37,79 @@ def segment_sum(structure: Structure, edge_values: Tensor, weight: Tensor | None
     return weighted_sum(structure.edges_to_dst(), edge_values, weight)
 
 
-def divide_by_degree(structure: Structure, sums: Tensor) -> Tensor:
+def divide_by_degree(structure: Structure, totals: Tensor) -> Tensor:
     """Turn sums over in-edges into means; a node with no in-edges keeps its zero."""
-    return sums / structure.dst.degrees().clamp(min=1).view(-1, *[1] * (sums.dim() - 1))
+    return totals / structure.dst.degrees().clamp(min=1).view(-1, *[1] * (totals.dim() - 1))
+
+
+@prepared
+def mean_weights(structure: Structure, dtype: torch.dtype) -> Tensor:
+    """For each edge, 1 over its destination's in-degree."""
+    return constant(take_rows(structure.dst.degrees().to(dtype).reciprocal(), structure.dst.ids))
 
 
 def neighbour_max(structure: Structure, x: Tensor) -> Tensor:
     """out[i] = max x[j] over the edges j → i, or zero if there is none."""
-    if structure.num_edges == 0:
-        return weighted_sum(structure, x)
-    sources, offsets = bags(structure, 1)
-    rows = x.reshape(len(x), -1)
-    # Gathering the winners that embedding_bag finds gives the second derivatives which it lacks.
-    *_, winners = torch.embedding_bag(rows.detach().requires_grad_(), sources, offsets, False, MAX_MODE)
-    maxima = rows.gather(0, winners.long().clamp(min=0)).where(structure.dst.degrees()[:, None] > 0, 0)
-    return maxima.view(structure.dst.size, *x.shape[1:])
+    return _Max(structure)(x) if structure.num_edges else weighted_sum(structure, x)
 
 
 def relu_sum(structure: Structure, x: Tensor, edge_values: Tensor, weight: Tensor | None = None) -> Tensor:
-    """out[i] = Σ weight[e] · ReLU(x[j] + edge_values[e]), with one new tensor of edges × features."""
-    return segment_sum(structure, gather_src(structure, x).add_(edge_values).relu_(), weight)
+    """out[i] = Σ weight[e] · ReLU(x[j] + edge_values[e]) over the edges e = j → i."""
+    return _ReluSum(structure)(x, edge_values, weight)
 
 
-def edge_softmax(structure: Structure, scores: Tensor) -> Tensor:
-    """The softmax of `scores`, (edges, ...), over each destination's in-edges."""
-    return _EdgeSoftmax.apply(structure, scores)  # pyright: ignore[reportReturnType]
+@dataclass
+class _Max(Operation):
+    structure: Structure
+
+    def plain(self, *inputs: Any) -> Tensor:
+        (x,), dst = inputs, self.structure.dst
+        (sources, offsets), rows = bags(self.structure, 1), x.reshape(len(x), -1)
+        # Gathering the winners that embedding_bag finds gives the second derivatives which it lacks.
+        *_, winners = torch.embedding_bag(rows.detach().requires_grad_(), sources, offsets, False, MAX_MODE)
+        maxima = rows.gather(0, winners.long().clamp(min=0)).where(dst.degrees()[:, None] > 0, 0)
+        return maxima.view(dst.size, *x.shape[1:])
+
+    def forward(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
+        (x,), (pieces, offsets, _, ends) = inputs, walk(self.structure)
+        require_rows(x, self.structure.src.size, x.shape[1:])
+        maxima = x.new_empty(self.structure.dst.size, *x.shape[1:])
+        winners = torch.empty_like(maxima, dtype=torch.int32)
+        sums.winners(pieces, offsets, ends, x, x.shape[1:].numel(), maxima, winners)
+        return maxima, (winners,)
+
+    def backward(self, grad: Tensor, *inputs_and_kept: Any) -> tuple[Tensor | None, ...]:
+        x, winners = inputs_and_kept
+        sums.to_winners(winners, grad, x.shape[1:].numel(), grad_x := x.new_zeros(x.shape))
+        return (grad_x,)
 
 
-class _EdgeSoftmax(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, structure: Structure, scores: Tensor) -> Tensor:
-        ctx.structure = structure
-        weights = scores.clone()
-        if structure.num_edges:
-            dst = structure.dst
-            maxima = torch.segment_reduce(dst.sort(scores), "max", offsets=dst.offsets(), unsafe=True)
-            weights.sub_(gather_dst(structure, maxima)).exp_()
-            weights.div_(gather_dst(structure, segment_sum(structure, weights)))
-        ctx.save_for_backward(weights)
-        return weights
+@dataclass
+class _ReluSum(Operation):
+    structure: Structure
 
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[None, Tensor]:
-        (grad,), (weights,) = grads, ctx.saved_tensors
-        weighted = weights * grad
-        totals = gather_dst(ctx.structure, segment_sum(ctx.structure, weighted))
-        return None, torch.addcmul(weighted, weights, totals, value=-1)
+    def fits(self, *inputs: Any) -> bool:
+        x, edge_values, weight = inputs
+        has_fixed_weights = weight is None or (weight.dim() == 1 and not weight.requires_grad)
+        return x.shape[1:] == edge_values.shape[1:] and has_fixed_weights
+
+    def plain(self, *inputs: Any) -> Tensor:
+        x, edge_values, weight = inputs
+        return segment_sum(self.structure, gather_src(self.structure, x).add_(edge_values).relu_(), weight)
+
+    def forward(self, *inputs: Any) -> tuple[Tensor, tuple[()]]:
+        (x, edge_values, weight), structure = inputs, self.structure
+        require_rows(x, structure.src.size, x.shape[1:])
+        require_rows(edge_values, structure.num_edges, x.shape[1:])
+        require_rows(weight, structure.num_edges, ())
+        out = x.new_empty(structure.dst.size, *x.shape[1:])
+        sums.relu_sum(*walk(structure), *inputs, x.shape[1:].numel(), out)
+        return out, ()
+
+    def backward(self, grad: Tensor, *inputs_and_kept: Any) -> tuple[Tensor | None, ...]:
+        x, edge_values, _ = inputs_and_kept
+        grads = x.new_empty(x.shape), x.new_empty(edge_values.shape)
+        sums.relu_sum_gradients(
+            *walk(self.structure.reverse()), *inputs_and_kept, grad, x.shape[1:].numel(), *grads
+        )
+        return *grads, None

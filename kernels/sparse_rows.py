@@ -9,9 +9,9 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from .dropout import dropout
+from .finish import dropout
 from .ranges import concatenated_ranges
-from .structure import Structure
+from .structure import Structure, prepared
 from .weighted_sum import weighted_sum
 
 
@@ -48,6 +48,10 @@ class SparseRows:
         )
         return SparseRows(structure, self.values[entries])
 
+    def first(self, count: int) -> SparseRows:
+        entries = _first_rows(self.entries, count)
+        return SparseRows(entries, self.values[: entries.num_edges])
+
     def __matmul__(self, matrix: Tensor) -> Tensor:
         return weighted_sum(self.entries, matrix, self.values)
 
@@ -61,3 +65,9 @@ class SparseRows:
 
     def to(self, device: torch.device) -> SparseRows:
         return SparseRows(self.entries.to(device), self.values.to(device))
+
+
+@prepared
+def _first_rows(entries: Structure, count: int) -> Structure:
+    stop = entries.dst.offsets()[count]
+    return Structure.from_edges(entries.src.ids[:stop], entries.dst.ids[:stop], entries.src.size, count)

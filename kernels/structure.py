@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
+
+from .cpu import sorting
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
@@ -21,12 +26,14 @@ def prepared(
 ) -> Callable[Concatenate[Owner, Arguments], Result]:
     """Compute a function once for each owner (its first argument) and keep the result in `owner.memo`."""
 
+    name = f"{build.__module__}.{build.__qualname__}"
+
     @wraps(build)
     def lookup(owner: Any, *args: Any) -> Result:
-        key = (build.__module__, build.__qualname__, *args)
+        key = (name, *args)
         if key not in owner.memo:
             # A tensor made in inference mode could not take part in later training.
-            with torch.inference_mode(False):
+            with torch.inference_mode(False) if torch.is_inference_mode_enabled() else nullcontext():
                 owner.memo[key] = build(owner, *args)  # pyright: ignore[reportCallIssue]
         return owner.memo[key]
 
@@ -38,6 +45,12 @@ def take_rows(x: Tensor, rows: Tensor) -> Tensor:
         # Three times as fast as selecting rows of one element.
         return x.squeeze(1).index_select(0, rows).unsqueeze(1)
     return x.index_select(0, rows)
+
+
+def require_rows(values: Tensor | None, count: int, row_shape: Sequence[int]) -> None:
+    """A compiled loop would read past the end of a tensor that is too small."""
+    if values is not None and values.shape != (count, *row_shape):
+        raise ValueError(f"expected a tensor of shape {(count, *row_shape)}, not {tuple(values.shape)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,23 +66,49 @@ class Ends:
         return Ends(torch.arange(size, device=device), size)
 
     @prepared
+    def _grouped(self) -> tuple[Any, ...]:
+        if max(len(self.ids), self.size) >= 2**31:
+            raise ValueError("a graph must have fewer than 2³¹ nodes and edges")
+        return sorting.group(self.ids.long(), self.size)
+
+    @prepared
+    def groups(self) -> sorting.Groups:
+        """On a CPU, for the compiled loops."""
+        return sorting.Groups(*self._grouped()[:3])
+
+    def is_sorted(self) -> bool:
+        """On a CPU."""
+        return self._grouped()[3]
+
+    def across(self, other: Ends) -> Any:
+        """Another end of each edge, in the order of `groups`."""
+        known = self.memo.get(Ends) or self.memo.setdefault(Ends, WeakKeyDictionary())
+        if other not in known:
+            require_rows(other.ids, len(self.ids), ())
+            known[other] = sorting.other_ends(other.ids.long(), other.size, self.groups().edges)
+        return known[other]
+
+    @prepared
     def degrees(self) -> Tensor:
-        return torch.bincount(self.ids, minlength=self.size)
+        return self.offsets().diff() if self.ids.is_cpu else torch.bincount(self.ids, minlength=self.size)
 
     @prepared
     def offsets(self) -> Tensor:
         """Where each node's edges start among the sorted edges, and then the number of edges."""
+        if self.ids.is_cpu:
+            return torch.from_numpy(self.groups().offsets)
         return torch.nn.functional.pad(self.degrees().cumsum(0), (1, 0))
 
     @prepared
     def order(self) -> Tensor | None:
         """The stable permutation that sorts edges by node; None if they are sorted already."""
-        if not (self.ids[1:] < self.ids[:-1]).any():
-            return None
-        if self.ids.is_cpu and self.size <= 2**16:
-            # NumPy sorts 16-bit keys by radix, ten times as fast as torch sorts a small batch.
-            return torch.from_numpy(self.ids.numpy().astype(np.uint16).argsort(kind="stable"))
-        return self.ids.argsort(stable=True)
+        if not self.ids.is_cpu:
+            return self.ids.argsort(stable=True) if (self.ids[1:] < self.ids[:-1]).any() else None
+        return (
+            None
+            if self.is_sorted()
+            else torch.from_numpy(self.groups().edges[: len(self.ids)].astype(np.int64))
+        )
 
     def sort(self, edge_values: Tensor) -> Tensor:
         order = self.order()
@@ -111,19 +150,47 @@ class Structure:
         return Structure(self.dst, self.src)
 
     @prepared
+    def by_destination(self) -> Structure:
+        """The same edges, sorted. Values on them are then read in one sweep."""
+        if self.dst.order() is None:
+            return Structure(self.src, self.dst)
+        return Structure(*(Ends(self.dst.sort(ends.ids), ends.size) for ends in (self.src, self.dst)))
+
+    @prepared
     def src_to_edges(self) -> Structure:
         """Each edge as a node of its own that hears its source. A sum over this is a gather."""
-        return Structure(self.src, self._edges_as_nodes())
+        return Structure(self.src, self.edges_as_nodes())
 
     @prepared
     def dst_to_edges(self) -> Structure:
-        return Structure(self.dst, self._edges_as_nodes())
+        return Structure(self.dst, self.edges_as_nodes())
 
     @prepared
     def edges_to_dst(self) -> Structure:
         """Each edge as a node of its own that sends to its destination."""
-        return Structure(self._edges_as_nodes(), self.dst)
+        return Structure(self.edges_as_nodes(), self.dst)
 
     @prepared
-    def _edges_as_nodes(self) -> Ends:
+    def edges_as_nodes(self) -> Ends:
         return Ends.one_each(self.num_edges, self.device)
+
+
+@prepared
+def walk(structure: Structure) -> tuple[Any, ...]:
+    """The first arguments of a compiled loop over each destination's in-edges."""
+    return *structure.dst.groups(), structure.dst.across(structure.src)
+
+
+_constants = WeakIdKeyDictionary()
+
+
+def constant(values: Tensor) -> Tensor:
+    """Allow what is computed from the tensor and a graph to be kept, until torch sees it change."""
+    _constants.setdefault(values, None if values.is_inference() else values._version)
+    return values
+
+
+def is_constant(values: Any) -> bool:
+    if not isinstance(values, Tensor) or values.requires_grad:
+        return False
+    return (version := _constants.get(values)) is not None and version == values._version

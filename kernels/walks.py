@@ -3,10 +3,8 @@
 import torch
 from torch import Tensor
 
-from .structure import Ends, Structure, prepared
-
-# Steps of all walks held at a time.
-CHUNK_STEPS = 2**22
+from .cpu.sampling import count_visits
+from .structure import Structure, prepared, walk
 
 
 @prepared
@@ -29,22 +27,10 @@ def most_visited(structure: Structure, walks: int, length: int, neighbours: int)
     All nodes' walks use the same fixed draws. So the result is repeatable, and a graph gets the same one
     in any batch.
     """
-    size, device = structure.dst.size, structure.device
-    draws = torch.rand(length, walks, generator=torch.Generator().manual_seed(0)).to(device)
+    draws = torch.rand(length, walks, generator=torch.Generator().manual_seed(0))
     # First steps are spread evenly over the neighbours, which makes few walks less noisy.
-    draws[0] = (torch.arange(walks, device=device) + 0.5) / walks
-    found = []
-    for starts in torch.arange(size, device=device).split(max(1, CHUNK_STEPS // draws.numel())):
-        origin = here = starts[:, None].expand(-1, walks)
-        visits = []
-        for step_draws in draws:
-            here, before = walk_step(structure, here, step_draws), here
-            visits.append((origin * size + here)[(here != origin) & (here != before)])
-        keys, counts = torch.cat(visits).unique(return_counts=True)
-        order = (keys // size * (draws.numel() + 1) - counts).argsort(stable=True)
-        keys, counts = keys[order], counts[order]
-        rank = torch.arange(len(keys), device=device) - Ends(keys // size, size).offsets()[keys // size]
-        found.append(torch.stack([keys, counts])[:, rank < neighbours])
-    keys, counts = torch.cat(found, dim=1)
-    totals = counts.new_zeros(size).index_add_(0, keys // size, counts)
-    return Structure.from_edges(keys % size, keys // size, size), counts / totals[keys // size]
+    draws[0] = (torch.arange(walks) + 0.5) / walks
+    _, offsets, _, ends = walk(structure.to(torch.device("cpu")))
+    found = count_visits(offsets, ends, draws.float(), walks, neighbours)
+    src, dst, shares = (torch.from_numpy(each).to(structure.device) for each in found)
+    return Structure.from_edges(src, dst, structure.dst.size), shares

@@ -6,6 +6,7 @@ from functools import partial
 from importlib import import_module
 from statistics import fmean
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -26,18 +27,31 @@ def _accuracy(logits: Tensor, targets: Tensor) -> float:
     return ((logits > 0) == targets)[~targets.isnan()].double().mean().item()
 
 
-def _ranking_score(name: str, logits: Tensor, targets: Tensor) -> float:
-    """The mean over the tasks that have both classes. scikit-learn takes a second to import."""
-    score = getattr(import_module("sklearn.metrics"), name)
+def _area_under_roc(truth: np.ndarray, scores: np.ndarray) -> float:
+    """The share of (positive, negative) pairs that are in the right order, with ties as halves.
+
+    scikit-learn's takes a second to import, and a tenth of an epoch on a graph of middling size.
+    """
+    positives, negatives = np.sort(scores[truth == 1]), np.sort(scores[truth != 1])
+    below = sum(int(negatives.searchsorted(positives, side).sum()) for side in ("left", "right"))
+    return below / (2 * len(positives) * len(negatives))
+
+
+def _average_precision(truth: np.ndarray, scores: np.ndarray) -> float:
+    return import_module("sklearn.metrics").average_precision_score(truth, scores)
+
+
+def _ranking_score(
+    score: Callable[[np.ndarray, np.ndarray], float], logits: Tensor, targets: Tensor
+) -> float:
+    """The mean over the tasks that have both classes."""
     if targets.dim() == 1:
         logits, targets = logits[:, 1:] - logits[:, :1], targets[:, None].float()
     columns = (
-        (truth[~truth.isnan()], column[~truth.isnan()])
-        for truth, column in zip(targets.T, logits.T, strict=True)
+        (truth[~np.isnan(truth)], column[~np.isnan(truth)])
+        for truth, column in zip(targets.T.numpy(), logits.T.numpy(), strict=True)
     )
-    return fmean(
-        score(truth.numpy(), column.numpy()) for truth, column in columns if len(truth.unique()) == 2
-    )
+    return fmean(score(truth, column) for truth, column in columns if 0 < truth.sum() < len(truth))
 
 
 def _mean_error(power: int, predictions: Tensor, targets: Tensor) -> float:
@@ -46,8 +60,8 @@ def _mean_error(power: int, predictions: Tensor, targets: Tensor) -> float:
 
 METRICS = {
     "accuracy": Metric("accuracy", True, _accuracy),
-    "rocauc": Metric("rocauc", True, partial(_ranking_score, "roc_auc_score")),
-    "ap": Metric("ap", True, partial(_ranking_score, "average_precision_score")),
+    "rocauc": Metric("rocauc", True, partial(_ranking_score, _area_under_roc)),
+    "ap": Metric("ap", True, partial(_ranking_score, _average_precision)),
     "rmse": Metric("rmse", False, partial(_mean_error, 2)),
     "mae": Metric("mae", False, partial(_mean_error, 1)),
 }

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from annotated_types import Len
 from torch import Tensor
 
-from ..kernels import Structure
+from ..kernels import Structure, constant
 from ..variants import Batch, Encoder, Hop, NotApplicableError
 from ..variants.parts import Count, Features
 from .data import NodeDataset, Part
@@ -64,6 +64,8 @@ class NodeClassification(Supervised):
         node_feat = identities(nodes) if features is None else compact(features)
         self._whole: dict[Part, Batch] = {}
         self._samplers: dict[Part, NeighbourSampler] = {}
+        self._needed: dict[Part, tuple[int, Batch | None]] = {}
+        """For the depth that was last asked for."""
         # Inductively, a part's graph lacks the nodes of the parts after it.
         for start, stop in ((0, 1), (1, 2), (2, 3)) if inductive else ((0, 3),):
             parts, hidden = PARTS[start:stop], PARTS[stop:]
@@ -75,7 +77,9 @@ class NodeClassification(Supervised):
                 self._whole[part] = replace(
                     graph, queries=new_ids[rows].to(home), targets=data.targets[rows].to(home)
                 )
-            if sampling:
+            if isinstance(graph.node_feat, Tensor):
+                constant(graph.node_feat)
+            if home == CPU:
                 self._samplers |= dict.fromkeys(parts, NeighbourSampler(graph, device))
 
     def _without(self, data: NodeDataset, node_feat: Features, hidden: list[Tensor]) -> tuple[Batch, Tensor]:
@@ -108,7 +112,7 @@ class NodeClassification(Supervised):
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
         if not self.sampling:
-            return self._loss(model.head(_states(model, batch)), batch.targets)
+            return self._loss(model.head(self._states(model, batch)), batch.targets)
         # The last fan-out serves all deeper layers.
         fanout = [self.fanout[min(depth, len(self.fanout) - 1)] for depth in range(model.encoder.depth)]
         batch = self._samplers["train"].sample(batch, fanout)
@@ -120,10 +124,17 @@ class NodeClassification(Supervised):
         states = (
             self._samplers[part].infer(model.encoder, batch.queries)
             if self.sampling
-            else _states(model, batch)
+            else self._states(model, batch)
         )
         return self._scores(model.head(states), batch.targets.to(self.device))
 
-
-def _states(model: Model, batch: Batch) -> Tensor:
-    return model.encoder(batch).nodes[-1].index_select(0, batch.queries)
+    def _states(self, model: Model, batch: Batch) -> Tensor:
+        """The queries' last states. The test part is scored too seldom to repay its blocks."""
+        encoder = model.encoder
+        for part in PARTS[:2]:
+            if batch is self._whole[part] and part in self._samplers and encoder.is_local:
+                if self._needed.get(part, [None])[0] != encoder.depth:
+                    self._needed[part] = encoder.depth, self._samplers[part].needed_for(batch, encoder.depth)
+                if (needed := self._needed[part][1]) is not None:
+                    return encoder(needed).nodes[-1]
+        return encoder(batch).nodes[-1].index_select(0, batch.queries)

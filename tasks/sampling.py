@@ -1,4 +1,4 @@
-"""Training on sampled neighbourhoods of a large graph, and exact inference on it in pieces."""
+"""Blocks of one graph: sampled neighbourhoods, exact inference in pieces, and only what a loss needs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,15 +6,16 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from ..kernels import Ends, typed_edges
+from ..kernels import Ends, Lookup, Structure, constant, sample_neighbours, typed_edges
 from ..variants import Batch, Encoder, Hop
 from ..variants.degrees import parent_degrees
-from ..variants.dgl_setup import dgl
 from ..variants.graphs import Block
 
 # Edges in one piece of inference.
 PIECE_EDGES = 2**19
-ALL = -1
+ALL = 2**31
+# A layer is cut down to a block if no more than this share of the nodes needs its output.
+MOST_NEEDED = 0.6
 
 
 class NeighbourSampler:
@@ -23,7 +24,6 @@ class NeighbourSampler:
     def __init__(self, whole: Batch, device: torch.device) -> None:
         self.whole, self.device, (self.hop,) = whole, device, whole.hops
         structure = self.hop.graph
-        self.graph = dgl.graph((structure.src.ids, structure.dst.ids), num_nodes=structure.src.size)
         self.degrees = parent_degrees(structure, self.hop.inputs.get("edge_weight"))
         self.edge_inputs = dict(self.hop.inputs)
         if "edge_type" in self.edge_inputs:
@@ -61,26 +61,43 @@ class NeighbourSampler:
         return h.to_dense().cpu()
 
     def _inputs(self, nodes: Tensor) -> Batch:
-        encodings = self.whole.encodings
+        features, encodings = self.whole.node_feat, self.whole.encodings
         return Batch(
-            (), self.whole.node_feat[nodes], encodings=None if encodings is None else encodings[nodes]
+            (),
+            Lookup(features, Ends(nodes, len(features))) if isinstance(features, Tensor) else features[nodes],
+            encodings=None if encodings is None else encodings[nodes],
         )
 
     def _pieces(self, nodes: Tensor) -> Iterator[Tensor]:
         work = (self.hop.graph.dst.degrees()[nodes] + 1).cumsum(0)
         yield from nodes.split((work // PIECE_EDGES).unique_consecutive(return_counts=True)[1].tolist())
 
-    def _block(self, targets: Tensor, neighbours: int) -> tuple[Hop, Tensor]:
-        """The hop into `targets`, and its source nodes.
+    def needed_for(self, batch: Batch, depth: int) -> Batch | None:
+        """Exactly what the queries' last states depend on, or None where that saves little.
 
-        They are numbered here because dgl.to_block's numbering depends on the timing of its threads.
+        The last layers get blocks with all neighbours, down to the first that needs most of the graph.
         """
-        sampled = dgl.sampling.sample_neighbors(self.graph, targets, neighbours)
-        (src, dst), edges = sampled.edges(), sampled.edata[dgl.EID]
-        self.local_ids[targets] = 0
-        sources = torch.cat([targets, src[self.local_ids[src] < 0].unique()])
-        self.local_ids[sources] = torch.arange(len(sources))
-        ends = Ends(self.local_ids[src], len(sources)), Ends(self.local_ids[dst], len(targets))
-        self.local_ids[sources] = -1
+        nodes, hops, everyone = batch.queries, [], len(self.local_ids)
+        if len(nodes.unique()) < len(nodes):
+            return None
+        while len(hops) < depth and len(nodes) <= MOST_NEEDED * everyone:
+            hop, nodes = self._block(nodes, ALL)
+            hops.insert(0, hop)
+        if not hops:
+            return None
+        if len(hops) == depth:
+            inputs = self._inputs(nodes)
+            if isinstance(inputs.node_feat, Lookup):
+                inputs = replace(inputs, node_feat=constant(inputs.node_feat.to_dense()))
+            return replace(inputs, hops=tuple(hops))
+        hops[0] = replace(
+            hops[0], sources=Structure(Ends(nodes, everyone), Ends.one_each(len(nodes), nodes.device))
+        )
+        return replace(self.whole, hops=(*[self.hop] * (depth - len(hops)), *hops))
+
+    def _block(self, targets: Tensor, neighbours: int) -> tuple[Hop, Tensor]:
+        """The hop into `targets`, and its source nodes."""
+        edges, src, dst, sources = sample_neighbours(self.hop.graph, targets, neighbours, self.local_ids)
         inputs = {name: values[edges] for name, values in self.edge_inputs.items()}
-        return Hop(Block(*ends, self.degrees.index_select(0, sources)), inputs), sources
+        block = Block(Ends(src, len(sources)), Ends(dst, len(targets)), self.degrees.index_select(0, sources))
+        return Hop(block, inputs), sources

@@ -7,7 +7,15 @@ from .degrees import attach_degrees, degree_norm, for_all_neighbours
 from .dimenet import DimeNet
 from .encoder import Encoded, Encoder
 from .extras import add_loss, collect_extras, log_diagnostic
-from .functions import AdditiveAttention, Attention, DotAttention, RelationLinear, ReluOfSum, SoftmaxSum
+from .functions import (
+    AdditiveAttention,
+    Attention,
+    DotAttention,
+    DynamicAttention,
+    RelationLinear,
+    ReluOfSum,
+    SoftmaxSum,
+)
 from .gat import GAT
 from .gatedgcn import GatedGCN
 from .gatv2 import GATv2
@@ -44,6 +52,7 @@ __all__ = [
     "CompGCN",
     "DimeNet",
     "DotAttention",
+    "DynamicAttention",
     "Encoded",
     "Encoder",
     "GATv2",

@@ -1,10 +1,9 @@
 from typing import Any, Literal
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from ..kernels import Ends, Structure
+from ..kernels import Ends, Lookup, Structure
 from .dgl_setup import fn
 from .graphs import Graph, structure_of
 from .message_passing import MessagePassing, NodeInput, edge_types, split_input
@@ -20,7 +19,16 @@ def circular_correlation(h: Tensor, z: Tensor) -> Tensor:
     return torch.fft.irfft(torch.fft.rfft(h).conj() * torch.fft.rfft(z), h.shape[-1])
 
 
-COMPOSITIONS = {"subtract": torch.sub, "multiply": torch.mul, "correlate": circular_correlation}
+def correlation_message(edges: Any) -> dict[str, Tensor]:
+    return {"m": circular_correlation(edges.src["h"], edges.data["z"])}
+
+
+# φ, and φ as a message.
+COMPOSITIONS = {
+    "subtract": (torch.sub, fn.u_sub_e("h", "z", "m")),
+    "multiply": (torch.mul, fn.u_mul_e("h", "z", "m")),
+    "correlate": (circular_correlation, correlation_message),
+}
 
 
 class CompGCN(MessagePassing):
@@ -45,14 +53,15 @@ class CompGCN(MessagePassing):
     ) -> None:
         super().__init__()
         check_choice("composition", composition, Composition)
-        self.compose, self.directions = COMPOSITIONS[composition], 1 + inverse_edges
+        self.composition, self.directions = composition, 1 + inverse_edges
         self.self_relation = glorot(1, in_feats)
         self.self_linear = Projection(in_feats, out_feats, bias=True)
         self.linear = Projection(self.directions * in_feats, out_feats)
         self.relation_linear = Projection(in_feats, out_feats)
 
-    def message(self, edges: Any) -> dict[str, Tensor]:
-        return {"m": self.compose(edges.src["h"], edges.data["z"])}
+    @property
+    def message(self) -> Any:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return COMPOSITIONS[self.composition][1]
 
     def forward(
         self, graph: Graph, h: NodeInput, relations: Tensor, edge_type: Tensor | None = None
@@ -62,8 +71,9 @@ class CompGCN(MessagePassing):
         # A node hears each direction at a destination of its own.
         ports = self.directions * graph.dst.ids + self.directions * edge_type // len(relations)
         by_direction = Structure(graph.src, Ends(ports, self.directions * graph.dst.size))
-        means = self.propagate(by_direction, src={"h": h_src}, edge={"z": F.embedding(edge_type, relations)})
-        out = self.self_linear(self.compose(h_dst, self.self_relation)) + self.linear(
+        z = Lookup(relations, Ends(edge_type.long(), len(relations)))
+        means = self.propagate(by_direction, src={"h": h_src}, edge={"z": z})
+        out = self.self_linear(COMPOSITIONS[self.composition][0](h_dst, self.self_relation)) + self.linear(
             means.view(len(h_dst), self.directions * h_dst.shape[1])
         )
         return out, {"relations": self.relation_linear(relations)}

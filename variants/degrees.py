@@ -6,7 +6,7 @@ import dgl
 import torch
 from torch import Tensor
 
-from ..kernels import Structure, gather_dst, gather_src, prepared, segment_sum
+from ..kernels import Structure, constant, gather_dst, gather_src, prepared, segment_sum
 from .graphs import DEGREES, Block, Graph, first_loops, structure_of, with_self_loops
 
 Norm: TypeAlias = Literal["symmetric", "mean", "none"]
@@ -45,8 +45,16 @@ def for_all_neighbours(graph: Graph, sums: Tensor) -> Tensor:
     structure = structure_of(graph)
     if not isinstance(structure, Block) or structure.parent_degrees is None:
         return sums
-    factor = structure.parent_degrees[: len(sums), 0] / structure.dst.degrees().clamp(min=1)
-    return sums * factor.to(sums.dtype).view(-1, *[1] * (sums.dim() - 1))
+    factor = _sampling_factor(structure)
+    return sums if factor is None else sums * factor.to(sums.dtype).view(-1, *[1] * (sums.dim() - 1))
+
+
+@prepared
+def _sampling_factor(block: Block) -> Tensor | None:
+    """All neighbours over sampled ones; None if the block has them all."""
+    assert block.parent_degrees is not None
+    whole, sampled = block.parent_degrees[: block.dst.size, 0], block.dst.degrees()
+    return None if (whole == sampled).all() else whole / sampled.clamp(min=1)
 
 
 def degree_norm(
@@ -59,25 +67,27 @@ def degree_norm(
     stand for all of them: the expected sum is the one on the whole graph.
     """
     structure = structure_of(graph)
-    parent = structure.parent_degrees if isinstance(structure, Block) and norm != "none" else None
-    if parent is not None and (parent[:1, -1] != (edge_weight is not None)).any():
-        raise ValueError("give edge weights both to attach_degrees and to the layer, or to neither")
     settings = structure, norm, self_loops, torch.promote_types(dtype, torch.float32)
-    return _unweighted_norm(*settings) if edge_weight is None else _norm(*settings, edge_weight.flatten())
+    return _unweighted_norm(*settings) if edge_weight is None else _norm(*settings, edge_weight)
 
 
 @prepared
 def _unweighted_norm(structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype) -> Tensor:
-    return _norm(structure, norm, self_loops, dtype, torch.ones(structure.num_edges, device=structure.device))
+    return constant(_norm(structure, norm, self_loops, dtype, None))
 
 
-def _norm(structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype, weight: Tensor) -> Tensor:
-    edges, weight = structure, weight.to(dtype)
+def _norm(
+    structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype, given: Tensor | None
+) -> Tensor:
+    edges, ones = structure, torch.ones(structure.num_edges, dtype=dtype, device=structure.device)
+    weight = ones if given is None else given.flatten().to(dtype)
     if self_loops:
         edges = with_self_loops(structure)
         weight = edges.carry(weight, weight.new_ones(()))
     parent = structure.parent_degrees if isinstance(structure, Block) else None
     if parent is not None:
+        if norm != "none" and (parent[:1, -1] != (given is not None)).any():
+            raise ValueError("give edge weights both to attach_degrees and to the layer, or to neither")
         counts, loops, out_degrees, in_degrees, change, _ = parent.to(dtype).unbind(1)
         is_sampled = (edges.src.ids != edges.dst.ids) | (not self_loops)
         factor = (counts - self_loops * loops)[edges.dst.ids] / (edges.dst.degrees() - int(self_loops))[

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..kernels import SparseRows, Structure
+from ..kernels import Lookup, Structure, finish, weighted_sum
 from .inputs import Batch, Hop, Schema
 from .message_passing import MessagePassing
-from .parts import BatchNorm, Dropout, LayerNorm, Projection, glorot
+from .parts import BatchNorm, Dropout, Finish, LayerNorm, Projection, glorot
 from .readout import Set2Set, membership_of, pool, without_padding
+from .shared import one_pass
 from .stack import Stack, Variant, declarations, new_layer
 from .virtual_node import VirtualNode
 
@@ -44,7 +45,7 @@ class Encoder(nn.Module):
         is_followed = stack.jumping_knowledge != "none" or (schema.per_graph and stack.readout == "set2set")
         self.has_head = stack.head or is_followed or declared.tied or not (schema.outputs and self.depth)
         self.laplacian, encodings = schema.laplacian, schema.laplacian + schema.random_walk
-        self.input_dropout, self.dropout = Dropout(stack.input_dropout), Dropout(stack.dropout)
+        self.input_dropout = Dropout(stack.input_dropout)
         self.activation = ACTIVATIONS[stack.activation]()
 
         embeds = stack.embed or schema.node_vocabulary or encodings or stack.virtual_node or declared.tied
@@ -66,6 +67,17 @@ class Encoder(nn.Module):
         self.set2set = Set2Set(self.width) if schema.per_graph and stack.readout == "set2set" else None
         self.graph_width = self.width if self.set2set is None else 2 * self.width
 
+        self._are_layers_local = all(_promises(layer, "takes_blocks") for layer in self.layers)
+        self._has_batch_norm = any(
+            isinstance(each, nn.modules.batchnorm._BatchNorm) for each in self.modules()
+        )
+
+    @property
+    def is_local(self) -> bool:
+        """Whether, in this mode, a node's last state follows from its neighbourhood alone."""
+        looks_further = self.virtual_node is not None or self.stack.jumping_knowledge != "none"
+        return self._are_layers_local and not looks_further and not (self.training and self._has_batch_norm)
+
     def _new_layers(self, schema: Schema, variant: Variant, widths: list[int]) -> list[MessagePassing]:
         declared, layers = declarations(variant), []
         count = min(self.depth, 1) if declared.tied else self.depth
@@ -78,6 +90,7 @@ class Encoder(nn.Module):
                 schema = replace(schema, edge_feats=widths[depth + 1])
         return layers
 
+    @one_pass()
     def forward(self, batch: Batch) -> Encoded:
         states, handed_on, virtual = [self.embed(batch)], self.first_inputs(), None
         hops = batch.hops * self.depth if len(batch.hops) == 1 else batch.hops
@@ -88,7 +101,7 @@ class Encoder(nn.Module):
             handed_on["graph_ids"] = ids if mask is None else ids.where(mask, membership.dst.size)
             membership = without_padding(membership, mask)
         for depth, hop in zip(range(self.depth), hops, strict=True):
-            h = states[-1]
+            h = states[-1] if hop.sources is None else weighted_sum(hop.sources, states[-1])
             if self.virtual_node is not None:
                 h, virtual = self.virtual_node(depth, membership or _one_graph(h), h, virtual)
             states.append(self.step(depth, hop, h, handed_on))
@@ -108,7 +121,9 @@ class Encoder(nn.Module):
         h = self.input_dropout(batch.node_feat)
         if self.embedding is None:
             stays_sparse = self.depth > 0 and self.layers[0].takes_sparse
-            return h.to_dense() if isinstance(h, SparseRows) and not stays_sparse else h
+            if isinstance(h, Lookup):
+                stays_sparse = stays_sparse and _promises(self.layers[0], "takes_sparse")
+            return h if isinstance(h, Tensor) or stays_sparse else h.to_dense()
         h = self.embedding(h)
         if self.encoding_linear is None or batch.encodings is None:
             return h
@@ -132,15 +147,15 @@ class Encoder(nn.Module):
             handed_on |= updated
         if is_last and not self.has_head:
             return h
-        if self.norms:
-            h = self.norms[depth](h, inputs.get("mask"))
-        if self.stack.final_activation or not is_last:
-            h = self.activation(h)
-        h = self.dropout(h)
         # Raw input features are no hidden state, even where their width happens to fit.
-        if self.stack.residual and depth >= self.first_hidden:
-            h = h + _first_rows(previous, len(h))
-        return h
+        residual = (
+            _first_rows(previous, len(h)) if self.stack.residual and depth >= self.first_hidden else None
+        )
+        activation = self.stack.activation if self.stack.final_activation or not is_last else "none"
+        then = Finish(activation == "relu", self.stack.dropout * self.training, residual)
+        if activation in ("relu", "none"):
+            return self.norms[depth](h, inputs.get("mask"), then) if self.norms else finish(h, *then)
+        return finish(self.activation(self.norms[depth](h, inputs.get("mask")) if self.norms else h), *then)
 
     def with_jumps(self, states: list[Any]) -> list[Any]:
         """The states, followed by their combination if there is jumping knowledge (Xu et al. 2018)."""
@@ -151,6 +166,12 @@ class Encoder(nn.Module):
         if kind == "concat":
             return [*states, torch.cat(hidden, dim=1)]
         return [*states, torch.stack(hidden).sum(dim=0) if kind == "sum" else torch.stack(hidden).amax(dim=0)]
+
+
+def _promises(layer: MessagePassing, name: str) -> bool:
+    """Not by inheritance, since a subclass may have changed what its parent promised."""
+    is_built_in = type(layer).__module__.startswith(f"{__package__}.")
+    return getattr(layer, name) and (is_built_in or name in vars(type(layer)))
 
 
 def _first_rows(h: Tensor, rows: int) -> Tensor:

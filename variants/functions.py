@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .parts import Dropout
+from .parts import Dropout, glorot
 
 
 def _weighted(messages: Tensor, edges: Any) -> dict[str, Tensor]:
@@ -66,7 +66,22 @@ class DotAttention(Attention):
 
     @staticmethod
     def scaled(dots: Tensor, width: int, edges: Any) -> Tensor:
-        return dots / math.sqrt(width) + edges.data.get("bias", 0)
+        scores = dots / math.sqrt(width)
+        return scores + edges.data["bias"] if "bias" in edges.data else scores
+
+
+class DynamicAttention(Attention, nn.Module):
+    """score = vectors · LeakyReLU(src["h"] + dst["h"] + edge["e"]) in each head; the edge's is optional."""
+
+    def __init__(self, shape: tuple[int, int], negative_slope: float) -> None:
+        super().__init__()
+        self.vectors, self.negative_slope = glorot(*shape), negative_slope
+
+    def score(self, edges: Any) -> Tensor:
+        pairs = edges.src["h"] + edges.dst["h"]
+        if "e" in edges.data:
+            pairs = pairs + edges.data["e"]
+        return (F.leaky_relu(pairs, self.negative_slope) * self.vectors).sum(dim=2)
 
 
 class SoftmaxSum(nn.Module):

@@ -12,10 +12,19 @@ from dgl.function.reducer import SimpleReduceFunction
 from torch import Tensor
 
 from .. import kernels
-from ..kernels import Structure
-from .functions import Attention, DotAttention, RelationLinear, ReluOfSum, SoftmaxSum
+from ..kernels import Lookup, Structure
+from .functions import (
+    AdditiveAttention,
+    Attention,
+    DotAttention,
+    DynamicAttention,
+    RelationLinear,
+    ReluOfSum,
+    SoftmaxSum,
+)
 
-Fields = Mapping[str, Tensor]
+Fields = Mapping[str, Any]
+"""Tensors with a row for each node or edge. An edge's may be a `Lookup`."""
 Operand = tuple[int, str]
 
 OPERATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -46,6 +55,10 @@ class _Gathered(Mapping[str, Tensor]):
         return len(self.fields)
 
 
+def _spelled_out(values: Tensor | Lookup) -> Tensor:
+    return values.to_dense() if isinstance(values, Lookup) else values
+
+
 class Edges:
     """All of a graph's edges with their fields, in the shape of DGL's `EdgeBatch`."""
 
@@ -53,7 +66,7 @@ class Edges:
         self.structure = structure
         self.src = _Gathered(src, partial(kernels.gather_src, structure))
         self.dst = _Gathered(dst, partial(kernels.gather_dst, structure))
-        self.data = edge
+        self.data = _Gathered(edge, _spelled_out)
 
     def edges(self) -> tuple[Tensor, Tensor, Tensor]:
         ids = torch.arange(len(self), device=self.structure.device)
@@ -76,10 +89,32 @@ def fused_propagate(edges: Edges, message: Any, reduce: Any) -> Tensor:
         return _softmax_sum(edges, message, reduce)
     if reduce.name in ("max", "min"):
         return _extreme(edges, message, reduce)
+    if reduce.name == "mean" and _is_copy_of_source(message):
+        values = edges.src.fields[message.in_field]
+        return kernels.weighted_sum(
+            edges.structure, values, kernels.mean_weights(edges.structure, values.dtype)
+        )
     sums = _sum_without_messages(edges, message)
     if sums is None:
         sums = kernels.segment_sum(edges.structure, compute_messages(edges, message)[reduce.msg_field])
     return kernels.divide_by_degree(edges.structure, sums) if reduce.name == "mean" else sums
+
+
+def _is_copy_of_source(message: Any) -> bool:
+    return isinstance(message, CopyMessageFunction) and message.target == TargetCode.SRC
+
+
+def commutes_with_linear_maps(message: Any, reduce: Any, edge: Fields) -> bool:
+    """Whether the result is a sum of the sources' rows, each times a number."""
+    if type(reduce) is not SimpleReduceFunction or reduce.name not in ("sum", "mean"):
+        return False
+    if isinstance(message, BinaryMessageFunction) and message.binary_op == "mul":
+        names = dict(_operands(message))
+        return (
+            names.keys() == {TargetCode.SRC, TargetCode.EDGE}
+            and edge[names[TargetCode.EDGE]].shape[1:].numel() == 1
+        )
+    return _is_copy_of_source(message)
 
 
 def compute_messages(edges: Edges, message: Any) -> Fields:
@@ -120,7 +155,14 @@ def _sum_without_messages(edges: Edges, message: Any) -> Tensor | None:
         return OPERATIONS[message.binary_op](*_aligned(left, right))
     names = dict(_operands(message))
     if message.binary_op == "mul" and names.keys() == {TargetCode.SRC, TargetCode.EDGE}:
-        values, weight = _aligned(src[names[TargetCode.SRC]], data[names[TargetCode.EDGE]])
+        values, factors = src[names[TargetCode.SRC]], data.fields[names[TargetCode.EDGE]]
+        if values.shape[1:] == factors.shape[1:] and values.shape[1:].numel() > 1:
+            if not isinstance(factors, Lookup):
+                factors = Lookup(factors, structure.edges_as_nodes())
+            return kernels.product_sum(Lookup(values, structure.src), factors, structure.dst)
+        if isinstance(factors, Tensor) and factors.dim() == 1:
+            return kernels.weighted_sum(structure, values, factors)
+        values, weight = _aligned(values, _spelled_out(factors))
         heads = weight.shape[1:].numel()
         if heads == 1:
             return kernels.weighted_sum(structure, values, weight.flatten())
@@ -135,12 +177,14 @@ def _sum_operand(edges: Edges, operand: Operand) -> Tensor:
     if place == TargetCode.SRC:
         return kernels.weighted_sum(edges.structure, edges.src.fields[name])
     if place == TargetCode.EDGE:
-        return kernels.segment_sum(edges.structure, edges.data[name])
+        if isinstance(values := edges.data.fields[name], Lookup):
+            return kernels.weighted_sum(Structure(values.rows, edges.structure.dst), values.table)
+        return kernels.segment_sum(edges.structure, values)
     return operator.mul(*_aligned(edges.dst.fields[name], edges.structure.dst.degrees()))
 
 
 def _extreme(edges: Edges, message: Any, reduce: Any) -> Tensor:
-    if isinstance(message, CopyMessageFunction) and message.target == TargetCode.SRC:
+    if _is_copy_of_source(message):
         structure, values = edges.structure, edges.src.fields[message.in_field]
     else:
         structure, values = edges.structure.edges_to_dst(), compute_messages(edges, message)[reduce.msg_field]
@@ -155,11 +199,26 @@ def _softmax_sum(edges: Edges, message: Any, reduce: SoftmaxSum) -> Tensor:
         messages = compute_messages(edges, message)
         weights = reduce.dropout(kernels.edge_softmax(structure, messages["score"]))
         return kernels.segment_sum(structure, messages["m"], weights)
-    if type(message) is DotAttention and "gate" not in edges.data:
-        key, query = edges.src.fields["key"], edges.dst.fields["query"]
-        scores = message.scaled(kernels.edge_dot(structure, key, query, key.shape[1]), key.shape[2], edges)
-    else:
-        scores = message.score(edges)
-    weights = reduce.dropout(kernels.edge_softmax(structure, scores))
+    if not edges.data and type(message) in (AdditiveAttention, DotAttention, DynamicAttention):
+        edges = Edges(structure := structure.by_destination(), edges.src.fields, edges.dst.fields, {})
+    weights = reduce.dropout(_attention_weights(edges, message))
     sums = kernels.weighted_sum(structure, edges.src.fields["h"], weights)
     return sums + kernels.segment_sum(structure, edges.data["e"], weights) if "e" in edges.data else sums
+
+
+def _attention_weights(edges: Edges, message: Any) -> Tensor:
+    structure, src, dst = edges.structure, edges.src.fields, edges.dst.fields
+    if type(message) is AdditiveAttention:
+        terms = src["score"], dst["score"], edges.data.get("score")
+        if len({each.shape[1:] for each in terms if each is not None}) == 1 and not any(
+            isinstance(each, Tensor) for each in (message.negative_slope, message.temperature)
+        ):
+            return kernels.additive_softmax(structure, *terms, message.negative_slope, message.temperature)
+    if type(message) is DotAttention and "gate" not in edges.data:
+        _, heads, width = src["key"].shape
+        scores = message.scaled(kernels.edge_dot(structure, src["key"], dst["query"], heads), width, edges)
+    elif type(message) is DynamicAttention and "e" not in edges.data:
+        scores = kernels.leaky_dot(structure, src["h"], dst["h"], message.vectors, message.negative_slope)
+    else:
+        scores = message.score(edges)
+    return kernels.edge_softmax(structure, scores)

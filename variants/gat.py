@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..kernels import edge_softmax
+from ..kernels import edge_softmax, head_dot
 from .functions import AdditiveAttention, SoftmaxSum
 from .fused import Fields
 from .graphs import Graph, Looped, with_self_loops
@@ -60,12 +60,12 @@ class GAT(MessagePassing):
         looped = with_self_loops(graph)
         z = (self._project(h[0]), self._project(h[1])) if isinstance(h, tuple) else self._project(h)
         z_src, z_dst = split_input(graph, z)
-        src = {"h": z_src, "score": (z_src * self.src_attention).sum(dim=2)}
-        dst = {"score": (z_dst * self.dst_attention).sum(dim=2)}
+        src = {"h": z_src, "score": head_dot(z_src, self.src_attention)}
+        dst = {"score": head_dot(z_dst, self.dst_attention)}
         if edge_feat is None:
             return looped, src, dst, {}
         e = self.edge_linear(looped.carry(edge_feat)).unflatten(1, self.head_shape)
-        return looped, src, dst, {"e": e, "score": (e * self.edge_attention).sum(dim=2)}
+        return looped, src, dst, {"e": e, "score": head_dot(e, self.edge_attention)}
 
     def _project(self, h: Features) -> Tensor:
         return self.linear(h).unflatten(1, self.head_shape)

@@ -1,11 +1,10 @@
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..kernels import gather_dst, gather_src, segment_sum
 from .dgl_setup import fn
 from .graphs import Graph, structure_of
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
-from .parts import Projection
+from .parts import Projection, relu_of_layer_norm
 
 EPSILON = 1e-6
 
@@ -43,7 +42,5 @@ class GatedGCN(MessagePassing):
             e = e + self.edge_gate(edge_feat)
         gate = e.sigmoid()
         gated = self.propagate(graph, src={"h": self.linear(h_src)}, edge={"gate": gate})
-        e = F.layer_norm(e, e.shape[1:]).relu()
-        if edge_feat is not None and edge_feat.shape == e.shape:
-            e = e + edge_feat
+        e = relu_of_layer_norm(e, edge_feat if edge_feat is not None and edge_feat.shape == e.shape else None)
         return self.self_linear(h_dst) + gated / (segment_sum(graph, gate) + EPSILON), {"edge_feat": e}

@@ -1,25 +1,10 @@
-from typing import Any
-
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .functions import Attention, SoftmaxSum
+from .functions import DynamicAttention, SoftmaxSum
 from .graphs import Graph, with_self_loops
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
-from .parts import Count, Projection, Rate, glorot, head_shape
-
-
-class DynamicAttention(Attention, nn.Module):
-    def __init__(self, shape: tuple[int, int], negative_slope: float) -> None:
-        super().__init__()
-        self.vectors, self.negative_slope = glorot(*shape), negative_slope
-
-    def score(self, edges: Any) -> Tensor:
-        pairs = edges.src["h"] + edges.dst["h"]
-        if "e" in edges.data:
-            pairs = pairs + edges.data["e"]
-        return (F.leaky_relu(pairs, self.negative_slope) * self.vectors).sum(dim=2)
+from .parts import Count, Projection, Rate, head_shape
 
 
 class GATv2(MessagePassing):

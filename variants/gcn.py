@@ -47,8 +47,8 @@ class GCN(MessagePassing):
         self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None, edge_weight: Tensor | None = None
     ) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
-        z = self.linear(split_input(graph, h)[0])
-        weight = degree_norm(graph, self.norm, self.self_loops, z.dtype, edge_weight)
+        h_src, _ = split_input(graph, h)
+        weight = degree_norm(graph, self.norm, self.self_loops, self.linear.weight.dtype, edge_weight)
         if self.self_loops:
             graph = with_self_loops(graph)
             if edge_feat is not None:
@@ -56,7 +56,9 @@ class GCN(MessagePassing):
                 marker = F.pad(edge_feat.new_zeros(self.edge_feats), (0, 1), value=1)
                 edge_feat = graph.carry(F.pad(edge_feat, (0, 1)), marker)
         if edge_feat is None:
-            return self.propagate(graph, src={"h": z}, edge={"weight": weight}) + self.bias
-        return self.propagate(
-            graph, src={"h": z + self.bias}, edge={"e": self.edge_linear(edge_feat), "weight": weight}
-        )
+            return (
+                self.propagate(graph, src={"h": h_src}, edge={"weight": weight}, linear=self.linear)
+                + self.bias
+            )
+        edge = {"e": self.edge_linear(edge_feat), "weight": weight}
+        return self.propagate(graph, src={"h": self.linear(h_src) + self.bias}, edge=edge)

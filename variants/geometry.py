@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..kernels import Structure, concatenated_ranges, gather_dst, gather_src, prepared, take_rows
+from ..kernels import Ends, Structure, concatenated_ranges, gather_dst, gather_src, prepared, take_rows
+from .shared import once_in_a_pass
 
 
 def edge_vectors(structure: Structure, pos: Tensor) -> tuple[Tensor, Tensor]:
@@ -16,6 +17,26 @@ def edge_vectors(structure: Structure, pos: Tensor) -> tuple[Tensor, Tensor]:
     # A self-loop has no direction, and the root has no derivative at zero.
     lengths = vectors.square().sum(dim=1, keepdim=True).clamp(min=1e-4).sqrt()
     return lengths, vectors / lengths
+
+
+@prepared
+def _node_pairs(structure: Structure) -> tuple[Structure, Ends]:
+    ends, size = torch.stack([structure.src.ids, structure.dst.ids]), structure.src.size
+    keys, pair_of_edge = (ends.amin(dim=0) * size + ends.amax(dim=0)).unique(return_inverse=True)
+    return Structure.from_edges(keys // size, keys % size, size), Ends(pair_of_edge, len(keys))
+
+
+@once_in_a_pass
+def pair_distances(
+    structure: Structure, pos: Tensor, cutoff: float, count: int
+) -> tuple[Tensor, Tensor, Ends]:
+    """For each pair of joined nodes, their distance in Gaussians and its cutoff; and each edge's pair.
+
+    A distance is the same both ways, so this is half the work of one for each edge.
+    """
+    pairs, pair_of_edge = _node_pairs(structure)
+    lengths, _ = edge_vectors(pairs, pos)
+    return gaussians(lengths, cutoff, count), cosine_cutoff(lengths, cutoff), pair_of_edge
 
 
 def gaussians(lengths: Tensor, cutoff: float, count: int) -> Tensor:

@@ -63,9 +63,12 @@ class Hop:
     graph: Structure
     inputs: Mapping[str, Tensor] = field(default_factory=dict)
     """Further inputs by name. Among them, `mask` is true for the real nodes of a padded batch."""
+    sources: Structure | None = None
+    """Where the layer before has given all nodes: an edge from each that is needed to its place here."""
 
     def to(self, device: torch.device) -> Hop:
-        return Hop(self.graph.to(device), {name: values.to(device) for name, values in self.inputs.items()})
+        inputs = {name: values.to(device) for name, values in self.inputs.items()}
+        return Hop(self.graph.to(device), inputs, self.sources and self.sources.to(device))
 
 
 def _nothing() -> Tensor:

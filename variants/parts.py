@@ -1,6 +1,6 @@
 """Small modules that the variants and the stack share."""
 
-from typing import Annotated, Any, TypeAlias, get_args
+from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 
 import safetensors.torch
 import torch
@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from annotated_types import Ge, Gt, Lt
 from torch import Tensor, nn
 
-from ..kernels import SparseRows, dropout
+from ..kernels import BatchNormFinish, LayerNormFinish, Lookup, SparseRows, dropout, finish
 
-Features: TypeAlias = Tensor | SparseRows
+Features: TypeAlias = Tensor | SparseRows | Lookup
 Count: TypeAlias = Annotated[int, Ge(1)]
 Positive: TypeAlias = Annotated[float, Gt(0)]
 Rate: TypeAlias = Annotated[float, Ge(0), Lt(1)]
@@ -68,9 +68,21 @@ class Dropout(nn.Module):
         self.rate = rate
 
     def forward(self, h: Features) -> Features:
-        if not self.training:
+        if not (self.training and self.rate):
             return h
-        return h.dropout(self.rate) if isinstance(h, SparseRows) else dropout(h, self.rate)
+        return dropout(h, self.rate) if isinstance(h, Tensor) else h.dropout(self.rate)
+
+
+class Finish(NamedTuple):
+    """What follows a norm, and shares its pass over the rows."""
+
+    relu: bool = False
+    rate: float = 0.0
+    """Of dropout."""
+    residual: Tensor | None = None
+
+
+NOTHING = Finish()
 
 
 class BatchNorm(nn.BatchNorm1d):
@@ -79,15 +91,23 @@ class BatchNorm(nn.BatchNorm1d):
     A single row has no variance, so it is normalised by the running statistics and leaves them alone.
     """
 
-    def forward(self, input: Tensor, mask: Tensor | None = None) -> Tensor:
-        if mask is None or not self.training:
-            learns = self.training and len(input) > 1
-            return F.batch_norm(input, self.running_mean, self.running_var, self.weight, self.bias, learns)
-        return input.index_put((mask,), self.forward(input[mask]))
+    def forward(self, input: Tensor, mask: Tensor | None = None, then: Finish = NOTHING) -> Tensor:
+        running = self.running_mean, self.running_var
+        if mask is not None and self.training:
+            return finish(input.index_put((mask,), self.forward(input[mask])), *then)
+        if self.training and len(input) > 1:
+            operation = BatchNormFinish(self.eps, then.relu, then.rate, running=running)
+            return operation(input, self.weight, self.bias, then.residual)
+        return finish(F.batch_norm(input, *running, self.weight, self.bias), *then)
 
 
 class LayerNorm(nn.LayerNorm):
     """Layer norm, callable like `BatchNorm`. Rows do not affect each other, so it needs no mask."""
 
-    def forward(self, input: Tensor, mask: Tensor | None = None) -> Tensor:
-        return super().forward(input)
+    def forward(self, input: Tensor, mask: Tensor | None = None, then: Finish = NOTHING) -> Tensor:
+        return LayerNormFinish(self.eps, then.relu, then.rate)(input, self.weight, self.bias, then.residual)
+
+
+def relu_of_layer_norm(x: Tensor, residual: Tensor | None) -> Tensor:
+    """ReLU(LayerNorm(x)) + residual, for a norm without parameters."""
+    return LayerNormFinish(1e-5, True, 0.0)(x, x.new_ones(x.shape[1]), x.new_zeros(x.shape[1]), residual)

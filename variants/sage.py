@@ -47,7 +47,7 @@ class SAGE(MessagePassing):
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
         edge = {} if edge_feat is None else {"e": self.edge_linear(edge_feat)}
-        neighbours = self.propagate(graph, src={"h": self.linear(h_src)}, edge=edge)
+        neighbours = self.propagate(graph, src={"h": h_src}, edge=edge, linear=self.linear)
         # ReLU commutes with the maximum.
         return self.self_linear(h_dst) + self.output(
             neighbours.relu() if self.aggregator == "max" else neighbours

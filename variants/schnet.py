@@ -3,8 +3,9 @@ import math
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..kernels import Lookup
 from .dgl_setup import fn
-from .geometry import cosine_cutoff, edge_vectors, gaussians
+from .geometry import pair_distances
 from .graphs import Graph
 from .message_passing import MessagePassing, NodeInput, split_input, whole_graph
 from .parts import Count, Positive, Projection
@@ -38,10 +39,11 @@ class SchNet(MessagePassing):
 
     def forward(self, graph: Graph, h: NodeInput, pos: Tensor) -> Tensor:
         graph = whole_graph(graph, self)
-        lengths, _ = edge_vectors(graph, pos)
-        filters = shifted_softplus(self.filter_hidden(gaussians(lengths, self.cutoff, self.num_gaussians)))
-        filters = self.filter_output(filters) * cosine_cutoff(lengths, self.cutoff)
+        expanded, cutoffs, pair_of_edge = pair_distances(graph, pos, self.cutoff, self.num_gaussians)
+        filters = self.filter_output(shifted_softplus(self.filter_hidden(expanded))) * cutoffs
         sums = self.propagate(
-            graph, src={"h": self.linear(split_input(graph, h)[0])}, edge={"filter": filters}
+            graph,
+            src={"h": self.linear(split_input(graph, h)[0])},
+            edge={"filter": Lookup(filters, pair_of_edge)},
         )
         return self.output(shifted_softplus(self.hidden(sums)))

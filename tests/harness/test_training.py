@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from gnngrid.harness.optimizer import Adam
 from gnngrid.harness.training import Training, evaluate, fit
 from gnngrid.tasks import Metric, NodeClassification
 from gnngrid.variants import NotApplicableError
@@ -110,3 +111,17 @@ def test_a_budget_picks_the_largest_width_within_it(variant, step):
 
 def test_another_seed_gives_another_run():
     assert train(make_cell("train.epochs=2", "split=0", "seed=1"))[1] != train(make_cell("train.epochs=2"))[1]
+
+
+@pytest.mark.parametrize("stock", [torch.optim.Adam, torch.optim.AdamW])
+def test_the_optimiser_takes_torchs_steps(stock):
+    ours = [torch.randn(5, 3, requires_grad=True) for _ in range(2)]
+    theirs = [each.detach().clone().requires_grad_() for each in ours]
+    optimizer, reference = Adam(ours, 0.1, stock is torch.optim.AdamW), stock(theirs, 0.05, weight_decay=0.1)
+    for step in range(5):
+        for parameters in (ours, theirs):
+            sum(each.sin().sum() for each in parameters[: 1 + step % 2]).backward()
+        optimizer.step(0.05)
+        reference.step()
+        reference.zero_grad()
+    torch.testing.assert_close(ours, theirs)

@@ -69,7 +69,7 @@ def test_each_layer_gets_its_fanout_of_real_edges():
     task = NodeClassification(data, sampling=True)
     batch = task._samplers["train"].sample(next(task.batches("train", np.random.default_rng(0))), task.fanout)
     assert [set(hop.graph.dst.degrees().tolist()) for hop in batch.hops] == [{25}, {10}]
-    first, ids = batch.hops[0].graph, torch.cdist(batch.node_feat, data.features).argmin(dim=1)
+    first, ids = batch.hops[0].graph, torch.cdist(batch.node_feat.to_dense(), data.features).argmin(dim=1)
     assert torch.isin(
         ids[first.src.ids] * 1000 + ids[first.dst.ids], data.edges[0] * 1000 + data.edges[1]
     ).all()

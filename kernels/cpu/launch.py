@@ -1,0 +1,102 @@
+"""Calling a compiled loop with tensors, on torch's threads."""
+
+import os
+import threading
+import zlib
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+# Sums may be reordered, and NaN stays NaN.
+OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
+# Work is cut into this many pieces on any number of threads, so that their number changes no sum.
+PIECES = 64
+NONE = np.empty(0, np.float32)
+
+# With OpenMP, Numba uses torch's own threads. A second pool would fight them for the cores.
+numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # pyright: ignore[reportAttributeAccessIssue]
+
+# Numba's cache would notice an edit only in a loop's own file.
+SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+_is_forked = False
+_own = threading.local()
+inner: Any = numba.njit(forceinline=True, _nrt=False, **OPTIONS)
+prange: Any = numba.prange
+
+
+def _note_fork() -> None:
+    """Numba ends a forked process, such as a data loader's worker, that uses its parent's OpenMP."""
+    global _is_forked
+    _is_forked = True
+
+
+def is_compiled_for(*tensors: Tensor | None) -> bool:
+    return not _is_forked and all(
+        each is None or (each.dtype is torch.float32 and each.is_cpu) for each in tensors
+    )
+
+
+def serial(function: Callable[..., Any], parallel: bool = False) -> Callable[..., Any]:
+    """Tensors arrive as flat arrays, and None as an empty one. So a loop is compiled only once."""
+    # Parallel loops make no arrays, and counting references to those they get would slow them by half.
+    options = OPTIONS | {"parallel": parallel, "_nrt": not parallel}
+    function.__qualname__ += f"_{SOURCES:x}"
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except RuntimeError:
+        # There is no folder to keep it in.
+        compiled = numba.njit(**options)(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        if parallel:
+            _follow_torchs_threads()
+        return compiled(*[_as_array(each) for each in arguments])
+
+    return call
+
+
+def parallel(function: Callable[..., Any]) -> Callable[..., Any]:
+    return serial(function, parallel=True)
+
+
+def _follow_torchs_threads() -> None:
+    if getattr(_own, "threads", 0) != (threads := torch.get_num_threads()):
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # pyright: ignore
+        # Starting its threads, Numba sets OpenMP's count, which is also torch's.
+        torch.set_num_threads(threads)
+        if not hasattr(_own, "threads") and hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=_note_fork)
+        _own.threads = threads
+
+
+def _as_array(value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return (value.detach() if value.requires_grad else value).contiguous().numpy().ravel()
+    return NONE if value is None else value
+
+
+def random_key() -> int:
+    """For `draw`, from torch's generator."""
+    return int(torch.empty((), dtype=torch.int64).random_())
+
+
+@inner
+def draw(key: int, counter: int) -> Any:
+    """32 random bits for each counter, from two rounds of a hash that each take half of the key."""
+    x = np.uint32(np.uint32(counter) * np.uint32(0x9E3779B1) + np.uint32(key))
+    x = np.uint32(np.uint32(x ^ np.uint32(x >> np.uint32(16))) * np.uint32(0x21F0AAAD) + np.uint32(key >> 31))
+    x = np.uint32(np.uint32(x ^ np.uint32(x >> np.uint32(15))) * np.uint32(0x735A2D97))
+    return np.uint32(x ^ np.uint32(x >> np.uint32(15)))
+
+
+@inner
+def even_piece(piece: int, rows: int) -> tuple[int, int]:
+    return np.int64(piece) * rows // PIECES, (np.int64(piece) + 1) * rows // PIECES  # pyright: ignore

@@ -1,0 +1,181 @@
+"""What follows a layer, in one pass over its rows: norm, ReLU, dropout and residual.
+
+A forward loop writes a byte for each element: whether it passed the ReLU and the dropout.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .launch import PIECES, draw, even_piece, inner, parallel, prange
+
+
+@inner
+def _passes(value: Any, index: Any, relu: bool, key: int, dropped: int) -> Any:
+    return (draw(key, index) >= np.uint32(dropped)) & ~((value <= 0) & relu)
+
+
+@parallel
+def finish(
+    x: Any, residual: Any, relu: bool, key: int, dropped: int, gain: Any, passed: Any, out: Any
+) -> None:
+    for piece in prange(PIECES):
+        start, stop = even_piece(piece, len(x))
+        # In blocks, so that the second loop finds its numbers in the cache.
+        for block in range(start, stop, 4096):
+            first, last = np.uint64(block), np.uint64(min(block + 4096, stop))
+            for index in range(first, last):
+                passes = _passes(x[index], index, relu, key, dropped)
+                out[index], passed[index] = x[index] * (gain if passes else np.float32(0)), passes
+            if len(residual):
+                for index in range(first, last):
+                    out[index] += residual[index]
+
+
+@parallel
+def masked(x: Any, passed: Any, gain: Any, out: Any) -> None:
+    for index in prange(np.uint64(len(x))):
+        out[index] = x[index] * (gain if passed[index] else np.float32(0))
+
+
+@parallel
+def row_statistics(x: Any, width: int, epsilon: Any, means: Any, scales: Any) -> None:
+    for row in prange(len(means)):
+        values, mean, squares = x[row * width :], np.float32(0), np.float32(0)
+        for column in range(width):
+            mean += values[column]
+        mean /= np.float32(width)
+        for column in range(width):
+            squares += (values[column] - mean) * (values[column] - mean)
+        means[row], scales[row] = mean, np.float32(1) / np.sqrt(squares / np.float32(width) + epsilon)
+
+
+@parallel
+def column_moments(x: Any, width: int, centres: Any, sums: Any) -> None:
+    """For each piece of the rows, the sums of x − centre and of its square."""
+    for piece in prange(PIECES):
+        firsts, seconds = sums[2 * piece * width :], sums[(2 * piece + 1) * width :]
+        start, stop = even_piece(piece, len(x) // width)
+        for row in range(start, stop):
+            values = x[row * width :]
+            for column in range(width):
+                firsts[column] += values[column] - centres[column]
+                seconds[column] += (values[column] - centres[column]) * (values[column] - centres[column])
+
+
+@parallel
+def normalize_and_finish(
+    x: Any,
+    width: int,
+    by_row: bool,
+    means: Any,
+    scales: Any,
+    weight: Any,
+    bias: Any,
+    residual: Any,
+    relu: bool,
+    key: int,
+    dropped: int,
+    gain: Any,
+    passed: Any,
+    out: Any,
+) -> None:
+    """`means` and `scales` are the rows' or else the columns'."""
+    for row in prange(len(x) // width):
+        start = row * width
+        values, results, flags = x[start:], out[start:], passed[start:]
+        if by_row:
+            mean, scale = means[row], scales[row]
+            for column in range(width):
+                results[column] = (values[column] - mean) * scale * weight[column] + bias[column]
+        else:
+            for column in range(width):
+                results[column] = (values[column] - means[column]) * scales[column] * weight[column] + bias[
+                    column
+                ]
+        if len(passed):
+            for column in range(width):
+                passes = _passes(results[column], start + column, relu, key, dropped)
+                results[column] *= gain if passes else np.float32(0)
+                flags[column] = passes
+        if len(residual):
+            values = residual[start:]
+            for column in range(width):
+                results[column] += values[column]
+
+
+@inner
+def _through_mask(grad: Any, passed: Any, gain: Any, start: int, width: int, results: Any) -> None:
+    grads, flags = grad[start:], passed[start:]
+    if len(passed):
+        for column in range(width):
+            results[column] = grads[column] * (gain if flags[column] else np.float32(0))
+    else:
+        for column in range(width):
+            results[column] = grads[column]
+
+
+@parallel
+def layer_norm_gradients(
+    x: Any,
+    width: int,
+    means: Any,
+    scales: Any,
+    weight: Any,
+    grad: Any,
+    passed: Any,
+    gain: Any,
+    sums: Any,
+    out: Any,
+) -> None:
+    """`sums` gets each piece's gradients of the bias and of the weight."""
+    for piece in prange(PIECES):
+        of_bias, of_weight = sums[2 * piece * width :], sums[(2 * piece + 1) * width :]
+        start, stop = even_piece(piece, len(means))
+        for row in range(start, stop):
+            values, results, mean, scale = x[row * width :], out[row * width :], means[row], scales[row]
+            _through_mask(grad, passed, gain, row * width, width, results)
+            plain = aligned = np.float32(0)
+            for column in range(width):
+                plain += results[column] * weight[column]
+                aligned += results[column] * weight[column] * (values[column] - mean)
+            for column in range(width):
+                of_bias[column] += results[column]
+                of_weight[column] += results[column] * (values[column] - mean) * scale
+            plain, aligned = plain / np.float32(width), aligned * scale * scale / np.float32(width)
+            for column in range(width):
+                results[column] = scale * (
+                    results[column] * weight[column] - plain - (values[column] - mean) * aligned
+                )
+
+
+@parallel
+def batch_norm_sums(
+    x: Any, width: int, means: Any, scales: Any, grad: Any, passed: Any, gain: Any, sums: Any, out: Any
+) -> None:
+    """`sums` as for layer norm. `out` gets the gradient of the norm's output."""
+    for piece in prange(PIECES):
+        of_bias, of_weight = sums[2 * piece * width :], sums[(2 * piece + 1) * width :]
+        start, stop = even_piece(piece, len(x) // width)
+        for row in range(start, stop):
+            values, results = x[row * width :], out[row * width :]
+            _through_mask(grad, passed, gain, row * width, width, results)
+            for column in range(width):
+                of_bias[column] += results[column]
+                of_weight[column] += results[column] * (values[column] - means[column]) * scales[column]
+
+
+@parallel
+def batch_norm_gradients(
+    x: Any, width: int, means: Any, scales: Any, weight: Any, averages: Any, out: Any
+) -> None:
+    """`averages` are the totals of `batch_norm_sums` over the number of rows."""
+    for row in prange(len(x) // width):
+        values, results, aligned = x[row * width :], out[row * width :], averages[width:]
+        for column in range(width):
+            normalized = (values[column] - means[column]) * scales[column]
+            results[column] = (
+                (results[column] - averages[column] - normalized * aligned[column])
+                * scales[column]
+                * weight[column]
+            )

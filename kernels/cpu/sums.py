@@ -1,0 +1,188 @@
+"""Sums over each node's edges, and products along them. `ends` are the other nodes, in `edges`' order."""
+
+from typing import Any
+
+import numpy as np
+
+from .lanes import LANES, load, multiply_add, prefetch, repeat, store, total
+from .launch import PIECES, inner, parallel, prange
+from .sorting import AHEAD
+
+LINE = 16
+
+
+@inner
+def _fetch_row(x: Any, start: int, width: int) -> None:
+    for column in range(0, width, LINE):
+        prefetch(x, start + column)
+
+
+@parallel
+def weighted_sum(
+    pieces: Any, offsets: Any, edges: Any, ends: Any, weight: Any, x: Any, heads: int, width: int, out: Any
+) -> None:
+    """`width` is a head's. Columns go in blocks that stay in registers over all of a node's edges."""
+    stride, is_shuffled = heads * width, len(edges) > 0
+    for piece in prange(PIECES):
+        for node in range(pieces[piece], pieces[piece + 1]):
+            start, stop = np.uint64(offsets[node]), np.uint64(offsets[node + 1])
+            for head in range(heads):
+                column, last, scale = head * width, (head + 1) * width, repeat(1.0)
+                while column < last:
+                    a = b = c = d = repeat(0.0)
+                    left, at = last - column, node * stride + column
+                    if left >= 4 * LANES:
+                        for place in range(start, stop):
+                            prefetch(x, ends[place + np.uint64(AHEAD)] * stride + column)
+                            prefetch(x, ends[place + np.uint64(AHEAD)] * stride + column + LINE)
+                            if is_shuffled:
+                                prefetch(weight, edges[place + np.uint64(AHEAD)] * heads)
+                                scale = repeat(weight[np.uint64(edges[place] * heads + head)])
+                            elif len(weight):
+                                scale = repeat(weight[np.uint64(np.int64(place) * heads + head)])
+                            row = ends[place] * stride + column
+                            a = multiply_add(scale, load(x, row), a)
+                            b = multiply_add(scale, load(x, row + LANES), b)
+                            c = multiply_add(scale, load(x, row + 2 * LANES), c)
+                            d = multiply_add(scale, load(x, row + 3 * LANES), d)
+                        store(out, at + 2 * LANES, c, left)
+                        store(out, at + 3 * LANES, d, left)
+                        column += 4 * LANES
+                    else:
+                        for place in range(start, stop):
+                            prefetch(x, ends[place + np.uint64(AHEAD)] * stride + column)
+                            if is_shuffled:
+                                prefetch(weight, edges[place + np.uint64(AHEAD)] * heads)
+                                scale = repeat(weight[np.uint64(edges[place] * heads + head)])
+                            elif len(weight):
+                                scale = repeat(weight[np.uint64(np.int64(place) * heads + head)])
+                            row = ends[place] * stride + column
+                            a = multiply_add(scale, load(x, row, left), a)
+                            if left > LANES:
+                                b = multiply_add(scale, load(x, row + LANES, left - LANES), b)
+                        column += 2 * LANES
+                    store(out, at, a, left)
+                    if left > LANES:
+                        store(out, at + LANES, b, left - LANES)
+
+
+@parallel
+def edge_dot(
+    pieces: Any, offsets: Any, edges: Any, ends: Any, x: Any, own: Any, heads: int, width: int, out: Any
+) -> None:
+    stride = heads * width
+    for piece in prange(PIECES):
+        for node in range(pieces[piece], pieces[piece + 1]):
+            for place in range(offsets[node], offsets[node + 1]):
+                _fetch_row(x, ends[np.uint64(place + AHEAD // 2)] * stride, stride)
+                row, at = ends[np.uint64(place)] * stride, edges[np.uint64(place)] * heads
+                for head in range(heads):
+                    dot, column, last = repeat(0.0), head * width, (head + 1) * width
+                    while column + LANES <= last:
+                        dot = multiply_add(load(x, row + column), load(own, node * stride + column), dot)
+                        column += LANES
+                    if column < last:
+                        left = last - column
+                        dot = multiply_add(
+                            load(x, row + column, left), load(own, node * stride + column, left), dot
+                        )
+                    out[np.uint64(at + head)] = total(dot)
+
+
+@parallel
+def product_sum(
+    pieces: Any, offsets: Any, x_ends: Any, y_ends: Any, x: Any, y: Any, width: int, out: Any
+) -> None:
+    for piece in prange(PIECES):
+        for node in range(pieces[piece], pieces[piece + 1]):
+            for column in range(0, width, 2 * LANES):
+                a, b, left = repeat(0.0), repeat(0.0), width - column
+                for place in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+                    prefetch(x, x_ends[place + np.uint64(AHEAD)] * width + column)
+                    prefetch(y, y_ends[place + np.uint64(AHEAD)] * width + column)
+                    i, j = x_ends[place] * width + column, y_ends[place] * width + column
+                    a = multiply_add(load(x, i, left), load(y, j, left), a)
+                    b = multiply_add(load(x, i + LANES, left - LANES), load(y, j + LANES, left - LANES), b)
+                store(out, node * width + column, a, left)
+                if left > LANES:
+                    store(out, node * width + column + LANES, b, left - LANES)
+
+
+@parallel
+def relu_sum(
+    pieces: Any, offsets: Any, edges: Any, ends: Any, x: Any, e: Any, weight: Any, width: int, out: Any
+) -> None:
+    for piece in prange(PIECES):
+        for node in range(pieces[piece], pieces[piece + 1]):
+            sums = out[node * width :]
+            for column in range(width):
+                sums[column] = 0
+            for place in range(offsets[node], offsets[node + 1]):
+                row, own = x[ends[place] * width :], e[edges[place] * width :]
+                scale = weight[edges[place]] if len(weight) else np.float32(1)
+                for column in range(width):
+                    z = row[column] + own[column]
+                    sums[column] += scale * (np.float32(0) if z <= 0 else z)
+
+
+@parallel
+def relu_sum_gradients(
+    pieces: Any,
+    offsets: Any,
+    edges: Any,
+    ends: Any,
+    x: Any,
+    e: Any,
+    weight: Any,
+    grad: Any,
+    width: int,
+    grad_x: Any,
+    grad_e: Any,
+) -> None:
+    """Over the edges grouped by source."""
+    for piece in prange(PIECES):
+        for node in range(pieces[piece], pieces[piece + 1]):
+            row, sums = x[node * width :], grad_x[node * width :]
+            for column in range(width):
+                sums[column] = 0
+            for place in range(offsets[node], offsets[node + 1]):
+                own, passed, grads = (
+                    e[edges[place] * width :],
+                    grad_e[edges[place] * width :],
+                    grad[ends[place] * width :],
+                )
+                scale = weight[edges[place]] if len(weight) else np.float32(1)
+                for column in range(width):
+                    passed[column] = grads[column] * (
+                        scale if row[column] + own[column] > 0 else np.float32(0)
+                    )
+                for column in range(width):
+                    sums[column] += passed[column]
+
+
+@parallel
+def winners(pieces: Any, offsets: Any, ends: Any, x: Any, width: int, maxima: Any, out: Any) -> None:
+    """For each node and column, the maximum and the first neighbour that has it; else 0 and −1."""
+    for piece in prange(PIECES):
+        for node in range(pieces[piece], pieces[piece + 1]):
+            best, chosen = maxima[node * width : (node + 1) * width], out[node * width : (node + 1) * width]
+            for column in range(width):
+                best[column], chosen[column] = 0, -1
+            for place in range(offsets[node], offsets[node + 1]):
+                _fetch_row(x, ends[place + AHEAD // 2] * width, width)
+                row, end = x[ends[place] * width :], np.int32(ends[place])
+                for column in range(width):
+                    value = row[column]
+                    wins = (value > best[column]) | (value != value) | (chosen[column] < 0)
+                    best[column] = value if wins else best[column]
+                    chosen[column] = end if wins else chosen[column]
+
+
+@parallel
+def to_winners(chosen: Any, grad: Any, width: int, out: Any) -> None:
+    """Each thread has columns of its own."""
+    for block in prange((width + LINE - 1) // LINE):
+        for node in range(len(chosen) // width):
+            for column in range(block * LINE, min((block + 1) * LINE, width)):
+                if chosen[node * width + column] >= 0:
+                    out[chosen[node * width + column] * width + column] += grad[node * width + column]

@@ -1,0 +1,44 @@
+"""Rows of a table that are named and not yet copied."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from .finish import dropout
+from .structure import Ends, Structure
+from .weighted_sum import weighted_sum
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """Such as each edge's relation state, or a block's input features, where it acts like `SparseRows`."""
+
+    table: Tensor
+    rows: Ends
+
+    @property
+    def shape(self) -> torch.Size:
+        return self.rows.ids.shape + self.table.shape[1:]
+
+    def __len__(self) -> int:
+        return len(self.rows.ids)
+
+    def to_dense(self) -> Tensor:
+        if not self.table.requires_grad:
+            return self.table.index_select(0, self.rows.ids)
+        return weighted_sum(Structure(self.rows, Ends.one_each(len(self), self.table.device)), self.table)
+
+    def __matmul__(self, matrix: Tensor) -> Tensor:
+        return self.to_dense() @ matrix
+
+    def first(self, count: int) -> Lookup:
+        return Lookup(self.table, Ends(self.rows.ids[:count], self.rows.size))
+
+    def dropout(self, rate: float) -> Tensor:
+        return dropout(self.to_dense(), rate)
+
+    def to(self, device: torch.device) -> Lookup | Tensor:
+        return self if device == self.table.device else self.to_dense().to(device)

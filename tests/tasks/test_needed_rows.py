@@ -1,0 +1,88 @@
+"""Computing only the nodes that a loss or a score depends on changes neither."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from gnngrid.tasks import Model, NodeClassification
+from gnngrid.tasks.data import communities
+from gnngrid.variants import GCN, Stack
+from support import VARIANTS, assert_same, make_cell
+
+
+def small_parts(rows, is_sparse=False, **changes):
+    data = communities(300, 3)
+    features = data.features * (torch.rand(data.features.shape) < 0.1) if is_sparse else data.features
+    loops = torch.arange(20).expand(2, -1)
+    edges = torch.cat([data.edges[:, : data.edges.shape[1] * 3 // 4], loops], dim=1)
+    split = {part: each[:rows] for part, each in data.splits[0].items()}
+    extras = {name: make(edges.shape[1]) for name, make in changes.items()}
+    return NodeClassification(replace(data, edges=edges, features=features, splits=[split], **extras))
+
+
+def assert_like_the_whole_graph(task, model):
+    (batch,) = task.batches("train", np.random.default_rng(0))
+    whole = model.encoder(batch).nodes[-1][batch.queries]
+    assert_same(task._states(model, batch), whole, list(model.encoder.parameters()), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("variant", [each for each in VARIANTS if each not in ("schnet", "dimenet")])
+@pytest.mark.parametrize("rows", [3, 100])
+def test_blocks_give_what_the_whole_graph_gives(variant, rows):
+    cell = make_cell(f"variant={variant}")
+    edge_inputs = {
+        "edge_weight": torch.rand,
+        "edge_type": lambda count: torch.randint(3, (count,)),
+        "edge_feat": lambda count: torch.randn(count, 2),
+    }
+    for task, stack in (
+        (small_parts(rows, is_sparse=True), Stack(hidden=8)),
+        (small_parts(rows), Stack(hidden=8, layers=3, residual=True, norm="layer")),
+        (small_parts(rows, **edge_inputs), Stack(hidden=8, layers=3, embed=True, residual=True)),
+    ):
+        model = Model(task, cell.variant, stack)
+        assert_like_the_whole_graph(task, model)
+        assert any(needed for _, needed in task._needed.values()) == model.encoder.layers[0].takes_blocks
+
+
+class TwoHops(GCN):
+    def forward(self, graph, h):
+        return super().forward(graph, super().forward(graph, h))
+
+
+@pytest.mark.parametrize(
+    ("layer", "settings"),
+    [
+        (TwoHops, {}),
+        (GCN, {"norm": "batch"}),
+        (GCN, {"virtual_node": True}),
+        (GCN, {"jumping_knowledge": "sum"}),
+    ],
+)
+def test_what_looks_further_gets_the_whole_graph(layer, settings):
+    task = small_parts(3)
+    model = Model(task, partial(layer), Stack(hidden=16, **settings))
+    assert_like_the_whole_graph(task, model)
+    assert not task._needed
+
+
+def test_sums_of_a_tasks_features_are_not_kept_once_they_change():
+    task = small_parts(100)
+    (batch,) = task.batches("train", np.random.default_rng(0))
+    layer, graph, x = GCN(16, 4), batch.hops[0].graph, batch.node_feat
+    layer(graph, x)
+    assert_same(layer(graph, x.requires_grad_()), layer(graph, x * 1), [x], atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(layer(graph, x.requires_grad_(False).add_(1)), layer(graph, x.clone()))
+
+
+def test_a_subclass_gets_a_tensor_of_sampled_features():
+    class Doubled(GCN):
+        def forward(self, graph, h):
+            return super().forward(graph, 2 * h)
+
+    task = NodeClassification(communities(100, 3), sampling=True)
+    batch = next(task.batches("train", np.random.default_rng(0)))
+    assert task.loss(Model(task, partial(Doubled), Stack()), batch).isfinite()
