@@ -1,14 +1,18 @@
-"""What the peers' training scripts share."""
+"""What the peers' training scripts share: the stack around their layers, built from gnngrid's config."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import torch
-from torch import nn
+import torch.nn.functional as F
+from torch import Tensor, nn
 
 Epoch: TypeAlias = Callable[[], float]
-"""Trains for one epoch and returns the validation score."""
+"""Trains for one epoch, or one step, and returns the validation score."""
 Config: TypeAlias = dict[str, Any]
+# Past the default of 8, a model with graph breaks would partly run uncompiled.
+torch._dynamo.config.recompile_limit = 64
+NORMS = {"none": nn.Identity, "batch": nn.BatchNorm1d, "layer": nn.LayerNorm}
 
 
 def adam(model: nn.Module, config: Config) -> torch.optim.Adam:
@@ -17,7 +21,76 @@ def adam(model: nn.Module, config: Config) -> torch.optim.Adam:
     return torch.optim.Adam(model.parameters(), train["lr"], weight_decay=train["weight_decay"], fused=True)
 
 
-def step(optimizer: torch.optim.Optimizer, loss: torch.Tensor) -> None:
+def step(optimizer: torch.optim.Optimizer, loss: Tensor, clip: float | None = None) -> None:
     optimizer.zero_grad()
     loss.backward()
+    if clip is not None:
+        nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], clip)
     optimizer.step()
+
+
+class Stack(nn.Module):
+    """`new_layer(inputs, outputs, is_last)` gives a layer that takes the graph, `h` and the edges' input.
+
+    Where it returns a pair, the second is the next layer's input for edges.
+    """
+
+    def __init__(
+        self,
+        new_layer: Callable,
+        config: Config,
+        features: int,
+        outputs: int,
+        embedding: nn.Module | None,
+        tied: bool = False,
+    ) -> None:
+        super().__init__()
+        self.settings = model = config["model"]
+        self.has_head, self.embedding, depth = model["head"], embedding, model["layers"]
+        widths = [model["hidden"] if embedding else features, *[model["hidden"]] * depth]
+        if not self.has_head:
+            widths[-1] = outputs
+        layers = [new_layer(widths[i], widths[i + 1], i == depth - 1) for i in range(1 if tied else depth)]
+        self.layers = nn.ModuleList(layers * depth if tied else layers)
+        self.norms = nn.ModuleList(NORMS[model["norm"]](width) for width in widths[1:])
+        self.activation = nn.Identity() if model["activation"] == "none" else getattr(F, model["activation"])
+
+    def forward(self, graph: Any, h: Tensor, edges: Any = None) -> Tensor:
+        model, last = self.settings, len(self.layers) - 1
+        if self.embedding is not None:
+            h = self.embedding(h)
+        for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
+            z = layer(graph[depth] if isinstance(graph, list) else graph, h, edges)
+            if isinstance(z, tuple):
+                z, edges = z
+            if depth == last and not self.has_head:
+                return z
+            z = self.activation(norm(z)) if model["final_activation"] or depth < last else norm(z)
+            z = F.dropout(z, model["dropout"], self.training)
+            h = z + h[: len(z)] if model["residual"] and (depth or self.embedding) else z
+        return h
+
+
+class Call(nn.Module):
+    """Gives stock modules the call that `Stack` makes."""
+
+    def __init__(self, call: Callable, *modules: nn.Module) -> None:
+        super().__init__()
+        self.call, self.parts = call, nn.ModuleList(modules)
+
+    def forward(self, graph: Any, h: Tensor, edges: Any) -> Any:
+        return self.call(graph, h, edges, *self.parts)
+
+
+def dgl_layer(conv: nn.Module) -> Call:
+    return Call(lambda graph, h, _, conv: conv(graph, h).flatten(1), conv)
+
+
+def pyg_layer(conv: nn.Module) -> Call:
+    return Call(lambda graph, h, _, conv: conv(h, graph), conv)
+
+
+def gin_mlp(inputs: int, outputs: int, variant: Config) -> nn.Module:
+    wide = variant["expansion"] * outputs
+    norm = nn.BatchNorm1d(wide) if variant["batch_norm"] else nn.Identity()
+    return nn.Sequential(nn.Linear(inputs, wide), norm, nn.ReLU(), nn.Linear(wide, outputs))

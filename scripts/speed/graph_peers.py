@@ -1,7 +1,9 @@
-"""OGB's GIN for molecules, on the stock GINE layers and data loaders."""
+"""Molecule models on the libraries' stock layers and data loaders. Where there is no stock layer for the
+model, it is written with the library's own operations."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from typing import Any
 
 import dgl
@@ -9,11 +11,12 @@ import dgl.nn
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
-from common import Config, Epoch, adam, step
+from common import Call, Config, Epoch, Stack, adam, gin_mlp, step
 from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
+from torch_geometric.utils import degree, scatter
 
 from gnngrid.tasks.packed_graphs import EVALUATION_BATCH
 
@@ -28,40 +31,110 @@ class Embeddings(nn.ModuleList):
         return sum(table(categories[:, column]) for column, table in enumerate(self))
 
 
-class Net(nn.Module):
-    def __init__(self, conv: Callable[[nn.Module], nn.Module], data: Any, config: Config) -> None:
-        super().__init__()
-        width, depth, self.rate = (config["model"][key] for key in ("hidden", "layers", "dropout"))
-        wide = 2 * width
-        self.atoms = Embeddings(data.node_vocabulary, width)
-        self.bonds = nn.ModuleList(Embeddings(data.edge_vocabulary, width) for _ in range(depth))
-        self.convs = nn.ModuleList(
-            conv(
-                nn.Sequential(nn.Linear(width, wide), nn.BatchNorm1d(wide), nn.ReLU(), nn.Linear(wide, width))
-            )
-            for _ in range(depth)
+class DglOps:
+    """The few operations that the hand-written layers need."""
+
+    in_degrees = staticmethod(lambda graph, h: graph.in_degrees().float())
+    src_times_dst = staticmethod(lambda graph, x: dgl.ops.u_mul_v(graph, x, x))
+    src_plus_dst = staticmethod(dgl.ops.u_add_v)
+    src_plus_edge = staticmethod(dgl.ops.u_add_e)
+    edge_sum = staticmethod(lambda graph, values, h: dgl.ops.copy_e_sum(graph, values))
+    weighted_sum = staticmethod(dgl.ops.u_mul_e_sum)
+
+
+class PygOps:
+    in_degrees = staticmethod(lambda edges, h: degree(edges[1], h.shape[0]))
+    src_times_dst = staticmethod(lambda edges, x: x[edges[0]] * x[edges[1]])
+    src_plus_dst = staticmethod(lambda edges, a, b: a.index_select(0, edges[0]) + b.index_select(0, edges[1]))
+    src_plus_edge = staticmethod(lambda edges, x, e: x.index_select(0, edges[0]) + e)
+    edge_sum = staticmethod(lambda edges, values, h: scatter(values, edges[1], dim_size=h.shape[0]))
+    weighted_sum = staticmethod(
+        lambda edges, x, e: scatter(x.index_select(0, edges[0]) * e, edges[1], dim_size=x.shape[0])
+    )
+
+
+def _gcn(
+    ops: Any, graph: Any, h: Tensor, bonds: Tensor, linear: nn.Module, embed: nn.Module, root: nn.Embedding
+) -> Tensor:
+    z, degrees = linear(h), ops.in_degrees(graph, h)[:, None] + 1
+    messages = ops.src_times_dst(graph, degrees.rsqrt()) * ops.src_plus_edge(graph, z, embed(bonds)).relu()
+    return ops.edge_sum(graph, messages, z) + (z + root.weight).relu() / degrees
+
+
+def _gated(ops: Any, graph: Any, h: Tensor, edges: Tensor, *maps: nn.Module) -> tuple[Tensor, Tensor]:
+    own, value, src_gate, dst_gate, edge_gate = maps
+    e = ops.src_plus_dst(graph, src_gate(h), dst_gate(h)) + edge_gate(edges)
+    gate, states = e.sigmoid(), F.layer_norm(e, e.shape[1:]).relu()
+    out = own(h) + ops.weighted_sum(graph, value(h), gate) / (ops.edge_sum(graph, gate, h) + 1e-6)
+    return out, states + edges if edges.shape == e.shape else states
+
+
+def _layer(
+    library: str, name: str, data: Any, config: Config, depths: Iterator[int], width: int, *_: Any
+) -> nn.Module:
+    is_dgl, bonds, variant = library == "dgl", Embeddings(data.edge_vocabulary, width), config["variant"]
+    ops, relations = DglOps if is_dgl else PygOps, data.edge_vocabulary[0]
+
+    def stock(conv: nn.Module, graph: Any, h: Tensor, edges: Tensor) -> Tensor:
+        return conv(graph, h, edges) if is_dgl else conv(h, graph, edges)
+
+    if name == "gcn":
+        return Call(partial(_gcn, ops), nn.Linear(width, width), bonds, nn.Embedding(1, width))
+    if name == "gatedgcn":
+        edge_gate = nn.Linear(width, width) if next(depths) else bonds
+        return Call(partial(_gated, ops), *(nn.Linear(width, width) for _ in range(4)), edge_gate)
+    if name == "gin":
+        mlp = gin_mlp(width, width, variant)
+        conv = dgl.nn.GINEConv(mlp, learn_eps=True) if is_dgl else pyg.GINEConv(mlp, train_eps=True)
+        return Call(lambda graph, h, e, conv, embed: stock(conv, graph, h, embed(e)), conv, bonds)
+    if (library, name) == ("dgl", "ggnn"):
+        return Call(
+            lambda graph, h, e, conv: conv(graph, h, e[:, 0]),
+            dgl.nn.GatedGraphConv(width, width, 1, relations),
         )
-        self.norms = nn.ModuleList(nn.BatchNorm1d(width) for _ in range(depth))
-        self.head = nn.Linear(width, 1)
-
-    def forward(self, graph: Any, atoms: Tensor, bonds: Tensor) -> Tensor:
-        h = self.atoms(atoms)
-        for conv, embed, norm in zip(self.convs, self.bonds, self.norms, strict=True):
-            h = norm(
-                conv(h, graph, embed(bonds)) if isinstance(graph, Tensor) else conv(graph, h, embed(bonds))
-            )
-            h = F.dropout(h if conv is self.convs[-1] else h.relu(), self.rate, self.training)
-        return h
-
-
-def _molecules(data: Any) -> Iterator[tuple[Tensor, ...]]:
-    nodes, edges = data.node_counts.tolist(), data.edge_counts.tolist()
-    atoms, bonds = data.features.long().split(nodes), data.edge_feat.long().split(edges)
-    return zip(data.edges.split(edges, dim=1), atoms, bonds, data.targets, strict=True)
+    gru = nn.GRUCell(width, width)
+    if name == "ggnn":
+        conv = pyg.RGCNConv(width, width, relations, aggr="add", root_weight=False)
+        return Call(lambda graph, h, e, conv, gru: gru(conv(h, graph, e[:, 0]), h), conv, gru)
+    hidden = variant["edge_hidden"]
+    network = nn.Sequential(
+        Embeddings(data.edge_vocabulary, hidden), nn.ReLU(), nn.Linear(hidden, width * width)
+    )
+    conv = (
+        dgl.nn.NNConv(width, width, network, "sum")
+        if is_dgl
+        else pyg.NNConv(width, width, network, root_weight=False)
+    )
+    return Call(lambda graph, h, e, conv, gru: gru(stock(conv, graph, h, e), h), conv, gru)
 
 
-def _epoch(model: Net, predict: Callable, loader: Callable, items: list, data: Any, config: Config) -> Epoch:
-    train, valid = ([items[row] for row in data.splits[0][part].tolist()] for part in ("train", "valid"))
+def _model(library: str, name: str, data: Any, config: Config) -> nn.ModuleDict:
+    width, new_layer = config["model"]["hidden"], partial(_layer, library, name, data, config, count())
+    atoms = Embeddings(data.node_vocabulary, width)
+    parts = {
+        "stack": Stack(new_layer, config, 0, 0, atoms, tied=name in ("ggnn", "mpnn")),
+        "head": nn.Linear(width, 1),
+    }
+    if config["model"]["readout"] == "set2set":
+        pool = dgl.nn.Set2Set(width, 3, 1) if library == "dgl" else pyg.Set2Set(width, 3)
+        parts |= {"pool": pool, "head": nn.Linear(2 * width, 1)}
+    return nn.ModuleDict(parts)
+
+
+def _molecules(data: Any, part: str) -> Iterator[tuple[Tensor, ...]]:
+    nodes, counts = data.node_counts.tolist(), data.edge_counts.tolist()
+    atoms, bonds, edges = (
+        data.features.long().split(nodes),
+        data.edge_feat.long().split(counts),
+        data.edges.split(counts, dim=1),
+    )
+    return ((edges[row], atoms[row], bonds[row], data.targets[row]) for row in data.splits[0][part].tolist())
+
+
+def _epoch(
+    model: nn.Module, predict: Callable, loader: Callable, item: Callable, data: Any, config: Config
+) -> Epoch:
+    train, valid = ([item(*each) for each in _molecules(data, part)] for part in ("train", "valid"))
     training = loader(train, batch_size=config["task"]["batch_size"], shuffle=True)
     validation, optimizer = loader(valid, batch_size=EVALUATION_BATCH), adam(model, config)
 
@@ -78,30 +151,38 @@ def _epoch(model: Net, predict: Callable, loader: Callable, items: list, data: A
 
 
 def dgl_script(name: str, data: Any, config: Config) -> Epoch:
-    model, items = Net(partial(dgl.nn.GINEConv, learn_eps=True), data, config), []
-    for edges, atoms, bonds, target in _molecules(data):
+    model: Any = _model("dgl", name, data, config)
+
+    def item(edges: Tensor, atoms: Tensor, bonds: Tensor, target: Tensor) -> tuple[Any, Tensor]:
         graph = dgl.graph(tuple(edges), num_nodes=len(atoms))
         graph.ndata["x"], graph.edata["x"] = atoms, bonds
-        items.append((graph, target))
+        return graph, target
 
     def predict(batch: Any) -> tuple[Tensor, Tensor]:
         graph, targets = batch
-        h = model(graph, graph.ndata["x"], graph.edata["x"])
-        return model.head(dgl.ops.segment_reduce(graph.batch_num_nodes(), h, "mean")), targets
+        h = model.stack(graph, graph.ndata["x"], graph.edata["x"])
+        h = (
+            model.pool(graph, h)
+            if "pool" in model
+            else dgl.ops.segment_reduce(graph.batch_num_nodes(), h, "mean")
+        )
+        return model.head(h), targets
 
-    return _epoch(model, predict, dgl.dataloading.GraphDataLoader, items, data, config)
+    return _epoch(model, predict, dgl.dataloading.GraphDataLoader, item, data, config)
 
 
 def pyg_script(compiled: bool, name: str, data: Any, config: Config) -> Epoch:
-    model = Net(partial(pyg.GINEConv, train_eps=True), data, config)
-    encode = torch.compile(model, dynamic=True) if compiled else model
-    items = [Data(atoms, edges, bonds, target[None]) for edges, atoms, bonds, target in _molecules(data)]
+    model: Any = _model("pyg", name, data, config)
+    encode = torch.compile(model.stack, dynamic=True) if compiled else model.stack
+    pool = model.pool if "pool" in model else pyg.global_mean_pool
+
+    def item(edges: Tensor, atoms: Tensor, bonds: Tensor, target: Tensor) -> Data:
+        return Data(atoms, edges, bonds, target[None])
 
     def predict(batch: Any) -> tuple[Tensor, Tensor]:
-        h = encode(batch.edge_index, batch.x, batch.edge_attr)
-        return model.head(pyg.global_mean_pool(h, batch.batch)), batch.y
+        return model.head(pool(encode(batch.edge_index, batch.x, batch.edge_attr), batch.batch)), batch.y
 
-    return _epoch(model, predict, DataLoader, items, data, config)
+    return _epoch(model, predict, DataLoader, item, data, config)
 
 
 PEERS: dict[str, Callable[..., Epoch]] = {

@@ -1,4 +1,4 @@
-"""One residual R-GCN layer with DistMult, trained as gnngrid trains it, on the stock layers."""
+"""A training step of link prediction or recommendation, as gnngrid makes it, on the libraries' layers."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,62 +9,131 @@ import dgl.nn
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
-from common import Config, Epoch, adam, step
+from common import Call, Config, Epoch, Stack, adam, step
 from torch import Tensor, nn
-
-from gnngrid.tasks.ranks import KnownAnswers, filtered_ranks
-
-
-def _dgl_layer(conv: nn.Module, h: Tensor, facts: Tensor) -> Tensor:
-    src, types, dst = facts[facts[:, 1].argsort()].T.contiguous()
-    norm = 1 / torch.bincount(dst)[dst, None]
-    return conv(dgl.graph((src, dst), num_nodes=len(h)), h, types, norm)
+from torch_geometric.utils import scatter
 
 
-def _pyg_layer(conv: nn.Module, h: Tensor, facts: Tensor) -> Tensor:
-    return conv(h, facts[:, [0, 2]].T, facts[:, 1])
+def _dgl_rgcn(facts: Tensor, h: Tensor, _: Tensor, conv: nn.Module) -> Tensor:
+    src, types, dst = facts.T.contiguous()
+    return conv(dgl.graph((src, dst), num_nodes=len(h)), h, types, 1 / torch.bincount(dst)[dst, None])
 
 
-def script(conv_class: Callable, call: Callable, name: str, data: Any, config: Config) -> Epoch:
-    entities, relations, width = len(data.entities), len(data.relations), config["model"]["hidden"]
-    conv = conv_class(width, width, 2 * relations)
+def _compgcn(
+    library: str, facts: Tensor, h: Tensor, z: Tensor, loop: nn.Embedding, *maps: nn.Module
+) -> tuple[Tensor, Tensor]:
+    own, relations, *directions = maps
+    out = own(h * loop.weight)
+    for half, linear in zip(facts.chunk(2), directions, strict=True):
+        src, types, dst = half.T.contiguous()
+        if library == "dgl":
+            means = dgl.ops.u_mul_e_mean(dgl.graph((src, dst), num_nodes=len(h)), h, z.index_select(0, types))
+        else:
+            means = scatter(
+                h.index_select(0, src) * z.index_select(0, types), dst, dim_size=len(h), reduce="mean"
+            )
+        out = out + linear(means)
+    return out, relations(z)
+
+
+def _layer(library: str, name: str, relations: int, variant: Config, width: int, *_: Any) -> nn.Module:
+    if name == "compgcn":
+        return Call(
+            partial(_compgcn, library), nn.Embedding(1, width), *(nn.Linear(width, width) for _ in range(4))
+        )
+    blocks = variant["blocks"] if variant["blocks"] > 1 else None
+    if library == "dgl":
+        return Call(_dgl_rgcn, dgl.nn.RelGraphConv(width, width, relations, blocks and "bdd", blocks))
+    conv = pyg.RGCNConv(width, width, relations, num_blocks=blocks)
+    return Call(lambda facts, h, _, conv: conv(h, facts[:, [0, 2]].T, facts[:, 1]), conv)
+
+
+def _asked_and_shown(train: Tensor, config: Config) -> tuple[Tensor, Tensor]:
+    steps = -(-len(train) // config["task"]["batch_size"])
+    rows = torch.randperm(len(train))[: -(-len(train) // steps)]
+    return train[rows], train[torch.ones(len(train), dtype=torch.bool).index_fill(0, rows, False)]
+
+
+def script(library: str, compiled: bool, name: str, data: Any, config: Config) -> Epoch | None:
+    # RGCNConv's loop over hundreds of relations does not compile in any useful time.
+    if compiled and name == "rgcn":
+        return None
+    entities, relations, task = len(data.entities), len(data.relations), config["task"]
     tables = nn.ParameterList(
-        nn.init.xavier_uniform_(torch.empty(n, width)) for n in (entities, 2 * relations)
+        nn.init.xavier_uniform_(torch.empty(n, config["model"]["hidden"])) for n in (entities, 2 * relations)
     )
-    optimizer = adam(nn.ModuleList([conv, tables]), config)
-    train, valid = (data.triples[data.splits[0][part]] for part in ("train", "valid"))
+    stack = Stack(
+        partial(_layer, library, name, 2 * relations, config["variant"]), config, 0, 0, nn.Identity()
+    )
+    optimizer, train = adam(nn.ModuleList([stack, tables]), config), data.triples[data.splits[0]["train"]]
+    encode = torch.compile(stack) if compiled else stack
 
     def both_ways(triples: Tensor) -> Tensor:
         return torch.cat([triples, triples.flip(1) + torch.tensor([0, relations, 0])])
 
-    def scorer(shown: Tensor, training: bool) -> Callable[[Tensor], Tensor]:
-        h = call(conv, tables[0], both_ways(shown))
-        h = tables[0] + F.dropout(h, config["model"]["dropout"], training)
-        rate = config["task"]["decoder_dropout"]
-        return lambda facts: F.dropout(h[facts[:, 0]] * tables[1][facts[:, 1]], rate, training) @ h.T
+    def one_step() -> float:
+        facts, shown = map(both_ways, _asked_and_shown(train, config))
+        h = encode(shown, *tables)
+        asked = F.dropout(
+            F.embedding(facts[:, 0], h) * F.embedding(facts[:, 1], tables[1]), task["decoder_dropout"]
+        )
+        if task["negatives"] is None:
+            loss = F.cross_entropy(asked @ h.T, facts[:, 2])
+        else:
+            wrong = asked @ h[torch.randperm(entities)[: task["negatives"]]].T
+            loss = F.softplus(wrong.logsumexp(1) - (asked * F.embedding(facts[:, 2], h)).sum(1)).mean()
+        step(optimizer, loss)
+        return 0.0
 
-    # Neither library ranks in bulk, so the peers get gnngrid's ranking.
-    known = KnownAnswers(both_ways(torch.cat([train, valid])), entities)
-
-    def epoch() -> float:
-        for rows in torch.randperm(len(train)).tensor_split(-(-len(train) // config["task"]["batch_size"])):
-            shown, facts = (
-                torch.ones(len(train), dtype=torch.bool).index_fill(0, rows, False),
-                both_ways(train[rows]),
-            )
-            step(optimizer, F.cross_entropy(scorer(train[shown], training=True)(facts), facts[:, 2]))
-        with torch.no_grad():
-            return (
-                filtered_ranks(scorer(train, training=False), both_ways(valid), known)
-                .reciprocal()
-                .mean()
-                .item()
-            )
-
-    return epoch
+    return one_step
 
 
-PEERS: dict[str, Callable[..., Epoch]] = {
-    "DGL": partial(script, dgl.nn.RelGraphConv, _dgl_layer),
-    "PyG": partial(script, pyg.RGCNConv, _pyg_layer),
+def _pinsage(
+    graph: Any, h: Tensor, _: None, neighbour: nn.Module, own: nn.Module, linear: nn.Module
+) -> Tensor:
+    visits = graph.edata["weights"].float()[:, None]
+    pooled = dgl.ops.u_mul_e_sum(graph, neighbour(h).relu(), visits) / dgl.ops.copy_e_sum(
+        graph, visits
+    ).clamp(min=1)
+    return own(h) + linear(pooled)
+
+
+def pinsage_script(name: str, data: Any, config: Config) -> Epoch:
+    """With DGL's random walk sampler. There are no hard negatives, which gnngrid's first epoch lacks too."""
+    width, (items, features), task, walks = (
+        config["model"]["hidden"],
+        data.features.shape,
+        config["task"],
+        config["variant"],
+    )
+    stack = Stack(
+        lambda *_: Call(_pinsage, *(nn.Linear(width, width) for _ in range(3))),
+        config,
+        0,
+        0,
+        nn.Linear(features, width),
+    )
+    head, train = nn.Linear(width, width), data.triples[data.splits[0]["train"]][:, ::2]
+    optimizer = adam(nn.ModuleList([stack, head]), config)
+
+    def one_step() -> float:
+        pairs, shown = (torch.cat([each, each.flip(1)]) for each in _asked_and_shown(train, config))
+        graph = dgl.graph(tuple(shown.T), num_nodes=items)
+        sampler = dgl.sampling.RandomWalkNeighborSampler(
+            graph, walks["walk_length"], 0, walks["walks"], walks["neighbours"]
+        )
+        h = F.normalize(head(stack(sampler(torch.arange(items)), data.features)))
+        asked, negatives = F.embedding(pairs[:, 0], h), h[torch.randperm(items)[: task["negatives"]]]
+        right = (asked * F.embedding(pairs[:, 1], h)).sum(dim=1, keepdim=True)
+        step(optimizer, (asked @ negatives.T - right + task["margin"]).relu().mean())
+        return 0.0
+
+    return one_step
+
+
+PEERS: dict[str, Callable[..., Epoch | None]] = {
+    "DGL": partial(script, "dgl", False),
+    "PyG": partial(script, "pyg", False),
+    "PyG compiled": partial(script, "pyg", True),
 }
+RECOMMENDERS = {"DGL": pinsage_script}

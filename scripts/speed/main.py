@@ -8,125 +8,166 @@ os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 import argparse
 import resource
 import sys
-import tempfile
-import time
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
+from fnmatch import fnmatch
 from functools import partial
-from io import StringIO
 from statistics import median
+from typing import Any
+from unittest.mock import patch
 
-from gnngrid.harness import run
-from gnngrid.harness.cell import Cell
-from gnngrid.harness.request import Request
+from gnngrid.tasks import data
+from gnngrid.tasks.data import read_ogb_molecules
 
 # isort: split
 # After gnngrid, which prepares DGL's import.
+import energy_peers
 import graph_peers
 import layers
 import link_peers
 import node_peers
+import ranking_peer
 import torch
 import whole_job
-from common import Epoch
-
-Turn = Callable[[], tuple[float, float]]
-"""Returns the seconds for one repetition, and a validation score."""
+from turns import WHOLE_RUN, Measured, Turn, gnngrid_turn, new_cell, peer_turn, warmed_up
 
 MEMORY_CAP = 20 * 2**30
+BY_HAND = "PyG, sparse features"
 COLUMNS = ["gnngrid", "DGL", "PyG", "PyG CSR", "PyG compiled"]
 PEERS = {
     "NodeClassification": node_peers.PEERS,
     "GraphPrediction": graph_peers.PEERS,
     "LinkPrediction": link_peers.PEERS,
+    "Recommendation": link_peers.RECOMMENDERS,
+    "EnergyPrediction": energy_peers.PEERS,
 }
-
 GCN = "variant=gcn model.hidden=16 model.input_dropout=0.5"
-LARGE = (
-    "task=communities task.data.nodes=170000 task.data.degree=15 task.data.features=128 "
-    "model.hidden=128 model.embed=false model.head=false model.residual=false model.norm=none"
-)
+SMALL_GRAPHS = ("cora", "citeseer", "pubmed")
+FOUR = ("gcn", "sage", "gat", "gin")
+# Of molhiv's molecules every 32nd is used: a whole epoch would take each contender two minutes.
+THINNING = {"molhiv": 32, "molbace": 3}
 
 
-def new_cell(overrides: str) -> Cell:
-    return Cell(Request([*overrides.split(), "device=cpu"]).cells[0])
-
-
-def gnngrid_turn(overrides: str, epochs: int) -> tuple[float, float]:
-    """The seconds that a run records: building the model, training, logging to W&B, and testing."""
-    settings = [f"train.epochs={epochs}", "train.patience=null", "device=cpu", "wandb.mode=offline"]
-    with tempfile.TemporaryDirectory() as store, redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        (record,) = run(*overrides.split(), *settings, f"results='{store}'", multirun=False)
-    return record.seconds / epochs, record.valid[record.metric]
-
-
-def timed(epoch: Epoch, repetitions: int) -> tuple[float, float]:
-    start = time.perf_counter()
-    score = max(epoch() for _ in range(repetitions))
-    return (time.perf_counter() - start) / repetitions, score
-
-
-def warmed_up(epochs: dict[str, Epoch], repetitions: int) -> dict[str, Turn]:
-    turns: dict[str, Turn] = {}
-    for name, epoch in epochs.items():
-        try:
-            epoch()
-        except (RuntimeError, MemoryError) as error:
-            print(f"  {name} cannot run: {str(error).strip().splitlines()[0]}", file=sys.stderr)
-        else:
-            turns[name] = partial(timed, epoch, repetitions)
-    return turns
-
-
-def training(overrides: str, epochs: int) -> dict[str, Turn]:
+def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = None) -> dict[str, Turn]:
     cell = new_cell(overrides)
-    scripts = PEERS[type(cell.task).__name__]
-    peers = {name: script(cell.variant_name, cell.data, cell.config) for name, script in scripts.items()}
-    gnngrid_turn(overrides, 1)
-    return {"gnngrid": partial(gnngrid_turn, overrides, epochs)} | warmed_up(peers, epochs)
+    kind = type(cell.task).__name__
+    peers = {
+        name: script(cell.variant_name, cell.data, cell.config)
+        for name, script in (PEERS[kind] | (more_peers or {})).items()
+    }
+    # W&B gets a short run's epochs at its end, so gnngrid is timed over a run of the usual length.
+    ours = partial(
+        gnngrid_turn,
+        overrides,
+        WHOLE_RUN if cell.task_name in SMALL_GRAPHS else epochs,
+        kind in ("LinkPrediction", "Recommendation"),
+    )
+    return {"gnngrid": ours} | warmed_up(peers, epochs)
+
+
+def thinned(source: Any, name: str) -> Any:
+    whole = read_ogb_molecules(source=source, name=name)
+    return replace(
+        whole,
+        splits=[
+            {part: rows[:: THINNING[name.removeprefix("ogbg-")]] for part, rows in whole.splits[0].items()}
+        ],
+    )
+
+
+def once(contenders: dict[str, Callable[[], float]]) -> dict[str, Turn]:
+    """For what is too long to repeat."""
+    return {
+        name: partial(lambda measured: measured, peer_turn(each, 1, warm_up=False))
+        for name, each in contenders.items()
+    }
 
 
 def job() -> dict[str, Turn]:
-    configs = {name: new_cell(f"variant={name} task=cora").config for name in whole_job.VARIANTS}
-    return {name: partial(timed, each, 1) for name, each in whole_job.jobs(configs).items()}
+    return once(
+        whole_job.jobs({name: new_cell(f"variant={name} task=cora").config for name in whole_job.VARIANTS})
+    )
 
 
 WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
-    "cora-gcn": partial(training, f"task=cora {GCN}", 60),
-    "cora-gat": partial(training, "task=cora variant=gat", 40),
-    "pubmed-gcn": partial(training, f"task=pubmed {GCN}", 15),
-    "pubmed-gat": partial(training, "task=pubmed variant=gat", 10),
-    "large-gcn": partial(training, f"{LARGE} variant=gcn", 4),
-    "large-gat": partial(training, f"{LARGE} variant=gat +model.last_layer.heads=1", 3),
-    "molbace-gin": partial(training, "task=molbace variant=gin", 1),
-    "umls-rgcn": partial(training, "task=umls variant=rgcn variant.norm=relation variant.blocks=1", 3),
+    **{
+        f"{task}-{name}": partial(training, f"task={task} {settings}", 10, node_peers.SPARSE_FEATURES)
+        for task in ("cora", "citeseer")
+        for name, settings in (("gcn", GCN), ("gat", "variant=gat"))
+    },
+    **{
+        f"{task}-{name}": partial(training, f"task={task} variant={name}", 4)
+        for task in ("pubmed", "amazon_photo", "tolokers")
+        for name in FOUR
+    },
+    "hubs-gcn": partial(training, "task=hubs variant=gcn", 1),
+    "hubs-sage": partial(training, "task=hubs variant=sage", 1),
+    "hubs-gat": partial(training, "task=hubs variant=gat +model.last_layer.heads=1", 1),
+    "hubs-sage-sampled": partial(training, "task=hubs variant=sage task.sampling=true", 1),
+    "molhiv-gcn": partial(training, "task=molhiv variant=gcn", 1),
+    "molhiv-gin": partial(training, "task=molhiv variant=gin", 1),
+    "fb15k237-rgcn": partial(training, "task=fb15k237 variant=rgcn", 1),
+    "fb15k237-ranking": lambda: once(
+        ranking_peer.evaluations(new_cell("task=fb15k237 variant=mlp task.reciprocal=false"))
+    ),
+    **{
+        f"cora-{name}": partial(training, f"task=cora variant={name}", 10)
+        for name in ("mlp", "chebnet", "gatv2")
+    },
+    "minesweeper-transformer": partial(training, "task=minesweeper variant=transformer", 2),
+    **{
+        f"molbace-{name}": partial(training, f"task=molbace variant={name}", 1)
+        for name in ("ggnn", "mpnn", "gatedgcn")
+    },
+    "fb15k237-compgcn": partial(training, "task=fb15k237 variant=compgcn", 2),
+    "amazon_photo_links-pinsage": partial(
+        training, "task=amazon_photo_links variant=pinsage task.hard_negatives=0", 5
+    ),
+    **{
+        f"ethanol-{name}": partial(training, f"task=rmd17_ethanol variant={name}", 1)
+        for name in ("schnet", "dimenet")
+    },
     "cora-job": job,
-    **{f"layer-{name}": lambda name=name: warmed_up(layers.passes(name), 3) for name in layers.NAMES},
+    **{f"layer-{name}": lambda name=name: warmed_up(layers.passes(name), 5) for name in layers.NAMES},
 }
+
+
+def table_row(name: str, turns: list[dict[str, Measured]]) -> str:
+    times = {column: 1000 * median(each[column].seconds for each in turns) for column in turns[0]}
+    best = min(times.keys() - {"gnngrid", BY_HAND}, key=times.__getitem__)
+    cells = [f"{times[column]:,.1f}" if column in times else "" for column in COLUMNS]
+    other = [f"{column} {times[column]:,.1f}" for column in times if column not in COLUMNS]
+    ratio = f"{times[best] / times['gnngrid']:.1f}×" + (
+        f" ({times[BY_HAND] / times['gnngrid']:.1f}×)" if BY_HAND in times else ""
+    )
+    memory = [median(each[column].megabytes for each in turns) for column in ("gnngrid", best)]
+    megabytes = " / ".join(f"{each:,.0f}" for each in memory) if name != "cora-job" else ""
+    return f"| {' | '.join([name, *cells, ''.join(other), ratio, megabytes])} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
-    parser.add_argument("workloads", nargs="*", help=f"by default all of: {', '.join(WORKLOADS)}")
+    parser.add_argument(
+        "workloads", nargs="*", help=f"names or patterns; by default all of: {', '.join(WORKLOADS)}"
+    )
     parser.add_argument("--turns", type=int, default=3)
     arguments = parser.parse_args()
-    if unknown := set(arguments.workloads) - set(WORKLOADS):
-        parser.error(f"unknown workloads: {', '.join(unknown)}")
+    chosen = [name for pattern in arguments.workloads or "*" for name in WORKLOADS if fnmatch(name, pattern)]
+    if not chosen:
+        parser.error("no workload has such a name")
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     warnings.simplefilter("ignore")
-    print(f"| ms, on {torch.get_num_threads()} threads | {' | '.join(COLUMNS)} | fastest peer / gnngrid |")
-    print("|---" + "|--:" * (len(COLUMNS) + 1) + "|")
-    for name in arguments.workloads or WORKLOADS:
-        torch.compiler.reset()
-        contenders = WORKLOADS[name]()
-        results = [{column: turn() for column, turn in contenders.items()} for _ in range(arguments.turns)]
-        if scores := [f"{column} {score:.3f}" for column, (_, score) in results[0].items() if score]:
-            print(f"  validation scores after the first turn: {', '.join(scores)}", file=sys.stderr)
-        times = {column: 1000 * median(each[column][0] for each in results) for column in contenders}
-        ratio = min(times[peer] for peer in COLUMNS[1:] if peer in times) / times["gnngrid"]
-        cells = [f"{times[column]:,.1f}" if column in times else "" for column in COLUMNS]
-        print(f"| {name} | {' | '.join(cells)} | {ratio:.1f}× |", flush=True)
+    print(f"| ms, on {torch.get_num_threads()} threads | {' | '.join(COLUMNS)} | other | ratio | MB |")
+    print("|---" + "|--:" * (len(COLUMNS) + 3) + "|")
+    with patch.object(data, "read_ogb_molecules", thinned):
+        for name in chosen:
+            torch.compiler.reset()
+            contenders = WORKLOADS[name]()
+            turns = [{column: turn() for column, turn in contenders.items()} for _ in range(arguments.turns)]
+            if scores := [f"{column} {each.score:.4f}" for column, each in turns[0].items() if each.score]:
+                print(f"  validation scores: {', '.join(scores)}", file=sys.stderr)
+            print(table_row(name, turns), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Two-layer node classifiers, written as DGL's and PyG's examples are."""
+"""Node classifiers, written as DGL's and PyG's examples are."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,76 +9,152 @@ import dgl.nn
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
-from common import Config, Epoch, adam, step
+from common import Call, Config, Epoch, Stack, adam, dgl_layer, gin_mlp, pyg_layer, step
 from torch import Tensor, nn
 from torch_geometric.utils import to_torch_csr_tensor
 
+from gnngrid.tasks.metrics import METRICS
+
+LOOPED = ("gcn", "gat", "gatv2")
+TAKES_CSR = ("gcn", "sage", "gat", "gin")
+
+
+def _dgl_attention(graph: Any, h: Tensor, _: None, *linears: nn.Module, heads: int) -> Tensor:
+    query, key, value, own = (linear(h).view(len(h), heads, -1) for linear in linears)
+    weights = dgl.ops.edge_softmax(graph, dgl.ops.u_dot_v(graph, key, query) / key.shape[2] ** 0.5)
+    return (dgl.ops.u_mul_e_sum(graph, value, weights) + own).flatten(1)
+
+
+def _with_mlp(attention: nn.Module, width: int, expansion: int) -> Call:
+    def call(graph: Any, h: Tensor, edges: None, attention: nn.Module, mlp: nn.Module) -> Tensor:
+        z = attention(graph, h, edges)
+        return z + mlp(z)
+
+    wide = expansion * width
+    return Call(
+        call,
+        attention,
+        nn.Sequential(nn.LayerNorm(width), nn.Linear(width, wide), nn.ReLU(), nn.Linear(wide, width)),
+    )
+
+
+def _layer(library: str, name: str, config: Config, i: int, o: int, is_last: bool) -> nn.Module:
+    variant = config["variant"] | (config["model"]["last_layer"] if is_last else {})
+    heads, drop = variant.get("heads", 1), variant.get("attention_dropout")
+    if name == "mlp":
+        return Call(lambda _, h, __, linear: linear(h), nn.Linear(i, o))
+    if name == "transformer":
+        attention = pyg_layer(pyg.TransformerConv(i, o // heads, heads))
+        if library == "dgl":
+            attention = Call(partial(_dgl_attention, heads=heads), *(nn.Linear(i, o) for _ in range(4)))
+        return _with_mlp(attention, o, variant["expansion"])
+    if (library, name) == ("dgl", "chebnet"):
+        return Call(
+            lambda graph, h, _, conv: conv(graph, h, [2.0]), dgl.nn.ChebConv(i, o, variant["order"] + 1, None)
+        )
+    conv = {
+        ("dgl", "gcn"): lambda: dgl.nn.GraphConv(i, o),
+        ("dgl", "sage"): lambda: dgl.nn.SAGEConv(i, o, "mean"),
+        ("dgl", "gat"): lambda: dgl.nn.GATConv(i, o // heads, heads, attn_drop=drop),
+        ("dgl", "gatv2"): lambda: dgl.nn.GATv2Conv(i, o // heads, heads, attn_drop=drop),
+        ("dgl", "gin"): lambda: dgl.nn.GINConv(gin_mlp(i, o, variant), learn_eps=True),
+        ("pyg", "gcn"): lambda: pyg.GCNConv(i, o, cached=True),
+        ("pyg", "sage"): lambda: pyg.SAGEConv(i, o),
+        ("pyg", "gat"): lambda: pyg.GATConv(i, o // heads, heads, dropout=drop, add_self_loops=False),
+        ("pyg", "gatv2"): lambda: pyg.GATv2Conv(i, o // heads, heads, dropout=drop, add_self_loops=False),
+        ("pyg", "gin"): lambda: pyg.GINConv(gin_mlp(i, o, variant), train_eps=True),
+        ("pyg", "chebnet"): lambda: pyg.ChebConv(i, o, variant["order"] + 1),
+    }[library, name]()
+    return dgl_layer(conv) if library == "dgl" else pyg_layer(conv)
+
 
 class Net(nn.Module):
-    def __init__(self, first: nn.Module, second: nn.Module, config: Config, graph_first: bool) -> None:
+    def __init__(self, library: str, name: str, data: Any, config: Config) -> None:
         super().__init__()
-        self.first, self.second, self.graph_first = first, second, graph_first
-        self.rates = config["model"]["input_dropout"], config["model"]["dropout"]
-        self.activation = getattr(F, config["model"]["activation"])
+        model, features, outputs = config["model"], data.features.shape[1], data.classes
+        embedding = nn.Linear(features, model["hidden"]) if model["embed"] else None
+        self.stack = Stack(partial(_layer, library, name, config), config, features, outputs, embedding)
+        self.head = nn.Linear(model["hidden"], outputs) if model["head"] else nn.Identity()
+        self.rate = model["input_dropout"]
 
     def forward(self, graph: Any, x: Tensor) -> Tensor:
-        x = F.dropout(x, self.rates[0], self.training)
-        x = self.first(graph, x) if self.graph_first else self.first(x, graph)
-        x = F.dropout(self.activation(x.flatten(1)), self.rates[1], self.training)
-        return (self.second(graph, x) if self.graph_first else self.second(x, graph)).flatten(1)
+        if x.is_sparse_csr:
+            values = F.dropout(x.values(), self.rate, self.training)
+            x = torch.sparse_csr_tensor(x.crow_indices(), x.col_indices(), values, x.shape)
+        else:
+            x = F.dropout(x, self.rate, self.training)
+        return self.head(self.stack(graph, x))
 
 
-def _net(library: str, name: str, data: Any, config: Config) -> Net:
-    drop = config["variant"].get("attention_dropout")
-    layer = {
-        ("dgl", "gcn"): lambda i, o, _: dgl.nn.GraphConv(i, o),
-        ("dgl", "sage"): lambda i, o, _: dgl.nn.SAGEConv(i, o, "mean"),
-        ("dgl", "gat"): lambda i, o, heads: dgl.nn.GATConv(i, o // heads, heads, attn_drop=drop),
-        ("pyg", "gcn"): lambda i, o, _: pyg.GCNConv(i, o, cached=True),
-        ("pyg", "sage"): lambda i, o, _: pyg.SAGEConv(i, o),
-        ("pyg", "gat"): lambda i, o, heads: pyg.GATConv(
-            i, o // heads, heads, dropout=drop, add_self_loops=False
-        ),
-    }[library, name]
-    hidden, heads = config["model"]["hidden"], config["variant"].get("heads")
-    first, second = layer(data.features.shape[1], hidden, heads), layer(hidden, data.classes, 1)
-    return Net(first, second, config, graph_first=library != "pyg")
+def _features(data: Any, config: Config) -> Tensor:
+    return F.normalize(data.features, p=1) if config["task"]["normalize_rows"] else data.features
 
 
-def _epoch(model: Any, graph: Any, data: Any, config: Config) -> Epoch:
-    x = F.normalize(data.features, p=1) if config["task"]["normalize_rows"] else data.features
-    train, valid = data.splits[0]["train"], data.splits[0]["valid"]
-    optimizer = adam(model, config)
+def _validation(model: Any, graph: Any, x: Tensor, data: Any) -> float:
+    valid = data.splits[0]["valid"]
+    with torch.no_grad():
+        outputs, targets = model.eval()(graph, x)[valid], data.targets[valid]
+    if data.metric == "rocauc":
+        return METRICS["rocauc"].compute(outputs, targets)
+    return (outputs.argmax(1) == targets).float().mean().item()
+
+
+def _epoch(model: Any, graph: Any, x: Tensor, data: Any, config: Config) -> Epoch:
+    train, optimizer = data.splits[0]["train"], adam(model, config)
 
     def epoch() -> float:
         step(optimizer, F.cross_entropy(model.train()(graph, x)[train], data.targets[train]))
-        with torch.no_grad():
-            return (model.eval()(graph, x)[valid].argmax(1) == data.targets[valid]).float().mean().item()
+        return _validation(model, graph, x, data)
 
     return epoch
 
 
 def _dgl_graph(name: str, data: Any) -> Any:
     graph = dgl.graph(tuple(data.edges), num_nodes=len(data.features))
-    return graph if name == "sage" else dgl.add_self_loop(graph)
+    return dgl.add_self_loop(graph) if name in LOOPED else graph
 
 
 def dgl_script(name: str, data: Any, config: Config) -> Epoch:
-    return _epoch(_net("dgl", name, data, config), _dgl_graph(name, data), data, config)
+    model, graph, x = Net("dgl", name, data, config), _dgl_graph(name, data), _features(data, config)
+    if not config["task"]["sampling"]:
+        return _epoch(model, graph, x, data, config)
+    sampler, optimizer = dgl.dataloading.NeighborSampler(config["task"]["fanout"]), adam(model, config)
+    size = config["task"]["batch_size"]
+    loader = dgl.dataloading.DataLoader(
+        graph, data.splits[0]["train"], sampler, batch_size=size, shuffle=True
+    )
+
+    def epoch() -> float:
+        for sources, targets, blocks in loader:
+            step(optimizer, F.cross_entropy(model.train()(list(blocks), x[sources]), data.targets[targets]))
+        # On the whole graph at once, which is faster than the examples' inference in pieces.
+        return _validation(model, graph, x, data)
+
+    return epoch
 
 
-def pyg_script(form: str, name: str, data: Any, config: Config) -> Epoch:
+def pyg_script(form: str, name: str, data: Any, config: Config) -> Epoch | None:
+    # PyG's samplers need pyg-lib or torch-sparse, which have no wheels for this torch.
+    if config["task"]["sampling"] or (form == "csr" and name not in TAKES_CSR):
+        return None
     # Self-loops are added once here, to spare GATConv doing so in every call.
-    edges = torch.stack(_dgl_graph(name, data).edges())
-    if form == "csr":
-        edges = to_torch_csr_tensor(edges.flip(0), size=len(data.features))
-    model = _net("pyg", name, data, config)
-    return _epoch(torch.compile(model) if form == "compiled" else model, edges, data, config)
+    edges, x = torch.stack(_dgl_graph(name, data).edges()), _features(data, config)
+    if form == "csr" or (form == "sparse" and name == "gcn"):
+        edges = to_torch_csr_tensor(edges.flip(0), size=len(x))
+    model = Net("pyg", name, data, config)
+    return _epoch(
+        torch.compile(model) if form == "compiled" else model,
+        edges,
+        x.to_sparse_csr() if form == "sparse" else x,
+        data,
+        config,
+    )
 
 
-PEERS: dict[str, Callable[..., Epoch]] = {
+PEERS: dict[str, Callable[..., Epoch | None]] = {
     "DGL": dgl_script,
     "PyG": partial(pyg_script, "eager"),
     "PyG CSR": partial(pyg_script, "csr"),
     "PyG compiled": partial(pyg_script, "compiled"),
 }
+SPARSE_FEATURES = {"PyG, sparse features": partial(pyg_script, "sparse")}

@@ -1,9 +1,10 @@
-"""A whole job in a new process: three variants × three seeds × 200 epochs on Cora.
+"""A whole job in a new process: four variants × ten seeds × 200 epochs on Cora.
 
 Run as a script, with a peer's name, this file is that peer's job.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-VARIANTS, SEEDS, EPOCHS = ["gcn", "sage", "gat"], 3, 200
+VARIANTS, SEEDS, EPOCHS = ["gcn", "sage", "gat", "gin"], 10, 200
 
 
 def _gnngrid() -> float:
@@ -24,8 +25,12 @@ def _gnngrid() -> float:
         "wandb.mode=offline",
     ]
     with tempfile.TemporaryDirectory() as folder:
+        # As in the first command after installing, when the loops are still to be compiled.
+        cold = {"NUMBA_CACHE_DIR": folder}
         for words in (["run", "-m", *grid, f"train.epochs={EPOCHS}", "train.patience=null"], ["leaderboard"]):
-            subprocess.run([command, *words], cwd=folder, check=True, capture_output=True)
+            subprocess.run(
+                [command, *words], cwd=folder, env=os.environ | cold, check=True, capture_output=True
+            )
     return 0.0
 
 
@@ -50,11 +55,13 @@ if __name__ == "__main__":
 
     # isort: split
     import node_peers
+    import torch
 
     configs = json.load(sys.stdin)
     source = configs[VARIANTS[0]]["task"]["data"]["source"]
     data = read_planetoid(Source(source["folders"], source["url"], source["files"]))
     for variant, config in configs.items():
+        torch.compiler.reset()
         for _ in range(SEEDS):
             epoch = node_peers.PEERS[sys.argv[1]](variant, data, config)
             print(variant, max(epoch() for _ in range(EPOCHS)))

@@ -1,0 +1,135 @@
+"""One contender's turn: the time of an epoch, its score, and the memory that it takes."""
+
+import ctypes
+import gc
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from io import StringIO
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from gnngrid.harness import run
+from gnngrid.harness.cell import Cell
+from gnngrid.harness.progress import Progress
+from gnngrid.harness.request import Request
+from gnngrid.harness.tracking import Tracker
+from gnngrid.tasks.retrieval import Retrieval
+
+CONFIGS = Path(__file__).with_name("conf")
+WHOLE_RUN = 200
+
+
+class Measured(NamedTuple):
+    seconds: float
+    score: float
+    megabytes: float
+
+
+Turn = Callable[[], Measured]
+
+
+def _resident(field: str) -> float:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
+def _start_watching_memory() -> Callable[[], float]:
+    """Gives a function for how far the resident memory has risen at its peak since now."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _resident("VmRSS")
+    return lambda: _resident("VmHWM") - before
+
+
+def new_cell(overrides: str) -> Cell:
+    return Cell(Request([*overrides.split(), "device=cpu"], config_dir=CONFIGS).cells[0])
+
+
+def peer_turn(epoch: Callable[[], float], repetitions: int, warm_up: bool = True) -> Measured:
+    peak = _start_watching_memory()
+    # As for gnngrid, the first epoch of a turn is not timed.
+    if warm_up:
+        epoch()
+    start = time.perf_counter()
+    score = [epoch() for _ in range(repetitions)][-1]
+    return Measured((time.perf_counter() - start) / repetitions, score, peak())
+
+
+def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measured:
+    """Epochs of `gnngrid run`. With `single_steps`, an epoch is one step and no evaluation."""
+    marks: dict[Any, Any] = {}
+    update, batches, finish = Progress.update, Retrieval.batches, Tracker.finish
+
+    def start(progress: Progress) -> Progress:
+        # Before the first epoch, so that what is prepared and kept counts.
+        marks["peak"] = _start_watching_memory()
+        return progress
+
+    def mark(progress: Progress, row: dict[str, float]) -> None:
+        update(progress, row)
+        if row["epoch"] == repetitions + 2:
+            marks["end"], marks["megabytes"] = time.perf_counter(), marks["peak"]()
+            marks["score"] = row.get(progress.shown[1], 0.0)
+        if row["epoch"] == 2:
+            marks["start"] = time.perf_counter()
+
+    def finish_and_mark(tracker: Tracker) -> None:
+        before = time.perf_counter()
+        finish(tracker)
+        marks["end"] += (time.perf_counter() - before) * (repetitions == WHOLE_RUN)
+
+    epochs = repetitions + 2 + single_steps
+    settings = [
+        f"train.epochs={epochs}",
+        f"train.eval_every={epochs if single_steps else 1}",
+        "train.patience=null",
+    ]
+    with ExitStack() as stack:
+        store = stack.enter_context(tempfile.TemporaryDirectory())
+        for context in (
+            redirect_stdout(StringIO()),
+            redirect_stderr(StringIO()),
+            patch.object(Progress, "update", mark),
+        ):
+            stack.enter_context(context)
+        stack.enter_context(patch.object(Tracker, "finish", finish_and_mark))
+        stack.enter_context(patch.object(Progress, "__enter__", start))
+        if single_steps:
+            stack.enter_context(patch.object(Retrieval, "batches", lambda *given: islice(batches(*given), 1)))
+        (record,) = run(
+            *overrides.split(),
+            *settings,
+            "device=cpu",
+            "wandb.mode=offline",
+            f"results='{store}'",
+            config_dir=CONFIGS,
+        )
+    assert record.status == "ok", record.reason
+    return Measured((marks["end"] - marks["start"]) / repetitions, marks["score"], marks["megabytes"])
+
+
+def warmed_up(epochs: dict[str, Any], repetitions: int) -> dict[str, Turn]:
+    """A peer that is 1.5 times as slow as another in a first turn gets no more, and keeps that figure."""
+    firsts = {}
+    for name, epoch in epochs.items():
+        try:
+            if epoch is not None:
+                if name == "PyG compiled":
+                    # A second epoch may compile again.
+                    epoch()
+                firsts[name] = peer_turn(epoch, repetitions)
+        except (RuntimeError, MemoryError) as error:
+            print(f"  {name} cannot run: {str(error).strip().splitlines()[0][:200]}", file=sys.stderr)
+    peers = [each.seconds for name, each in firsts.items() if name not in ("gnngrid", "PyG, sparse features")]
+    return {
+        name: (lambda first=first: first)
+        if first.seconds > 1.5 * min(peers) and name != "gnngrid"
+        else (lambda name=name: peer_turn(epochs[name], repetitions))
+        for name, first in firsts.items()
+    }
