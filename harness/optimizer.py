@@ -1,3 +1,4 @@
+# pyright: reportPrivateImportUsage=false
 """Adam and AdamW on torch's fused kernel.
 
 `torch.optim`'s classes run the same kernel, but import the compiler, which takes over a second, and their
@@ -16,7 +17,7 @@ BETAS, EPSILON = (0.9, 0.999), 1e-8
 class Adam:
     def __init__(self, parameters: Iterable[Tensor], weight_decay: float, is_decoupled: bool) -> None:
         self.parameters, self.weight_decay = list(parameters), weight_decay
-        self.kernel = torch._fused_adamw_ if is_decoupled else torch._fused_adam_
+        self.kernel: Any = torch._fused_adamw_ if is_decoupled else torch._fused_adam_
         self.state = [
             [
                 torch.zeros_like(each),

@@ -34,8 +34,11 @@ class Lookup:
     def __matmul__(self, matrix: Tensor) -> Tensor:
         return self.to_dense() @ matrix
 
+    def __getitem__(self, rows: Tensor | slice) -> Lookup:
+        return Lookup(self.table, Ends(self.rows.ids[rows], self.rows.size))
+
     def first(self, count: int) -> Lookup:
-        return Lookup(self.table, Ends(self.rows.ids[:count], self.rows.size))
+        return self[:count]
 
     def dropout(self, rate: float) -> Tensor:
         return dropout(self.to_dense(), rate)

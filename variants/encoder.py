@@ -168,7 +168,7 @@ class Encoder(nn.Module):
         return [*states, torch.stack(hidden).sum(dim=0) if kind == "sum" else torch.stack(hidden).amax(dim=0)]
 
 
-def _promises(layer: MessagePassing, name: str) -> bool:
+def _promises(layer: nn.Module, name: str) -> bool:
     """Not by inheritance, since a subclass may have changed what its parent promised."""
     is_built_in = type(layer).__module__.startswith(f"{__package__}.")
     return getattr(layer, name) and (is_built_in or name in vars(type(layer)))

@@ -76,7 +76,8 @@ class MessagePassing(nn.Module):
         return dgl_propagate(edges, self.message, self.reduce)
 
     def _before_linear(self, graph: Graph, src: Fields, edge: Fields, linear: Projection) -> Tensor | None:
-        h, structure = src["h"], structure_of(graph)
+        h: Any = src["h"]
+        structure = structure_of(graph)
         is_plain = (
             not isinstance(h, SparseRows)
             and len(src) == 1
@@ -100,9 +101,7 @@ class MessagePassing(nn.Module):
             return structure.memo[key][0]
         (inputs, outputs), sums = linear.weight.shape, SUM_COST * structure.num_edges
         # An input without a gradient needs no sum in the backward pass.
-        has_no_backward = (
-            torch.is_grad_enabled() and not (h.table if isinstance(h, Lookup) else h).requires_grad
-        )
+        has_no_backward = torch.is_grad_enabled() and not getattr(h, "requires_grad", False)
         cost_after = inputs * (structure.dst.size * outputs + sums / (1 + has_no_backward))
         cost_before = outputs * (structure.src.size * inputs + sums)
         if cost_after >= cost_before:

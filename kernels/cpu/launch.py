@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.core.config
 import numpy as np
 import torch
 from torch import Tensor
@@ -20,14 +21,14 @@ PIECES = 64
 NONE = np.empty(0, np.float32)
 
 # With OpenMP, Numba uses torch's own threads. A second pool would fight them for the cores.
-numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # pyright: ignore[reportAttributeAccessIssue]
+numba.core.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # pyright: ignore[reportAttributeAccessIssue]
 
 # Numba's cache would notice an edit only in a loop's own file.
 SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 _is_forked = False
 _own = threading.local()
-inner: Any = numba.njit(forceinline=True, _nrt=False, **OPTIONS)
+inner: Any = numba.njit(forceinline=True, _nrt=False, **OPTIONS)  # pyright: ignore[reportCallIssue]
 prange: Any = numba.prange
 
 
@@ -46,7 +47,7 @@ def is_compiled_for(*tensors: Tensor | None) -> bool:
 def serial(function: Callable[..., Any], parallel: bool = False) -> Callable[..., Any]:
     """Tensors arrive as flat arrays, and None as an empty one. So a loop is compiled only once."""
     # Parallel loops make no arrays, and counting references to those they get would slow them by half.
-    options = OPTIONS | {"parallel": parallel, "_nrt": not parallel}
+    options: dict[str, Any] = OPTIONS | {"parallel": parallel, "_nrt": not parallel}
     function.__qualname__ += f"_{SOURCES:x}"
     try:
         compiled = numba.njit(cache=True, **options)(function)
@@ -69,7 +70,7 @@ def parallel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _follow_torchs_threads() -> None:
     if getattr(_own, "threads", 0) != (threads := torch.get_num_threads()):
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # pyright: ignore
+        numba.set_num_threads(min(threads, numba.core.config.NUMBA_NUM_THREADS))  # pyright: ignore
         # Starting its threads, Numba sets OpenMP's count, which is also torch's.
         torch.set_num_threads(threads)
         if not hasattr(_own, "threads") and hasattr(os, "register_at_fork"):
