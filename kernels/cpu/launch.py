@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# Sums may be reordered, and NaN stays NaN.
-OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "nogil": True}
+# No fastmath: with it, a loop rounds differently when it is newly compiled and when it comes from disk.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True}
 # Work is cut into this many pieces on any number of threads, so that their number changes no sum.
 PIECES = 64
 NONE = np.empty(0, np.float32)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .lanes import LANES, add, load, multiply_add, repeat, total
 from .launch import PIECES, draw, even_piece, inner, parallel, prange
 
 
@@ -41,11 +42,15 @@ def masked(x: Any, passed: Any, gain: Any, out: Any) -> None:
 @parallel
 def row_statistics(x: Any, width: int, epsilon: Any, means: Any, scales: Any) -> None:
     for row in prange(len(means)):
-        values, mean, squares = x[row * width :], np.float32(0), np.float32(0)
-        for column in range(width):
-            mean += values[column]
-        mean /= np.float32(width)
-        for column in range(width):
+        values, sums, whole = x[row * width :], repeat(0.0), width - width % LANES
+        for column in range(0, width, LANES):
+            sums = add(sums, load(values, column, width - column))
+        mean, sums = total(sums) / np.float32(width), repeat(0.0)
+        for column in range(0, whole, LANES):
+            centred = add(load(values, column), repeat(-mean))
+            sums = multiply_add(centred, centred, sums)
+        squares = total(sums)
+        for column in range(whole, width):
             squares += (values[column] - mean) * (values[column] - mean)
         means[row], scales[row] = mean, np.float32(1) / np.sqrt(squares / np.float32(width) + epsilon)
 
@@ -135,10 +140,13 @@ def layer_norm_gradients(
         for row in range(start, stop):
             values, results, mean, scale = x[row * width :], out[row * width :], means[row], scales[row]
             _through_mask(grad, passed, gain, row * width, width, results)
-            plain = aligned = np.float32(0)
-            for column in range(width):
-                plain += results[column] * weight[column]
-                aligned += results[column] * weight[column] * (values[column] - mean)
+            plains = aligneds = zero = repeat(0.0)
+            for column in range(0, width, LANES):
+                left = width - column
+                weighted = multiply_add(load(results, column, left), load(weight, column, left), zero)
+                plains = add(plains, weighted)
+                aligneds = multiply_add(weighted, add(load(values, column, left), repeat(-mean)), aligneds)
+            plain, aligned = total(plains), total(aligneds)
             for column in range(width):
                 of_bias[column] += results[column]
                 of_weight[column] += results[column] * (values[column] - mean) * scale

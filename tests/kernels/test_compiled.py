@@ -1,5 +1,8 @@
 """The compiled loops, which run in float32, against plain torch in double precision."""
 
+import os
+import subprocess
+import sys
 from functools import partial
 from itertools import combinations
 
@@ -213,3 +216,17 @@ def test_a_forked_worker_can_use_the_kernels():
         multiprocessing_context="fork",
     )
     torch.testing.assert_close(next(iter(loader)), expected)
+
+
+def test_a_loop_gives_the_same_bits_newly_compiled_and_from_disk(tmp_path):
+    code = """
+import torch
+from gnngrid.kernels import LayerNormFinish
+torch.manual_seed(0)
+inputs = [torch.randn(shape, requires_grad=True) for shape in ((50, 32), 32, 32, (50, 32))]
+out = LayerNormFinish(1e-5, True, 0.3)(*inputs)
+print([each.tolist() for each in (out, *torch.autograd.grad(out, inputs, torch.randn_like(out)))])
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (subprocess.check_output([sys.executable, "-c", code], env=environment) for _ in range(2))
+    assert first == second
