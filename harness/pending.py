@@ -63,7 +63,7 @@ class Pending:
 
     def reserve(self, record: Record, sizes: Mapping[str, int]) -> None:
         """Take the space for the run's files now, so that a disk that fills up cannot cost its result."""
-        shutil.rmtree(self._stage, ignore_errors=True)
+        self.release_space()
         self._stage.mkdir(parents=True)
         (self.results / "runs").mkdir(exist_ok=True)
         for name, size in {**sizes, "run.json": len(record.to_json()) + RECORD_ROOM}.items():

@@ -36,8 +36,9 @@ class Planned:
         record = store.counting(self.stored) if self.stored else None
         if record is None or record.status == "failed" or self.is_refused:
             return None
-        is_outdated = record.environment.get("versions", {}).get("gnngrid") != version("gnngrid")
-        return None if record.status == "not applicable" and is_outdated else record
+        if record.status != "not applicable":
+            return record
+        return record if record.environment.get("versions", {}).get("gnngrid") == version("gnngrid") else None
 
 
 @contextmanager
