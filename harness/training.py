@@ -126,7 +126,7 @@ def _train_epoch(
         loss = sum(extras.losses, loss)
         loss.backward()
         if settings.clip is not None:
-            torch.nn.utils.clip_grad_norm_(model.parameters(), settings.clip)
+            torch.nn.utils.clip_grad_norm_(optimizer.parameters, settings.clip)
         optimizer.step(settings.learning_rate(epoch))
         series["train/loss"].append(loss.detach())
         for name, values in extras.diagnostics.items():

@@ -1,12 +1,14 @@
 """Fast message and reduce steps on plain tensors."""
 
 from .attention import additive_softmax, edge_softmax, head_dot, leaky_dot
+from .factors import Factors
 from .finish import BatchNormFinish, LayerNormFinish, dropout, finish
 from .full_attention import full_attention
 from .lookup import Lookup
 from .product_sum import product_sum
 from .ranges import concatenated_ranges, starts_of
 from .relations import relation_sum, typed_edges
+from .relu_sum import relu_sum
 from .sampling import sample_neighbours
 from .segments import (
     divide_by_degree,
@@ -14,9 +16,9 @@ from .segments import (
     gather_src,
     mean_weights,
     neighbour_max,
-    relu_sum,
     segment_sum,
 )
+from .softplus import shifted_softplus
 from .sparse_rows import SparseRows
 from .structure import Ends, Structure, constant, is_constant, prepared, take_rows
 from .walks import most_visited, walk_step
@@ -25,6 +27,7 @@ from .weighted_sum import edge_dot, weighted_sum
 __all__ = [
     "BatchNormFinish",
     "Ends",
+    "Factors",
     "LayerNormFinish",
     "Lookup",
     "SparseRows",
@@ -52,6 +55,7 @@ __all__ = [
     "relu_sum",
     "sample_neighbours",
     "segment_sum",
+    "shifted_softplus",
     "starts_of",
     "take_rows",
     "typed_edges",

@@ -29,7 +29,7 @@ class Lookup:
     def to_dense(self) -> Tensor:
         if not self.table.requires_grad:
             return self.table.index_select(0, self.rows.ids)
-        return weighted_sum(Structure(self.rows, Ends.one_each(len(self), self.table.device)), self.table)
+        return weighted_sum(Structure.gathering(self.rows), self.table)
 
     def __matmul__(self, matrix: Tensor) -> Tensor:
         return self.to_dense() @ matrix

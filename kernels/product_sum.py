@@ -17,7 +17,21 @@ def product_sum(x: Lookup, y: Lookup, out: Ends) -> Tensor:
 
     Each gradient is the same sum with the three ends in other roles, so it has derivatives of every order.
     """
-    return _ProductSum.apply(x.rows, y.rows, out, x.table, y.table)  # pyright: ignore[reportReturnType]
+    return _product_sum(x.rows, y.rows, out, x.table, y.table)
+
+
+def _product_sum(x_rows: Ends, y_rows: Ends, out: Ends, x: Tensor, y: Tensor) -> Tensor:
+    if torch.is_grad_enabled() and (x.requires_grad or y.requires_grad):
+        return _ProductSum.apply(x_rows, y_rows, out, x, y)  # pyright: ignore[reportReturnType]
+    if not is_compiled_for(x, y):
+        products = take_rows(x, x_rows.ids) * take_rows(y, y_rows.ids)
+        return weighted_sum(Structure(Ends.one_each(len(products), x.device), out), products)
+    row = x.shape[1:]
+    require_rows(x, x_rows.size, row)
+    require_rows(y, y_rows.size, row)
+    result = x.new_empty(out.size, *row)
+    sums.product_sum(*out.groups()[:2], out.across(x_rows), out.across(y_rows), x, y, row.numel(), result)
+    return result
 
 
 class _ProductSum(torch.autograd.Function):
@@ -25,23 +39,16 @@ class _ProductSum(torch.autograd.Function):
     def forward(ctx: Any, x_rows: Ends, y_rows: Ends, out: Ends, x: Tensor, y: Tensor) -> Tensor:
         ctx.ends = x_rows, y_rows, out
         ctx.save_for_backward(x, y)
-        if not is_compiled_for(x, y):
-            products = take_rows(x, x_rows.ids) * take_rows(y, y_rows.ids)
-            return weighted_sum(Structure(Ends.one_each(len(products), x.device), out), products)
-        require_rows(x, x_rows.size, y.shape[1:])
-        require_rows(y, y_rows.size, x.shape[1:])
-        result, ends = x.new_empty(out.size, *x.shape[1:]), (out.across(x_rows), out.across(y_rows))
-        sums.product_sum(*out.groups()[:2], *ends, x, y, x.shape[1:].numel(), result)
-        return result
+        return _product_sum(x_rows, y_rows, out, x, y)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         (x_rows, y_rows, out), (x, y) = ctx.ends, ctx.saved_tensors
-        grad, (needs_x, needs_y) = Lookup(grads[0], out), ctx.needs_input_grad[3:]
+        (grad,), (needs_x, needs_y) = grads, ctx.needs_input_grad[3:]
         return (
             None,
             None,
             None,
-            product_sum(grad, Lookup(y, y_rows), x_rows) if needs_x else None,
-            product_sum(grad, Lookup(x, x_rows), y_rows) if needs_y else None,
+            _product_sum(out, y_rows, x_rows, grad, y) if needs_x else None,
+            _product_sum(out, x_rows, y_rows, grad, x) if needs_y else None,
         )

@@ -37,9 +37,7 @@ class TypedEdges:
             )
         pair_of_edge, examples = self._pairs(self.src)
         return (
-            Structure(
-                Ends(self.src.ids[examples], self.src.size), Ends.one_each(len(examples), examples.device)
-            ),
+            Structure.gathering(Ends(self.src.ids[examples], self.src.size)),
             torch.bincount(self.types[examples], minlength=relations).tolist(),
             Structure(Ends(pair_of_edge, len(examples)), self.dst),
         )

@@ -53,11 +53,6 @@ def neighbour_max(structure: Structure, x: Tensor) -> Tensor:
     return _Max(structure)(x) if structure.num_edges else weighted_sum(structure, x)
 
 
-def relu_sum(structure: Structure, x: Tensor, edge_values: Tensor, weight: Tensor | None = None) -> Tensor:
-    """out[i] = Σ weight[e] · ReLU(x[j] + edge_values[e]) over the edges e = j → i."""
-    return _ReluSum(structure)(x, edge_values, weight)
-
-
 @dataclass
 class _Max(Operation):
     structure: Structure
@@ -82,34 +77,3 @@ class _Max(Operation):
         x, winners = inputs_and_kept
         sums.to_winners(winners, grad, x.shape[1:].numel(), grad_x := x.new_zeros(x.shape))
         return (grad_x,)
-
-
-@dataclass
-class _ReluSum(Operation):
-    structure: Structure
-
-    def fits(self, *inputs: Any) -> bool:
-        x, edge_values, weight = inputs
-        has_fixed_weights = weight is None or (weight.dim() == 1 and not weight.requires_grad)
-        return x.shape[1:] == edge_values.shape[1:] and has_fixed_weights
-
-    def plain(self, *inputs: Any) -> Tensor:
-        x, edge_values, weight = inputs
-        return segment_sum(self.structure, gather_src(self.structure, x).add_(edge_values).relu_(), weight)
-
-    def forward(self, *inputs: Any) -> tuple[Tensor, tuple[()]]:
-        (x, edge_values, weight), structure = inputs, self.structure
-        require_rows(x, structure.src.size, x.shape[1:])
-        require_rows(edge_values, structure.num_edges, x.shape[1:])
-        require_rows(weight, structure.num_edges, ())
-        out = x.new_empty(structure.dst.size, *x.shape[1:])
-        sums.relu_sum(*walk(structure), *inputs, x.shape[1:].numel(), out)
-        return out, ()
-
-    def backward(self, grad: Tensor, *inputs_and_kept: Any) -> tuple[Tensor | None, ...]:
-        x, edge_values, _ = inputs_and_kept
-        grads = x.new_empty(x.shape), x.new_empty(edge_values.shape)
-        sums.relu_sum_gradients(
-            *walk(self.structure.reverse()), *inputs_and_kept, grad, x.shape[1:].numel(), *grads
-        )
-        return *grads, None

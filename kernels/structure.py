@@ -83,10 +83,10 @@ class Ends:
     def across(self, other: Ends) -> Any:
         """Another end of each edge, in the order of `groups`."""
         known = self.memo.get(Ends) or self.memo.setdefault(Ends, WeakKeyDictionary())
-        if other not in known:
+        if (ends := known.get(other)) is None:
             require_rows(other.ids, len(self.ids), ())
-            known[other] = sorting.other_ends(other.ids.long(), other.size, self.groups().edges)
-        return known[other]
+            ends = known[other] = sorting.other_ends(other.ids.long(), other.size, self.groups().edges)
+        return ends
 
     @prepared
     def degrees(self) -> Tensor:
@@ -130,9 +130,14 @@ class Structure:
     def from_edges(src: Tensor, dst: Tensor, num_src: int, num_dst: int | None = None) -> Structure:
         return Structure(Ends(src.long(), num_src), Ends(dst.long(), num_src if num_dst is None else num_dst))
 
+    @staticmethod
+    def gathering(rows: Ends) -> Structure:
+        """A sum over this takes those rows."""
+        return Structure(rows, Ends.one_each(len(rows.ids), rows.ids.device))
+
     @property
     def num_edges(self) -> int:
-        return len(self.src.ids)
+        return self.src.ids.shape[0]
 
     @property
     def device(self) -> torch.device:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -23,14 +24,18 @@ class NeighbourSampler:
 
     def __init__(self, whole: Batch, device: torch.device) -> None:
         self.whole, self.device, (self.hop,) = whole, device, whole.hops
-        structure = self.hop.graph
-        self.degrees = parent_degrees(structure, self.hop.inputs.get("edge_weight"))
-        self.edge_inputs = dict(self.hop.inputs)
-        if "edge_type" in self.edge_inputs:
-            self.edge_inputs["type_degree"] = typed_edges(
-                structure, self.edge_inputs["edge_type"]
-            ).same_type_degrees()
-        self.local_ids = torch.full((structure.src.size,), -1)
+        self.local_ids = torch.full((self.hop.graph.src.size,), -1)
+
+    @cached_property
+    def degrees(self) -> Tensor:
+        return parent_degrees(self.hop.graph, self.hop.inputs.get("edge_weight"))
+
+    @cached_property
+    def edge_inputs(self) -> dict[str, Tensor]:
+        inputs = dict(self.hop.inputs)
+        if "edge_type" in inputs:
+            inputs["type_degree"] = typed_edges(self.hop.graph, inputs["edge_type"]).same_type_degrees()
+        return inputs
 
     def sample(self, batch: Batch, fanout: Sequence[int]) -> Batch:
         """Blocks whose last outputs are the batch's queries. `fanout[0]` is the first layer's."""
@@ -90,9 +95,7 @@ class NeighbourSampler:
             if isinstance(inputs.node_feat, Lookup):
                 inputs = replace(inputs, node_feat=constant(inputs.node_feat.to_dense()))
             return replace(inputs, hops=tuple(hops))
-        hops[0] = replace(
-            hops[0], sources=Structure(Ends(nodes, everyone), Ends.one_each(len(nodes), nodes.device))
-        )
+        hops[0] = replace(hops[0], sources=Structure.gathering(Ends(nodes, everyone)))
         return replace(self.whole, hops=(*[self.hop] * (depth - len(hops)), *hops))
 
     def _block(self, targets: Tensor, neighbours: int) -> tuple[Hop, Tensor]:

@@ -11,7 +11,7 @@ from .inputs import Batch, Hop, Schema
 from .message_passing import MessagePassing
 from .parts import BatchNorm, Dropout, Finish, LayerNorm, Projection, glorot
 from .readout import Set2Set, membership_of, pool, without_padding
-from .shared import one_pass
+from .shared import note_origin, one_pass
 from .stack import Stack, Variant, declarations, new_layer
 from .virtual_node import VirtualNode
 
@@ -124,8 +124,10 @@ class Encoder(nn.Module):
             if isinstance(h, Lookup):
                 stays_sparse = stays_sparse and _promises(self.layers[0], "takes_sparse")
             return h if isinstance(h, Tensor) or stays_sparse else h.to_dense()
-        h = self.embedding(h)
+        features, h = h, self.embedding(h)
         if self.encoding_linear is None or batch.encodings is None:
+            if isinstance(features, Tensor) and self.embedding.bias is not None:
+                note_origin(h, (features, self.embedding))
             return h
         signs = torch.ones(batch.encodings.shape[1], device=h.device)
         if self.training:

@@ -12,7 +12,7 @@ from dgl.function.reducer import SimpleReduceFunction
 from torch import Tensor
 
 from .. import kernels
-from ..kernels import Lookup, Structure
+from ..kernels import Factors, Lookup, Structure
 from .functions import (
     AdditiveAttention,
     Attention,
@@ -24,7 +24,7 @@ from .functions import (
 )
 
 Fields = Mapping[str, Any]
-"""Tensors with a row for each node or edge. An edge's may be a `Lookup`."""
+"""Tensors with a row for each node or edge. An edge's may be a `Lookup` or `Factors`."""
 Operand = tuple[int, str]
 
 OPERATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -55,8 +55,8 @@ class _Gathered(Mapping[str, Tensor]):
         return len(self.fields)
 
 
-def _spelled_out(values: Tensor | Lookup) -> Tensor:
-    return values.to_dense() if isinstance(values, Lookup) else values
+def _spelled_out(values: Tensor | Lookup | Factors) -> Tensor:
+    return values if isinstance(values, Tensor) else values.to_dense()
 
 
 class Edges:
@@ -108,13 +108,18 @@ def commutes_with_linear_maps(message: Any, reduce: Any, edge: Fields) -> bool:
     """Whether the result is a sum of the sources' rows, each times a number."""
     if type(reduce) is not SimpleReduceFunction or reduce.name not in ("sum", "mean"):
         return False
-    if isinstance(message, BinaryMessageFunction) and message.binary_op == "mul":
-        names = dict(_operands(message))
-        return (
-            names.keys() == {TargetCode.SRC, TargetCode.EDGE}
-            and edge[names[TargetCode.EDGE]].shape[1:].numel() == 1
-        )
+    if names := _source_times_edge(message):
+        return edge[names[1]].shape[1:].numel() == 1
     return _is_copy_of_source(message)
+
+
+def _source_times_edge(message: Any) -> tuple[str, str] | None:
+    """The source's field and the edge's, if the message is their product."""
+    if not isinstance(message, BinaryMessageFunction) or message.binary_op != "mul":
+        return None
+    names = dict(_operands(message))
+    is_such = names.keys() == {TargetCode.SRC, TargetCode.EDGE}
+    return (names[TargetCode.SRC], names[TargetCode.EDGE]) if is_such else None
 
 
 def compute_messages(edges: Edges, message: Any) -> Fields:
@@ -142,7 +147,8 @@ def _sum_without_messages(edges: Edges, message: Any) -> Tensor | None:
     """The sum of the messages from a kernel that need not spell them out, if there is one."""
     structure, src, data = edges.structure, edges.src.fields, edges.data
     if type(message) is ReluOfSum:
-        return kernels.relu_sum(structure, src["h"], data["e"], data.get("weight"))
+        e = data.fields["e"] if isinstance(data.fields["e"], Factors) else data["e"]
+        return kernels.relu_sum(structure, src["h"], e, data.get("weight"))
     if type(message) is RelationLinear:
         typed = kernels.typed_edges(structure, data["type"])
         return kernels.relation_sum(typed, src["h"], message.maps(), data.get("weight"))
@@ -153,12 +159,11 @@ def _sum_without_messages(edges: Edges, message: Any) -> Tensor | None:
     if message.binary_op in ("add", "sub"):
         left, right = (_sum_operand(edges, operand) for operand in _operands(message))
         return OPERATIONS[message.binary_op](*_aligned(left, right))
-    names = dict(_operands(message))
-    if message.binary_op == "mul" and names.keys() == {TargetCode.SRC, TargetCode.EDGE}:
-        values, factors = src[names[TargetCode.SRC]], data.fields[names[TargetCode.EDGE]]
+    if names := _source_times_edge(message):
+        values, factors = src[names[0]], data.fields[names[1]]
         if values.shape[1:] == factors.shape[1:] and values.shape[1:].numel() > 1:
             if not isinstance(factors, Lookup):
-                factors = Lookup(factors, structure.edges_as_nodes())
+                factors = Lookup(_spelled_out(factors), structure.edges_as_nodes())
             return kernels.product_sum(Lookup(values, structure.src), factors, structure.dst)
         if isinstance(factors, Tensor) and factors.dim() == 1:
             return kernels.weighted_sum(structure, values, factors)
@@ -179,7 +184,7 @@ def _sum_operand(edges: Edges, operand: Operand) -> Tensor:
     if place == TargetCode.EDGE:
         if isinstance(values := edges.data.fields[name], Lookup):
             return kernels.weighted_sum(Structure(values.rows, edges.structure.dst), values.table)
-        return kernels.segment_sum(edges.structure, values)
+        return kernels.segment_sum(edges.structure, _spelled_out(values))
     return operator.mul(*_aligned(edges.dst.fields[name], edges.structure.dst.degrees()))
 
 

@@ -37,10 +37,11 @@ class GatedGCN(MessagePassing):
     ) -> tuple[Tensor, dict[str, Tensor]]:
         check_edge_feat(edge_feat, self.edge_feats)
         graph, (h_src, h_dst) = structure_of(graph), split_input(graph, h)
-        e = gather_dst(graph, self.dst_gate(h_dst)) + gather_src(graph, self.src_gate(h_src))
+        e = gather_dst(graph, self.dst_gate(h_dst)).add_(gather_src(graph, self.src_gate(h_src)))
         if edge_feat is not None:
-            e = e + self.edge_gate(edge_feat)
+            e += self.edge_gate(edge_feat)
         gate = e.sigmoid()
         gated = self.propagate(graph, src={"h": self.linear(h_src)}, edge={"gate": gate})
         e = relu_of_layer_norm(e, edge_feat if edge_feat is not None and edge_feat.shape == e.shape else None)
-        return self.self_linear(h_dst) + gated / (segment_sum(graph, gate) + EPSILON), {"edge_feat": e}
+        out = self.self_linear(h_dst).addcdiv(gated, segment_sum(graph, gate).add_(EPSILON))
+        return out, {"edge_feat": e}

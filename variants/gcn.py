@@ -5,9 +5,10 @@ from torch import Tensor, nn
 from .degrees import Norm, degree_norm
 from .dgl_setup import fn
 from .functions import ReluOfSum
-from .graphs import Graph, with_self_loops
+from .graphs import Graph, Looped, with_self_loops
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 from .parts import Projection, check_choice
+from .shared import once_in_a_pass
 
 
 class GCN(MessagePassing):
@@ -51,14 +52,18 @@ class GCN(MessagePassing):
         weight = degree_norm(graph, self.norm, self.self_loops, self.linear.weight.dtype, edge_weight)
         if self.self_loops:
             graph = with_self_loops(graph)
-            if edge_feat is not None:
-                # One more column marks the added loops.
-                marker = F.pad(edge_feat.new_zeros(self.edge_feats), (0, 1), value=1)
-                edge_feat = graph.carry(F.pad(edge_feat, (0, 1)), marker)
+            edge_feat = None if edge_feat is None else _with_marked_loops(graph, edge_feat)
         if edge_feat is None:
             return (
                 self.propagate(graph, src={"h": h_src}, edge={"weight": weight}, linear=self.linear)
                 + self.bias
             )
-        edge = {"e": self.edge_linear(edge_feat), "weight": weight}
-        return self.propagate(graph, src={"h": self.linear(h_src) + self.bias}, edge=edge)
+        edge = {"e": self.edge_linear.deferred(edge_feat), "weight": weight}
+        return self.propagate(graph, src={"h": self.linear(h_src).add_(self.bias)}, edge=edge)
+
+
+@once_in_a_pass
+def _with_marked_loops(graph: Looped, edge_feat: Tensor) -> Tensor:
+    """One more column marks the added loops."""
+    marker = F.pad(edge_feat.new_zeros(edge_feat.shape[1]), (0, 1), value=1)
+    return graph.carry(F.pad(edge_feat, (0, 1)), marker)

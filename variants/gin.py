@@ -6,7 +6,7 @@ from .dgl_setup import fn
 from .functions import ReluOfSum
 from .graphs import Graph
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
-from .parts import BatchNorm, Count, Projection
+from .parts import BatchNorm, Count, Finish, Projection
 
 
 class GIN(MessagePassing):
@@ -30,7 +30,7 @@ class GIN(MessagePassing):
         batch_norm: bool = True,
     ) -> None:
         super().__init__()
-        self.eps = nn.Parameter(torch.zeros(())) if learn_eps else 0.0
+        self.eps = nn.Parameter(torch.zeros(())) if learn_eps else None
         self.hidden = nn.Linear(in_feats, expansion * out_feats)
         self.norm = BatchNorm(expansion * out_feats) if batch_norm else None
         self.output = nn.Linear(expansion * out_feats, out_feats)
@@ -44,9 +44,7 @@ class GIN(MessagePassing):
     ) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
-        edge = {} if edge_feat is None else {"e": self.edge_linear(edge_feat)}
+        edge = {} if edge_feat is None else {"e": self.edge_linear.deferred(edge_feat)}
         sums = for_all_neighbours(graph, self.propagate(graph, src={"h": h_src}, edge=edge))
-        z = self.hidden((1 + self.eps) * h_dst + sums)
-        if self.norm is not None:
-            z = self.norm(z, mask)
-        return self.output(z.relu_())
+        z = self.hidden(sums + h_dst if self.eps is None else sums.addcmul(h_dst, 1 + self.eps))
+        return self.output(z.relu_() if self.norm is None else self.norm(z, mask, Finish(relu=True)))

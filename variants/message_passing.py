@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from ..kernels import Ends, Lookup, SparseRows, Structure, is_constant
-from .fused import Edges, Fields, can_fuse, commutes_with_linear_maps, fused_propagate
+from ..kernels import Structure
+from .fused import Edges, Fields, can_fuse, fused_propagate
 from .graphs import Bipartite, Block, Graph, structure_of
 from .parts import Features, Projection, check_choice
 from .reference import dgl_propagate
+from .reordering import summed_first
+from .shared import origin_of
 
 Backend: TypeAlias = Literal["fused", "dgl"]
 NodeInput: TypeAlias = Features | tuple[Features, Features]
-# Of an element in a sum over edges, in multiplications of a dense product.
-SUM_COST = 8
 
 
 class MessagePassing(nn.Module):
@@ -63,53 +63,15 @@ class MessagePassing(nn.Module):
         `linear` is a map of src["h"]. Where that gives the same for less, it is applied to the result.
         """
         src, edge = src or {}, edge or {}
+        may_reorder = self.backend == "fused" and (linear is not None or origin_of(src.get("h")) is not None)
+        if may_reorder and (result := summed_first(self, structure_of(graph), src, edge, linear)) is not None:
+            return result
         if linear is not None:
-            if (
-                self.backend == "fused"
-                and (sums := self._before_linear(graph, src, edge, linear)) is not None
-            ):
-                return linear(sums)
             src = {**src, "h": linear(src["h"])}
         edges = edges_with_fields(graph, src, dst or {}, edge)
         if self.backend == "fused" and can_fuse(self.reduce):
             return fused_propagate(edges, self.message, self.reduce)
         return dgl_propagate(edges, self.message, self.reduce)
-
-    def _before_linear(self, graph: Graph, src: Fields, edge: Fields, linear: Projection) -> Tensor | None:
-        h: Any = src["h"]
-        structure = structure_of(graph)
-        is_plain = (
-            not isinstance(h, SparseRows)
-            and len(src) == 1
-            and type(linear) is Projection
-            and linear.bias is None
-        )
-        if not (is_plain and commutes_with_linear_maps(self.message, self.reduce, edge)):
-            return None
-        if all(map(is_constant, [h, *edge.values()])):
-            # A task's features give the same sums in every epoch.
-            key = (
-                MessagePassing,
-                self.reduce.name,
-                *map(str, vars(self.message).values()),
-                *edge,
-                *map(id, [h, *edge.values()]),
-            )
-            if key not in structure.memo:
-                with torch.inference_mode(False):
-                    structure.memo[key] = self.propagate(graph, src, edge=edge), h, edge
-            return structure.memo[key][0]
-        (inputs, outputs), sums = linear.weight.shape, SUM_COST * structure.num_edges
-        # An input without a gradient needs no sum in the backward pass.
-        has_no_backward = torch.is_grad_enabled() and not getattr(h, "requires_grad", False)
-        cost_after = inputs * (structure.dst.size * outputs + sums / (1 + has_no_backward))
-        cost_before = outputs * (structure.src.size * inputs + sums)
-        if cost_after >= cost_before:
-            return None
-        if isinstance(h, Lookup):
-            # The sum reads the table itself.
-            structure, h = Structure(Ends(h.rows.ids[structure.src.ids], h.rows.size), structure.dst), h.table
-        return self.propagate(structure, {"h": h}, edge=edge)
 
 
 def edges_with_fields(graph: Graph, src: Fields, dst: Fields, edge: Fields) -> Edges:

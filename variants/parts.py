@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from annotated_types import Ge, Gt, Lt
 from torch import Tensor, nn
 
-from ..kernels import BatchNormFinish, LayerNormFinish, Lookup, SparseRows, dropout, finish
+from ..kernels import BatchNormFinish, Factors, LayerNormFinish, Lookup, SparseRows, dropout, finish
 
 Features: TypeAlias = Tensor | SparseRows | Lookup
 Count: TypeAlias = Annotated[int, Ge(1)]
@@ -55,9 +55,15 @@ class Projection(nn.Module):
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else None
 
     def forward(self, h: Features) -> Tensor:
-        if isinstance(h, Tensor):
-            return F.linear(h, self.weight.T, self.bias)
-        return h @ self.weight if self.bias is None else h @ self.weight + self.bias
+        weight, bias = self.weight, self.bias
+        if bias is None:
+            return h @ weight
+        return torch.addmm(bias, h, weight) if isinstance(h, Tensor) and h.dim() == 2 else h @ weight + bias
+
+    def deferred(self, edge_feat: Tensor) -> Tensor | Factors:
+        """The result as an edge field for `propagate`, which may then never spell it out."""
+        is_plain = type(self) is Projection and self.bias is None and edge_feat.dim() == 2
+        return Factors(edge_feat, self.weight) if is_plain else self(edge_feat)
 
 
 class Dropout(nn.Module):

@@ -46,7 +46,7 @@ class SAGE(MessagePassing):
     def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
-        edge = {} if edge_feat is None else {"e": self.edge_linear(edge_feat)}
+        edge = {} if edge_feat is None else {"e": self.edge_linear.deferred(edge_feat)}
         neighbours = self.propagate(graph, src={"h": h_src}, edge=edge, linear=self.linear)
         # ReLU commutes with the maximum.
         return self.self_linear(h_dst) + self.output(

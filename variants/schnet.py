@@ -1,18 +1,11 @@
-import math
-
-import torch.nn.functional as F
 from torch import Tensor
 
-from ..kernels import Lookup
+from ..kernels import Lookup, shifted_softplus
 from .dgl_setup import fn
 from .geometry import pair_distances
 from .graphs import Graph
 from .message_passing import MessagePassing, NodeInput, split_input, whole_graph
 from .parts import Count, Positive, Projection
-
-
-def shifted_softplus(x: Tensor) -> Tensor:
-    return F.softplus(x) - math.log(2)
 
 
 class SchNet(MessagePassing):

@@ -19,6 +19,7 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True}
 # Work is cut into this many pieces on any number of threads, so that their number changes no sum.
 PIECES = 64
 NONE = np.empty(0, np.float32)
+AS_THEY_ARE = frozenset({np.ndarray, int, bool, np.float32})
 
 # With OpenMP, Numba uses torch's own threads. A second pool would fight them for the cores.
 numba.core.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # pyright: ignore[reportAttributeAccessIssue]
@@ -59,7 +60,7 @@ def serial(function: Callable[..., Any], parallel: bool = False) -> Callable[...
     def call(*arguments: Any) -> Any:
         if parallel:
             _follow_torchs_threads()
-        return compiled(*[_as_array(each) for each in arguments])
+        return compiled(*[each if type(each) in AS_THEY_ARE else _as_array(each) for each in arguments])
 
     return call
 

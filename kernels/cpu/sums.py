@@ -109,58 +109,6 @@ def product_sum(
 
 
 @parallel
-def relu_sum(
-    pieces: Any, offsets: Any, edges: Any, ends: Any, x: Any, e: Any, weight: Any, width: int, out: Any
-) -> None:
-    for piece in prange(PIECES):
-        for node in range(pieces[piece], pieces[piece + 1]):
-            sums = out[node * width :]
-            for column in range(width):
-                sums[column] = 0
-            for place in range(offsets[node], offsets[node + 1]):
-                row, own = x[ends[place] * width :], e[edges[place] * width :]
-                scale = weight[edges[place]] if len(weight) else np.float32(1)
-                for column in range(width):
-                    z = row[column] + own[column]
-                    sums[column] += scale * (np.float32(0) if z <= 0 else z)
-
-
-@parallel
-def relu_sum_gradients(
-    pieces: Any,
-    offsets: Any,
-    edges: Any,
-    ends: Any,
-    x: Any,
-    e: Any,
-    weight: Any,
-    grad: Any,
-    width: int,
-    grad_x: Any,
-    grad_e: Any,
-) -> None:
-    """Over the edges grouped by source."""
-    for piece in prange(PIECES):
-        for node in range(pieces[piece], pieces[piece + 1]):
-            row, sums = x[node * width :], grad_x[node * width :]
-            for column in range(width):
-                sums[column] = 0
-            for place in range(offsets[node], offsets[node + 1]):
-                own, passed, grads = (
-                    e[edges[place] * width :],
-                    grad_e[edges[place] * width :],
-                    grad[ends[place] * width :],
-                )
-                scale = weight[edges[place]] if len(weight) else np.float32(1)
-                for column in range(width):
-                    passed[column] = grads[column] * (
-                        scale if row[column] + own[column] > 0 else np.float32(0)
-                    )
-                for column in range(width):
-                    sums[column] += passed[column]
-
-
-@parallel
 def winners(pieces: Any, offsets: Any, ends: Any, x: Any, width: int, maxima: Any, out: Any) -> None:
     """For each node and column, the maximum and the first neighbour that has it; else 0 and −1."""
     for piece in prange(PIECES):

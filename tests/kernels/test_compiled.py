@@ -230,3 +230,29 @@ print([each.tolist() for each in (out, *torch.autograd.grad(out, inputs, torch.r
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (subprocess.check_output([sys.executable, "-c", code], env=environment) for _ in range(2))
     assert first == second
+
+
+@pytest.mark.parametrize("width", [1, 9, 43])
+@pytest.mark.parametrize("share", [0.2, 1.0])
+def test_edges_given_as_codes_and_a_matrix(width, share):
+    graph, weight = new_graph(), torch.rand(EDGES)
+    codes = torch.randn(EDGES, 7) * (torch.rand(EDGES, 7) < share)
+    assert_like_double(
+        lambda x, matrix: kernels.relu_sum(graph, x, kernels.Factors(codes, matrix), weight),
+        (SOURCES, width),
+        (7, width),
+        reference=lambda x, matrix: x.new_zeros(DESTINATIONS, width).index_add(
+            0, graph.dst.ids, (x[graph.src.ids] + codes.double() @ matrix).relu() * weight[:, None]
+        ),
+    )
+
+
+def test_the_shifted_softplus_is_torchs():
+    for scale in (1, 100):
+        assert_like_double(
+            lambda x, scale=scale: kernels.shifted_softplus(scale * x),
+            (50, 9),
+            reference=lambda x, scale=scale: F.softplus(scale * x) - F.softplus(torch.zeros(())),
+        )
+    x = torch.tensor([-3.0, 0.0, 2.0], dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradgradcheck(kernels.shifted_softplus, x)

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import torch
 
+from gnngrid import kernels
 from gnngrid.tasks import Model, NodeClassification
 from gnngrid.tasks.data import communities
-from gnngrid.variants import GCN, Stack
+from gnngrid.variants import GCN, Stack, set_backend
 from support import VARIANTS, assert_same, make_cell
 
 
@@ -86,3 +87,35 @@ def test_a_subclass_gets_a_tensor_of_sampled_features():
     task = NodeClassification(communities(100, 3), sampling=True)
     batch = next(task.batches("train", np.random.default_rng(0)))
     assert task.loss(Model(task, partial(Doubled), Stack()), batch).isfinite()
+
+
+@pytest.mark.parametrize("variant", ["gcn", "sage", "gin"])
+@pytest.mark.parametrize("input_dropout", [0.0, 0.5])
+def test_narrow_features_are_summed_before_they_are_embedded(variant, input_dropout, monkeypatch):
+    task, widths, weighted_sum = small_parts(100), [], kernels.weighted_sum
+    (batch,) = task.batches("train", np.random.default_rng(0))
+    stack = Stack(hidden=128, layers=1, embed=True, input_dropout=input_dropout)
+    model = Model(task, make_cell(f"variant={variant}").variant, stack)
+    torch.nn.init.normal_(model.encoder.embedding.bias)
+    monkeypatch.setattr(
+        kernels, "weighted_sum", lambda *given: widths.append(given[1].shape[1]) or weighted_sum(*given)
+    )
+    found = []
+    for backend in ("fused", "dgl"):
+        set_backend(model, backend)
+        torch.manual_seed(0)
+        found.append(model.encoder(batch).nodes[-1])
+    assert_same(*found, list(model.encoder.parameters()), atol=1e-2, rtol=1e-3)
+    assert widths == [17]
+
+
+def test_an_embedding_that_a_layer_changes_is_summed_as_it_then_is():
+    class Rectified(GCN):
+        def forward(self, graph, h):
+            return super().forward(graph, h.relu_())
+
+    task = small_parts(100)
+    (batch,) = task.batches("train", np.random.default_rng(0))
+    encoder = Model(task, partial(Rectified), Stack(hidden=128, layers=1, embed=True)).encoder
+    expected = encoder.layers[0](batch.hops[0].graph, encoder.embedding(batch.node_feat)).relu()
+    torch.testing.assert_close(encoder(batch).nodes[-1], expected)
