@@ -46,7 +46,9 @@ def _stored_rows(results: Path) -> list[Row]:
     # In this order, a run that ends meanwhile is in both and not in neither.
     announced, records = list(announced_runs(results)), store.load(results)
     current, rows = store.current(results, records), []
-    trial_rows = {record.row for record in records if record.status in ("tried", "pruned")}
+    trial_rows = {
+        record.row for record in records if record.seed == store.TRIAL_SEED and record.status != "ok"
+    }
     for runs in grouped([*records, *announced], lambda record: record.row):
         if runs[0].row not in trial_rows:
             label = current.labels.get(runs[0].row, runs[-1].label)

@@ -34,7 +34,7 @@ class Measured(NamedTuple):
 Turn = Callable[[], Measured]
 
 
-def _resident(field: str) -> float:
+def resident(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
@@ -43,8 +43,8 @@ def _start_watching_memory() -> Callable[[], float]:
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    before = _resident("VmRSS")
-    return lambda: _resident("VmHWM") - before
+    before = resident("VmRSS")
+    return lambda: resident("VmHWM") - before
 
 
 def new_cell(overrides: str) -> Cell:
