@@ -16,6 +16,7 @@ from hydra.utils import get_object, instantiate
 from ..tasks import Model, Task
 from ..tasks.budget import width_for_budget
 from ..tasks.data import Dataset
+from ..tasks.replay import Replayed
 from ..variants import Backend, NotApplicableError, Stack, Variant, set_backend
 from ..variants.contract import needs_dgl_kernels
 from ..variants.parts import Count
@@ -45,6 +46,7 @@ class Keys:
     results: str
     device: str
     backend: Backend
+    fast_gpu: bool
     threads: Count | None
     checkpoint_seconds: Annotated[float, Ge(0)]
 
@@ -119,7 +121,13 @@ class Cell:
         seed_everything(self.seed, 0, self.device)
         model = Model(task, self.variant, Stack(**self.config["model"]))
         set_backend(model, self.config["backend"])
+        if self.uses_fast_gpu:
+            model.runner = Replayed(self.device)
         return model.to(self.device)
+
+    @property
+    def uses_fast_gpu(self) -> bool:
+        return self.config["fast_gpu"] and self.device.type == "cuda" and self.config["backend"] == "fused"
 
 
 def _checked_config(values: Any) -> dict[str, Any]:

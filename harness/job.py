@@ -1,5 +1,6 @@
 """Running one cell, in whichever process a launcher gives it to: train, test, store and log."""
 
+import gc
 import os
 import platform
 import sys
@@ -16,6 +17,7 @@ import torch
 from omegaconf import DictConfig
 from pydantic_core import to_json
 
+from ..kernels import triton_kernels
 from ..variants import NotApplicableError
 from ..variants.parts import weights_bytes
 from . import store
@@ -137,7 +139,8 @@ class Job:
                 cell.meet_budget()
                 record.config, files["schema.json"] = cell.config, cell.task.schema.to_json().encode()
                 checkpoint = Checkpoint(pending.checkpoint, cell.config["checkpoint_seconds"])
-                files |= self._train_and_test(cell, record, pending, checkpoint, tracker)
+                with triton_kernels(cell.uses_fast_gpu):
+                    files |= self._train_and_test(cell, record, pending, checkpoint, tracker)
         except StoreError:
             raise
         except NotApplicableError as error:
@@ -155,6 +158,9 @@ class Job:
         if checkpoint is not None:
             record.seconds, record.epochs = checkpoint.seconds, len(checkpoint.curves)
         if record.status == "failed" and torch.cuda.is_initialized():
+            # Tasks keep their graphs on the device, and a traceback's cycles may hold the model.
+            forget_data()
+            gc.collect()
             torch.cuda.empty_cache()
         return files | {"curves.json": to_json(checkpoint.curves if checkpoint else [], inf_nan_mode="null")}
 

@@ -29,8 +29,7 @@ class Adam:
         """For each parameter: the two moments, and its number of steps."""
 
     @torch.no_grad()
-    def step(self, lr: float) -> None:
-        """Also clears the gradients."""
+    def step(self, lr: float | Tensor) -> None:
         rows = [
             (each, each.grad, *state)
             for each, state in zip(self.parameters, self.state, strict=True)
@@ -48,7 +47,9 @@ class Adam:
             "eps": EPSILON,
         }
         self.kernel(parameters, grads, firsts, seconds, [], steps, amsgrad=False, maximize=False, **settings)
-        for each in parameters:
+
+    def clear(self) -> None:
+        for each in self.parameters:
             each.grad = None
 
     def load(self, state: Any) -> None:

@@ -10,7 +10,9 @@ from hydra.core.override_parser.types import Quote, QuotedString
 # The config's groups that decide a score.
 SETTINGS = ("variant", "task", "model", "train")
 # Keys that say which seed is run, where and how, and make no other row.
-NO_SETTINGS = re.compile(r"(seed|results|device|backend|threads|checkpoint_seconds|launcher|wandb|hydra)\b")
+NO_SETTINGS = re.compile(
+    r"(seed|results|device|backend|fast_gpu|threads|checkpoint_seconds|launcher|wandb|hydra)\b"
+)
 
 
 def key_of(override: str) -> str:

@@ -10,9 +10,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 import torch
 from annotated_types import Ge, Gt
+from torch import Tensor
 
 from ..tasks import Model, Task
-from ..variants import collect_extras
+from ..variants import Batch, collect_extras
 from ..variants.dgl_setup import dgl
 from ..variants.parts import Count
 from .checkpoint import Checkpoint
@@ -93,13 +94,16 @@ def fit(
     for epoch in range(first, settings.epochs + 1):
         if checkpoint is not None and epoch > first:
             checkpoint.save_if_due(state)
-        row = {"epoch": epoch, **_train_epoch(model, task, optimizer, settings, seed, epoch)}
+        means = _train_epoch(model, task, optimizer, settings, seed, epoch)
+        is_scored = epoch % settings.eval_every == 0 or epoch == settings.epochs
+        scores = task.evaluate(model.eval(), "valid") if is_scored else {}
+        row = {"epoch": epoch, **{key: mean.item() for key, mean in means.items()}}
         if not math.isfinite(loss := row["train/loss"]):
             raise DivergedError(f"the training loss is {loss} in epoch {epoch}; try a lower train.lr")
-        if epoch % settings.eval_every and epoch < settings.epochs:
+        if not is_scored:
             report(row)
             continue
-        last = Selected(epoch, evaluate(model, task, "valid"))
+        last = Selected(epoch, _finite(scores, "valid"))
         report(row | {f"valid/{key}": score for key, score in last.scores.items()})
         if best is None or sign * last.scores[name] > sign * best.scores[name]:
             best = last
@@ -116,26 +120,36 @@ def fit(
 
 def _train_epoch(
     model: Model, task: Task, optimizer: Adam, settings: Training, seed: int, epoch: int
-) -> dict[str, float]:
-    """The means over its steps of the loss and of the layers' diagnostics."""
-    model.train()
-    series = defaultdict(list)
-    for batch in task.batches("train", seed_everything(seed, epoch, task.device), epoch):
+) -> dict[str, Tensor]:
+    """The means over its steps of the loss and of the layers' diagnostics, which a GPU may still be at."""
+    lr, series = model.train().runner.number("lr", settings.learning_rate(epoch)), defaultdict(list)
+
+    def learn(batch: Batch) -> dict[str, Tensor]:
         with collect_extras() as extras:
             loss = task.loss(model, batch)
         loss = sum(extras.losses, loss)
-        loss.backward()
-        if settings.clip is not None:
-            torch.nn.utils.clip_grad_norm_(optimizer.parameters, settings.clip)
-        optimizer.step(settings.learning_rate(epoch))
-        series["train/loss"].append(loss.detach())
-        for name, values in extras.diagnostics.items():
-            series[f"diagnostic/{name}"] += values
-    return {name: torch.stack(values).mean().item() for name, values in series.items()}
+        try:
+            loss.backward()
+            if settings.clip is not None:
+                torch.nn.utils.clip_grad_norm_(optimizer.parameters, settings.clip)
+            optimizer.step(lr)
+        finally:
+            # Also after a capture that failed, whose gradients hold nothing.
+            optimizer.clear()
+        diagnostics = {f"diagnostic/{name}": torch.stack(each) for name, each in extras.diagnostics.items()}
+        return {"train/loss": loss.detach().view(1), **diagnostics}
+
+    for step in task.steps(model, seed_everything(seed, epoch, task.device), epoch):
+        for name, values in model.runner.run("train", step, learn).items():
+            series[name].append(values)
+    return {name: torch.cat(values).mean() for name, values in series.items()}
 
 
 def evaluate(model: Model, task: Task, part: Literal["valid", "test"]) -> dict[str, float]:
-    scores = task.evaluate(model.eval(), part)
+    return _finite(task.evaluate(model.eval(), part), part)
+
+
+def _finite(scores: dict[str, float], part: str) -> dict[str, float]:
     if not all(math.isfinite(score) for score in scores.values()):
         raise DivergedError(f"the model's outputs on the {part} part are not finite; try a lower train.lr")
     return {name: float(score) for name, score in scores.items()}

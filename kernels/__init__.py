@@ -1,9 +1,11 @@
 """Fast message and reduce steps on plain tensors."""
 
 from .attention import additive_softmax, edge_softmax, head_dot, leaky_dot
+from .cpu.launch import is_on_host
 from .factors import Factors
 from .finish import BatchNormFinish, LayerNormFinish, dropout, finish
 from .full_attention import full_attention
+from .gpu import triton_kernels
 from .lookup import Lookup
 from .product_sum import product_sum
 from .ranges import concatenated_ranges, starts_of
@@ -18,6 +20,7 @@ from .segments import (
     neighbour_max,
     segment_sum,
 )
+from .softmax_sum import softmax_sum
 from .softplus import shifted_softplus
 from .sparse_rows import SparseRows
 from .structure import Ends, Structure, constant, is_constant, prepared, take_rows
@@ -45,6 +48,7 @@ __all__ = [
     "gather_src",
     "head_dot",
     "is_constant",
+    "is_on_host",
     "leaky_dot",
     "mean_weights",
     "most_visited",
@@ -56,8 +60,10 @@ __all__ = [
     "sample_neighbours",
     "segment_sum",
     "shifted_softplus",
+    "softmax_sum",
     "starts_of",
     "take_rows",
+    "triton_kernels",
     "typed_edges",
     "walk_step",
     "weighted_sum",

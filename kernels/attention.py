@@ -21,9 +21,17 @@ def edge_softmax(structure: Structure, scores: Tensor) -> Tensor:
 
 
 def additive_softmax(
-    structure: Structure, src: Tensor, dst: Tensor, edge: Tensor | None, slope: float, temperature: float
+    structure: Structure,
+    src: Tensor | None,
+    dst: Tensor | None,
+    edge: Tensor | None,
+    slope: float,
+    temperature: float,
 ) -> Tensor:
-    """`edge_softmax` of LeakyReLU(src[j] + dst[i] + edge[e]) / temperature, for terms of one shape."""
+    """`edge_softmax` of LeakyReLU(src[j] + dst[i] + edge[e]) / temperature, for terms of one shape.
+
+    Without the nodes' terms, the slope and the temperature must be 1.
+    """
     return _Softmax(structure, slope, temperature)(src, dst, edge)
 
 

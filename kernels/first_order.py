@@ -12,6 +12,8 @@ from .cpu.launch import is_compiled_for
 class Operation(ABC):
     """One call of it. A gradient that is to be differentiated again comes from `plain`."""
 
+    runs_on = staticmethod(is_compiled_for)
+
     @abstractmethod
     def plain(self, *inputs: Any) -> Tensor:
         """In torch, for any device, precision and order of derivative."""
@@ -28,7 +30,7 @@ class Operation(ABC):
         return True
 
     def __call__(self, *inputs: Tensor | None) -> Tensor:
-        if not (is_compiled_for(*inputs) and self.fits(*inputs)):
+        if not (self.runs_on(*inputs) and self.fits(*inputs)):
             return self.plain(*inputs)
         if torch.is_grad_enabled():
             return _Compiled.apply(self, *inputs)  # pyright: ignore[reportReturnType]

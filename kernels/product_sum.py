@@ -7,6 +7,7 @@ from torch import Tensor
 
 from .cpu import sums
 from .cpu.launch import is_compiled_for
+from .gpu import is_triton_for
 from .lookup import Lookup
 from .structure import Ends, Structure, require_rows, take_rows
 from .weighted_sum import weighted_sum
@@ -23,15 +24,19 @@ def product_sum(x: Lookup, y: Lookup, out: Ends) -> Tensor:
 def _product_sum(x_rows: Ends, y_rows: Ends, out: Ends, x: Tensor, y: Tensor) -> Tensor:
     if torch.is_grad_enabled() and (x.requires_grad or y.requires_grad):
         return _ProductSum.apply(x_rows, y_rows, out, x, y)  # pyright: ignore[reportReturnType]
-    if not is_compiled_for(x, y):
-        products = take_rows(x, x_rows.ids) * take_rows(y, y_rows.ids)
-        return weighted_sum(Structure(Ends.one_each(len(products), x.device), out), products)
     row = x.shape[1:]
     require_rows(x, x_rows.size, row)
     require_rows(y, y_rows.size, row)
-    result = x.new_empty(out.size, *row)
-    sums.product_sum(*out.groups()[:2], out.across(x_rows), out.across(y_rows), x, y, row.numel(), result)
-    return result
+    if is_compiled_for(x, y):
+        result = x.new_empty(out.size, *row)
+        sums.product_sum(*out.groups()[:2], out.across(x_rows), out.across(y_rows), x, y, row.numel(), result)
+        return result
+    if is_triton_for(x, y):
+        from .gpu import sums as on_gpu
+
+        return on_gpu.weighted_sum(Structure(x_rows, out), x, y, y_rows.ids)
+    products = take_rows(x, x_rows.ids) * take_rows(y, y_rows.ids)
+    return weighted_sum(Structure(Ends.one_each(len(products), x.device), out), products)
 
 
 class _ProductSum(torch.autograd.Function):

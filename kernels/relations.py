@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from .cpu.launch import is_on_host
 from .cpu.sorting import distinct_pairs
-from .structure import Ends, Structure, prepared
+from .gpu import is_triton_for
+from .structure import Ends, Structure, is_constant, prepared
 from .weighted_sum import weighted_sum
 
 
@@ -45,7 +47,7 @@ class TypedEdges:
     def _pairs(self, ends: Ends) -> tuple[Tensor, Tensor]:
         """Each edge's number among the sorted distinct (relation, node) pairs, and an edge of each pair."""
         edges = torch.arange(len(self.types), device=self.types.device)
-        if not self.types.is_cpu or not len(edges):
+        if not is_on_host(self.types) or not len(edges):
             pairs, numbers = (self.types * ends.size + ends.ids).unique(return_inverse=True)
             return numbers, torch.empty_like(pairs).scatter_(0, numbers, edges)
         order = Ends(ends.sort(self.types), int(self.types.max()) + 1).sort(ends.sort(edges))
@@ -55,9 +57,13 @@ class TypedEdges:
 
 def typed_edges(structure: Structure, types: Tensor) -> TypedEdges:
     """The structure with these types. What was prepared is reused for as long as the types stay equal."""
-    typed = structure.memo.get(TypedEdges)
+    typed, given = structure.memo.get(TypedEdges, (None, None))
+    # Comparing the values would wait for a GPU.
+    if given is types and is_constant(types):
+        return typed
     if typed is None or not torch.equal(typed.types, types.long()):
-        typed = structure.memo[TypedEdges] = TypedEdges(structure.src, structure.dst, types.long().clone())
+        typed = TypedEdges(structure.src, structure.dst, types.long().clone())
+    structure.memo[TypedEdges] = typed, types
     return typed
 
 
@@ -78,6 +84,10 @@ def _by_block(rows: Tensor, blocks: int, counts: list[int]) -> tuple[Tensor, ...
 
 
 def _grouped_product(rows: Tensor, maps: Tensor, counts: list[int]) -> Tensor:
+    if is_triton_for(rows, maps):
+        from .gpu.products import grouped_product
+
+        return grouped_product(rows, maps, counts)
     _, blocks, _, block_outputs = maps.shape
     products = rows.new_empty(len(rows), blocks * block_outputs)
     groups, outputs = _by_block(rows, blocks, counts), _by_block(products, blocks, counts)
@@ -103,6 +113,11 @@ class _GroupedProduct(torch.autograd.Function):
         grad, (rows, maps) = grads[0].contiguous(), ctx.saved_tensors
         grad_rows = _grouped_product(grad, maps.mT, ctx.counts) if ctx.needs_input_grad[0] else None
         grad_maps = maps.new_empty(maps.shape)
+        if is_triton_for(rows, grad):
+            from .gpu.products import map_gradients
+
+            map_gradients(rows, grad, ctx.counts, grad_maps)
+            return grad_rows, grad_maps, None
         groups, grad_groups = (_by_block(each, maps.shape[1], ctx.counts) for each in (rows, grad))
         for group, grad_group, grad_map in zip(groups, grad_groups, grad_maps.squeeze(1), strict=True):
             torch.matmul(group.mT, grad_group, out=grad_map)

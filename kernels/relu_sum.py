@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from .cpu import relu_sums
+from .cpu.launch import is_on_host
 from .cpu.relu_sums import PARTS
 from .factors import Factors
 from .first_order import Operation
@@ -21,7 +22,7 @@ def relu_sum(structure: Structure, x: Tensor, e: Tensor | Factors, weight: Tenso
     if isinstance(e, Tensor):
         return _ReluSum(structure)(x, e, None, weight)
     codes = e.narrow
-    is_short = codes.is_cpu and not codes.requires_grad and 0 < codes.shape[1] <= MOST_CODES
+    is_short = is_on_host(codes) and not codes.requires_grad and 0 < codes.shape[1] <= MOST_CODES
     if is_short and int(codes.count_nonzero()) <= MOST_NON_ZEROS * len(codes):
         return _ReluSum(structure)(x, *e, weight)
     return relu_sum(structure, x, e.to_dense(), weight)

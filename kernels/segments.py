@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .cpu import sums
+from .cpu.launch import is_on_host
 from .first_order import Operation
 from .structure import Structure, constant, prepared, require_rows, take_rows, walk
 from .weighted_sum import bags, weighted_sum
@@ -26,7 +27,7 @@ def gather_dst(structure: Structure, x: Tensor) -> Tensor:
 
 
 def _gather(nodes_to_edges: Structure, x: Tensor) -> Tensor:
-    is_small = x.is_cpu and nodes_to_edges.num_edges * x.shape[1:].numel() < SMALL
+    is_small = is_on_host(x) and nodes_to_edges.num_edges * x.shape[1:].numel() < SMALL
     if x.requires_grad and torch.is_grad_enabled() and not is_small:
         return weighted_sum(nodes_to_edges, x)
     return take_rows(x, nodes_to_edges.src.ids)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
 import torch
@@ -30,10 +31,9 @@ class SparseRows:
     @staticmethod
     def one_hot(categories: Tensor, vocabulary: Sequence[int]) -> SparseRows:
         """The one-hot codes, side by side, of columns that have `vocabulary[k]` categories each."""
-        *starts, width = accumulate(vocabulary, initial=0)
-        columns = (categories + torch.tensor(starts, device=categories.device)).flatten()
+        columns = (categories + _first_columns(tuple(vocabulary), categories.device)).flatten()
         rows = torch.arange(len(columns), device=categories.device) // len(vocabulary)
-        entries = Structure.from_edges(columns, rows, width, len(categories))
+        entries = Structure.from_edges(columns, rows, sum(vocabulary), len(categories))
         return SparseRows(entries, torch.ones(len(columns), device=categories.device))
 
     def __len__(self) -> int:
@@ -65,6 +65,12 @@ class SparseRows:
 
     def to(self, device: torch.device) -> SparseRows:
         return SparseRows(self.entries.to(device), self.values.to(device))
+
+
+@cache
+def _first_columns(vocabulary: tuple[int, ...], device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        return torch.tensor([0, *accumulate(vocabulary[:-1])], device=device)
 
 
 @prepared

@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .cpu import sorting
+from .cpu.launch import is_on_host
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
@@ -90,20 +91,25 @@ class Ends:
 
     @prepared
     def degrees(self) -> Tensor:
-        return self.offsets().diff() if self.ids.is_cpu else torch.bincount(self.ids, minlength=self.size)
+        return self.offsets().diff()
+
+    @prepared
+    def sorted(self) -> tuple[Tensor, Tensor]:
+        """The sorted ids and their stable permutation, without a wait for the device."""
+        return self.ids.sort(stable=True)
 
     @prepared
     def offsets(self) -> Tensor:
         """Where each node's edges start among the sorted edges, and then the number of edges."""
-        if self.ids.is_cpu:
+        if is_on_host(self.ids):
             return torch.from_numpy(self.groups().offsets)
-        return torch.nn.functional.pad(self.degrees().cumsum(0), (1, 0))
+        return torch.searchsorted(self.sorted()[0], torch.arange(self.size + 1, device=self.ids.device))
 
     @prepared
     def order(self) -> Tensor | None:
-        """The stable permutation that sorts edges by node; None if they are sorted already."""
-        if not self.ids.is_cpu:
-            return self.ids.argsort(stable=True) if (self.ids[1:] < self.ids[:-1]).any() else None
+        """The stable permutation that sorts edges by node; None if they are known to be sorted."""
+        if not is_on_host(self.ids):
+            return self.sorted()[1]
         return (
             None
             if self.is_sorted()

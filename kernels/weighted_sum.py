@@ -11,10 +11,12 @@ from torch import Tensor
 
 from .cpu import sums
 from .cpu.launch import is_compiled_for
+from .gpu import is_triton_for
 from .structure import Structure, is_constant, prepared, require_rows, take_rows, walk
 
 # Elements that the dot product gathers at a time: few enough to stay in the processor's cache.
 DOT_CHUNK = 2**18
+GPU_DOT_CHUNK = 2**25
 
 
 def weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None = None) -> Tensor:
@@ -67,6 +69,10 @@ def _weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None) -> Ten
         out = x.new_empty(shape)
         sums.weighted_sum(*_walk_with(structure, weight), x, heads, x.shape[1:].numel() // heads, out)
         return out
+    if is_triton_for(x, weight):
+        from .gpu import sums as on_gpu
+
+        return on_gpu.weighted_sum(structure, x, weight)
     sources, offsets = bags(structure, heads)
     # Detached inputs spare embedding_bag the bookkeeping for its own backward pass.
     rows = x.detach().contiguous().view(x.shape[0] * heads, -1)
@@ -116,12 +122,17 @@ class _EdgeDot(torch.autograd.Function):
         ctx.save_for_backward(x_src, x_dst)
         dots = x_src.new_empty((structure.num_edges, heads) if heads else structure.num_edges)
         x_src, x_dst, width = x_src.contiguous(), x_dst.contiguous(), x_src.shape[1:].numel()
+        require_rows(x_src, structure.src.size, x_dst.shape[1:])
+        require_rows(x_dst, structure.dst.size, x_src.shape[1:])
         if is_compiled_for(x_src, x_dst):
-            require_rows(x_src, structure.src.size, x_dst.shape[1:])
-            require_rows(x_dst, structure.dst.size, x_src.shape[1:])
             sums.edge_dot(*walk(structure), x_src, x_dst, heads or 1, width // (heads or 1), dots)
             return dots
-        step = max(1, DOT_CHUNK // width)
+        if is_triton_for(x_src, x_dst):
+            from .gpu import sums as on_gpu
+
+            on_gpu.edge_dot(structure, x_src, x_dst, heads or 1, dots)
+            return dots
+        step = max(1, (DOT_CHUNK if dots.is_cpu else GPU_DOT_CHUNK) // width)
         for start in range(0, structure.num_edges, step):
             chunk = slice(start, start + step)
             products = take_rows(x_src, structure.src.ids[chunk])

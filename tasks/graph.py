@@ -1,6 +1,7 @@
 """Predicting properties of whole graphs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from .data import GraphDataset, Part
 from .data.from_dgl import graph_dataset
 from .encodings import Width, positional_encodings
 from .packed_graphs import EVALUATION_BATCH, PackedGraphs, in_batches
+from .padding import PaddedGraphs
+from .replay import Step
 from .supervised import Head, Loss, MetricChoice, Supervised
 from .task import CPU, Model
 
@@ -52,14 +55,31 @@ class GraphPrediction(Supervised):
     def _batches(self, graphs: Tensor, size: int) -> Iterator[Batch]:
         return (self.graphs.batch(each).to(self.device) for each in in_batches(graphs, size))
 
+    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterable[Step]:
+        graphs = self.parts["train"]
+        return self._steps(model, graphs[rng.permutation(len(graphs))], self.batch_size)
+
+    def _steps(self, model: Model, graphs: Tensor, size: int) -> Iterable[Step]:
+        if model.runner.wants_fixed_shapes and model.encoder.ignores_padding and self._padded is not None:
+            return self._padded.steps(graphs, size)
+        return (Step(lambda batch=batch: batch) for batch in self._batches(graphs, size))
+
+    @cached_property
+    def _padded(self) -> PaddedGraphs | None:
+        src, dst = self.graphs.data.edges
+        return PaddedGraphs(self.graphs, self.device) if len(src) and (src != dst).all() else None
+
     def loss(self, model: Model, batch: Batch) -> Tensor:
         return self._loss(_outputs(model, batch), batch.targets)
 
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        graphs = self.parts[part]
-        outputs = torch.cat([_outputs(model, batch) for batch in self._batches(graphs, EVALUATION_BATCH)])
-        return self._scores(outputs, self.graphs.data.targets[graphs].to(self.device))
+        def work(batch: Batch) -> dict[str, Tensor]:
+            return {"outputs": _outputs(model, batch), "targets": batch.targets}
+
+        steps = self._steps(model, self.parts[part], EVALUATION_BATCH)
+        results = [model.runner.run("evaluate", step, work) for step in steps]
+        return self._scores(*(torch.cat([each[name] for each in results]) for name in ("outputs", "targets")))
 
 
 def _outputs(model: Model, batch: Batch) -> Tensor:

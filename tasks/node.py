@@ -1,6 +1,6 @@
 """Predicting the labels of nodes in one graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Annotated
 
@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from annotated_types import Len
 from torch import Tensor
 
-from ..kernels import Structure, constant
+from ..kernels import Structure, constant, is_on_host
 from ..variants import Batch, Encoder, Hop, NotApplicableError
 from ..variants.parts import Count, Features
 from .data import NodeDataset, Part
@@ -19,6 +19,7 @@ from .data.from_dgl import node_dataset
 from .encodings import Width, positional_encodings
 from .features import compact, identities
 from .packed_graphs import in_batches
+from .replay import Step
 from .sampling import NeighbourSampler
 from .supervised import Head, Loss, MetricChoice, Supervised, edge_inputs
 from .task import CPU, Model
@@ -77,8 +78,9 @@ class NodeClassification(Supervised):
                 self._whole[part] = replace(
                     graph, queries=new_ids[rows].to(home), targets=data.targets[rows].to(home)
                 )
-            if isinstance(graph.node_feat, Tensor):
-                constant(graph.node_feat)
+            for values in (graph.node_feat, graph.hops[0].inputs.get("edge_type")):
+                if isinstance(values, Tensor):
+                    constant(values)
             if home == CPU:
                 self._samplers |= dict.fromkeys(parts, NeighbourSampler(graph, device))
 
@@ -110,6 +112,12 @@ class NodeClassification(Supervised):
         for rows in in_batches(torch.from_numpy(rng.permutation(len(whole.queries))), self.batch_size):
             yield replace(whole, queries=whole.queries[rows], targets=whole.targets[rows])
 
+    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterable[Step]:
+        return super().steps(model, rng, epoch) if self.sampling else [self._whole_step("train")]
+
+    def _whole_step(self, part: Part) -> Step:
+        return Step(lambda: self._whole[part], part)
+
     def loss(self, model: Model, batch: Batch) -> Tensor:
         if not self.sampling:
             return self._loss(model.head(self._states(model, batch)), batch.targets)
@@ -120,19 +128,21 @@ class NodeClassification(Supervised):
 
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
+        def work(batch: Batch) -> dict[str, Tensor]:
+            return {"outputs": model.head(self._states(model, batch))}
+
         batch = self._whole[part]
-        states = (
-            self._samplers[part].infer(model.encoder, batch.queries)
-            if self.sampling
-            else self._states(model, batch)
-        )
-        return self._scores(model.head(states), batch.targets.to(self.device))
+        if self.sampling:
+            outputs = model.head(self._samplers[part].infer(model.encoder, batch.queries))
+        else:
+            outputs = model.runner.run("evaluate", self._whole_step(part), work)["outputs"]
+        return self._scores(outputs, batch.targets.to(self.device))
 
     def _states(self, model: Model, batch: Batch) -> Tensor:
         """The queries' last states. The test part is scored too seldom to repay its blocks."""
         encoder = model.encoder
         for part in PARTS[:2]:
-            if batch is self._whole[part] and part in self._samplers and encoder.is_local:
+            if batch is self._whole[part] and is_on_host(batch.queries) and encoder.is_local:
                 if self._needed.get(part, [None])[0] != encoder.depth:
                     self._needed[part] = encoder.depth, self._samplers[part].needed_for(batch, encoder.depth)
                 if (needed := self._needed[part][1]) is not None:

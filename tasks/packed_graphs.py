@@ -22,9 +22,13 @@ class PackedGraphs:
         nodes, graph_of_node = concatenated_ranges(self.node_starts[graphs], node_counts)
         edges, graph_of_edge = concatenated_ranges(self.edge_starts[graphs], data.edge_counts[graphs])
         src, dst = data.edges[:, edges] + starts_of(node_counts)[graph_of_edge]
-        features = data.features.index_select(0, nodes)
+        hop = Hop(Structure.from_edges(src, dst, len(nodes)), edge_inputs(data, edges))
+        return self.around(hop, graphs, nodes, graph_of_node)
+
+    def around(self, hop: Hop, graphs: Tensor, nodes: Tensor, graph_of_node: Tensor) -> Batch:
+        data, features = self.data, self.data.features.index_select(0, nodes)
         return Batch(
-            hops=(Hop(Structure.from_edges(src, dst, len(nodes)), edge_inputs(data, edges)),),
+            hops=(hop,),
             node_feat=SparseRows.one_hot(features, data.node_vocabulary)
             if data.node_vocabulary
             else features,

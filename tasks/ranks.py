@@ -7,9 +7,13 @@ from torch import Tensor
 
 from ..kernels import concatenated_ranges
 
-# Scores held at a time, 8 MB of them, whatever the number of queries.
-CHUNK_SCORES = 2**21
+# Scores held at a time, whatever the number of queries: 8 MB of them, or on a GPU 256.
+CHUNK_SCORES, GPU_CHUNK_SCORES = 2**21, 2**26
 HITS_AT = (1, 3, 10)
+
+
+def queries_at_once(queries: Tensor, answers: int) -> int:
+    return max(1, (CHUNK_SCORES if queries.is_cpu else GPU_CHUNK_SCORES) // answers)
 
 
 class KnownAnswers:
@@ -44,7 +48,7 @@ def filtered_ranks(score: Callable[[Tensor], Tensor], facts: Tensor, known: Know
     Ties get their mean rank. A comparison with NaN counts against the right answer.
     """
     ranks = []
-    for chunk in facts.split(max(1, CHUNK_SCORES // known.entities)):
+    for chunk in facts.split(queries_at_once(facts, known.entities)):
         scores = score(chunk[:, :2]).float()
         right = scores.gather(1, chunk[:, 2:])
         rows, answers = known.of(chunk)

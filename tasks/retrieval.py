@@ -18,7 +18,7 @@ from .data import Part, TripleDataset
 from .data.datasets import PARTS
 from .encodings import positional_encodings
 from .metrics import Metric
-from .ranks import CHUNK_SCORES, KnownAnswers, filtered_ranks, rank_scores
+from .ranks import KnownAnswers, filtered_ranks, queries_at_once, rank_scores
 from .task import Model, Task
 
 # In an epoch. With fewer, hiding a step's triples would leave too little of the graph.
@@ -87,7 +87,7 @@ class Retrieval(Task):
         candidates = F.embedding(shuffled[: self.negatives], answers)
         right = (asked * F.embedding(targets, answers)).sum(dim=1)
         # Small blocks of scores reuse memory, where one large block would be mapped afresh in each step.
-        rows = max(1, CHUNK_SCORES // len(candidates))
+        rows = queries_at_once(asked, len(candidates))
         chunks = zip(asked.split(rows), shuffled.argsort()[targets].split(rows), strict=True)
         wrong = torch.cat([_logsumexp_of_others(chunk @ candidates.T, own) for chunk, own in chunks])
         return F.softplus(wrong - right).mean()
@@ -118,6 +118,9 @@ class Retrieval(Task):
 
 def _logsumexp_of_others(scores: Tensor, own_columns: Tensor) -> Tensor:
     """Over each row's columns but its own, which may lie past the last."""
-    (rows,) = torch.nonzero(own_columns < scores.shape[1], as_tuple=True)
-    scores.detach()[rows, own_columns[rows]] = torch.finfo(scores.dtype).min
+    values, own = scores.detach(), own_columns[:, None]
+    columns = own.clamp(max=scores.shape[1] - 1)
+    values.scatter_(
+        1, columns, values.gather(1, columns).masked_fill_(own == columns, torch.finfo(scores.dtype).min)
+    )
     return scores.logsumexp(dim=1)

@@ -55,7 +55,8 @@ class Supervised(Task):
             training = data.targets[self.parts["train"]].double().numpy()
             mean, std = np.nanmean(training, axis=0), np.nanstd(training, axis=0)
             std[std == 0] = 1
-        self.mean, self.std = torch.tensor(np.stack([mean, std]), dtype=torch.float32, device=device)
+        self._scaling = torch.tensor(np.stack([mean, std]), dtype=torch.float32)
+        self.mean, self.std = self._scaling.to(device)
 
     def _schema(self, data: Labelled, **node_facts: Any) -> Schema:
         is_regression, inputs = self.kind == "regression", edge_inputs(data, slice(1))
@@ -67,8 +68,8 @@ class Supervised(Task):
             num_relations=relations if data.edge_type is None else len(data.edge_type.bincount(minlength=1)),
             inverse_edges=data.inverse_edges,
             inputs=tuple(inputs),
-            target_mean=tuple(self.mean.tolist()) if is_regression else (),
-            target_std=tuple(self.std.tolist()) if is_regression else (),
+            target_mean=tuple(self._scaling[0].tolist()) if is_regression else (),
+            target_std=tuple(self._scaling[1].tolist()) if is_regression else (),
             **node_facts,
         )
 
@@ -93,11 +94,12 @@ class Supervised(Task):
 
     def _scores(self, outputs: Tensor, targets: Tensor) -> dict[str, float]:
         assert self.metric.compute is not None
-        if not outputs.isfinite().all():
+        loss = self._loss(outputs, targets)
+        # An epoch's one wait for a GPU.
+        predictions = (outputs * self.std + self.mean if self.kind == "regression" else outputs).cpu()
+        if not predictions.isfinite().all():
             return {self.metric.name: math.nan}
-        predictions = outputs * self.std + self.mean if self.kind == "regression" else outputs
-        score = self.metric.compute(predictions.cpu(), targets.cpu())
-        return {self.metric.name: float(score), "loss": self._loss(outputs, targets).item()}
+        return {self.metric.name: float(self.metric.compute(predictions, targets.cpu())), "loss": loss.item()}
 
 
 def edge_inputs(data: Labelled, edges: Tensor | slice) -> dict[str, Tensor]:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ..variants import Batch, Encoder, Schema, Stack, Variant
 from .data import DataError, Dataset, Part
 from .metrics import Metric
+from .replay import Direct, Step
 
 CPU = torch.device("cpu")
 
@@ -33,6 +34,10 @@ class Task(ABC):
     @abstractmethod
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterable[Batch]:
         """One pass over the part, on the task's device."""
+
+    def steps(self, model: "Model", rng: np.random.Generator, epoch: int) -> Iterable[Step]:
+        """The training batches, with what the task can promise of their shapes."""
+        return (Step(lambda batch=batch: batch) for batch in self.batches("train", rng, epoch))
 
     @abstractmethod
     def head(self, encoder: Encoder) -> nn.Module:
@@ -57,6 +62,7 @@ class Model(nn.Module):
         self.encoder = Encoder(task.schema, variant, stack)
         task.accept(self.encoder)
         self.head = task.head(self.encoder) if self.encoder.has_head else nn.Identity()
+        self.runner = Direct()
 
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())

@@ -11,6 +11,9 @@ import gnngrid.variants  # noqa: F401
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
+
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -38,6 +41,12 @@ def real_data(request, monkeypatch):
         absent("needs the benchmark data in ../shared/data")
     monkeypatch.setenv("GNNGRID_DATA", str(DATA))
     return DATA
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    """Gives a function after whose call the CPU takes the code that a GPU would."""
+    return lambda: monkeypatch.setattr("gnngrid.kernels.cpu.launch._is_forked", True)
 
 
 @pytest.fixture

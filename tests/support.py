@@ -14,6 +14,8 @@ from gnngrid.harness.training import Training, fit
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [str(Path(sys.executable).with_name("gnngrid"))]
+GPU = "cuda" if torch.cuda.is_available() else "cpu"
+"""Or the CPU in its place."""
 OWN_CONFIGS = Path(__file__).with_name("conf")
 VARIANTS = sorted(path.stem for path in (ROOT / "conf" / "variant").glob("*.yaml"))
 

@@ -1,5 +1,6 @@
 """GNN variants as DGL modules, and the stack of layers around them."""
 
+from ..kernels import triton_kernels
 from . import dgl_setup as dgl_setup
 from .chebnet import ChebNet
 from .compgcn import CompGCN
@@ -79,5 +80,6 @@ __all__ = [
     "set_backend",
     "split_input",
     "structure_of",
+    "triton_kernels",
     "with_self_loops",
 ]

@@ -10,7 +10,7 @@ from ..kernels import Lookup, Structure, finish, weighted_sum
 from .inputs import Batch, Hop, Schema
 from .message_passing import MessagePassing
 from .parts import BatchNorm, Dropout, Finish, LayerNorm, Projection, glorot
-from .readout import Set2Set, membership_of, pool, without_padding
+from .readout import Set2Set, membership_of, pool, with_padding_apart
 from .shared import note_origin, one_pass
 from .stack import Stack, Variant, declarations, new_layer
 from .virtual_node import VirtualNode
@@ -78,6 +78,11 @@ class Encoder(nn.Module):
         looks_further = self.virtual_node is not None or self.stack.jumping_knowledge != "none"
         return self._are_layers_local and not looks_further and not (self.training and self._has_batch_norm)
 
+    @property
+    def ignores_padding(self) -> bool:
+        """A user's layer may look at all the rows of a batch, unless it asks which are real."""
+        return all(_is_built_in(each) or "mask" in vars(type(each)).get("uses", ()) for each in self.layers)
+
     def _new_layers(self, schema: Schema, variant: Variant, widths: list[int]) -> list[MessagePassing]:
         declared, layers = declarations(variant), []
         count = min(self.depth, 1) if declared.tied else self.depth
@@ -94,17 +99,18 @@ class Encoder(nn.Module):
     def forward(self, batch: Batch) -> Encoded:
         states, handed_on, virtual = [self.embed(batch)], self.first_inputs(), None
         hops = batch.hops * self.depth if len(batch.hops) == 1 else batch.hops
-        if (membership := batch.membership) is not None:
-            mask = batch.hops[0].inputs.get("mask")
-            # Padding is a graph of its own.
-            ids = membership.dst.ids
-            handed_on["graph_ids"] = ids if mask is None else ids.where(mask, membership.dst.size)
-            membership = without_padding(membership, mask)
+        membership, mask, count = batch.membership, None, 1
+        if membership is not None:
+            mask, count = batch.hops[0].inputs.get("mask"), membership.dst.size
+            membership = membership if mask is None else with_padding_apart(membership, mask)
+            handed_on["graph_ids"] = membership.dst.ids
         for depth, hop in zip(range(self.depth), hops, strict=True):
             h = states[-1] if hop.sources is None else weighted_sum(hop.sources, states[-1])
             if self.virtual_node is not None:
-                h, virtual = self.virtual_node(depth, membership or _one_graph(h), h, virtual)
-            states.append(self.step(depth, hop, h, handed_on))
+                h, virtual = self.virtual_node(depth, membership or _one_graph(h), count, h, virtual)
+            h = self.step(depth, hop, h, handed_on)
+            # Padding could otherwise grow without bounds, and 0 · ∞ would reach the gradients.
+            states.append(h if mask is None else h.where(mask[:, None], 0))
         states = self.with_jumps(states)
         graphs = None
         if membership is not None:
@@ -114,6 +120,7 @@ class Encoder(nn.Module):
                 if self.set2set is None
                 else self.set2set(membership, states[-1])
             )
+            graphs = _first_rows(graphs, count)
         return Encoded(states, graphs, handed_on.get("relations"))
 
     def embed(self, batch: Batch) -> Any:
@@ -172,8 +179,11 @@ class Encoder(nn.Module):
 
 def _promises(layer: nn.Module, name: str) -> bool:
     """Not by inheritance, since a subclass may have changed what its parent promised."""
-    is_built_in = type(layer).__module__.startswith(f"{__package__}.")
-    return getattr(layer, name) and (is_built_in or name in vars(type(layer)))
+    return getattr(layer, name) and (_is_built_in(layer) or name in vars(type(layer)))
+
+
+def _is_built_in(layer: nn.Module) -> bool:
+    return type(layer).__module__.startswith(f"{__package__}.")
 
 
 def _first_rows(h: Tensor, rows: int) -> Tensor:

@@ -22,6 +22,7 @@ from .functions import (
     ReluOfSum,
     SoftmaxSum,
 )
+from .parts import Dropout
 
 Fields = Mapping[str, Any]
 """Tensors with a row for each node or edge. An edge's may be a `Lookup` or `Factors`."""
@@ -206,19 +207,23 @@ def _softmax_sum(edges: Edges, message: Any, reduce: SoftmaxSum) -> Tensor:
         return kernels.segment_sum(structure, messages["m"], weights)
     if not edges.data and type(message) in (AdditiveAttention, DotAttention, DynamicAttention):
         edges = Edges(structure := structure.by_destination(), edges.src.fields, edges.dst.fields, {})
-    weights = reduce.dropout(_attention_weights(edges, message))
-    sums = kernels.weighted_sum(structure, edges.src.fields["h"], weights)
+    values, scores, dropout = edges.src.fields["h"], _score_terms(edges, message), reduce.dropout
+    if "e" not in edges.data and type(dropout) is Dropout:
+        return kernels.softmax_sum(structure, values, scores, dropout.rate * dropout.training)
+    weights = dropout(kernels.additive_softmax(structure, *scores))
+    sums = kernels.weighted_sum(structure, values, weights)
     return sums + kernels.segment_sum(structure, edges.data["e"], weights) if "e" in edges.data else sums
 
 
-def _attention_weights(edges: Edges, message: Any) -> Tensor:
+def _score_terms(edges: Edges, message: Any) -> tuple[Any, ...]:
+    """The arguments of `additive_softmax`."""
     structure, src, dst = edges.structure, edges.src.fields, edges.dst.fields
     if type(message) is AdditiveAttention:
         terms = src["score"], dst["score"], edges.data.get("score")
         if len({each.shape[1:] for each in terms if each is not None}) == 1 and not any(
             isinstance(each, Tensor) for each in (message.negative_slope, message.temperature)
         ):
-            return kernels.additive_softmax(structure, *terms, message.negative_slope, message.temperature)
+            return *terms, message.negative_slope, message.temperature
     if type(message) is DotAttention and "gate" not in edges.data:
         _, heads, width = src["key"].shape
         scores = message.scaled(kernels.edge_dot(structure, src["key"], dst["query"], heads), width, edges)
@@ -226,4 +231,4 @@ def _attention_weights(edges: Edges, message: Any) -> Tensor:
         scores = kernels.leaky_dot(structure, src["h"], dst["h"], message.vectors, message.negative_slope)
     else:
         scores = message.score(edges)
-    return kernels.edge_softmax(structure, scores)
+    return None, None, scores, 1.0, 1.0

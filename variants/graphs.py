@@ -29,6 +29,11 @@ class Bipartite(Structure):
 
 
 @dataclass(frozen=True, eq=False)
+class Loopless(Structure):
+    """Has no self-loop that matters, so that adding them takes no look at the edges."""
+
+
+@dataclass(frozen=True, eq=False)
 class Looped(Structure):
     """What `with_self_loops` returns."""
 
@@ -99,9 +104,12 @@ def _with_self_loops(structure: Structure) -> Looped:
     if isinstance(structure, Bipartite):
         return Looped(src, dst, edges)
     nodes = torch.arange(dst.size, device=structure.device)
-    others = edges[src.ids != dst.ids]
+    if isinstance(structure, Loopless):
+        others, loops = edges, torch.full_like(nodes, len(edges))
+    else:
+        others, loops = edges[src.ids != dst.ids], first_loops(structure)
     src, dst = (Ends(torch.cat([ends.ids[others], nodes]), ends.size) for ends in (src, dst))
-    return Looped(src, dst, torch.cat([others, first_loops(structure)]))
+    return Looped(src, dst, torch.cat([others, loops]))
 
 
 def first_loops(structure: Structure) -> Tensor:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from ..kernels import Structure
+from ..kernels import Structure, constant, prepared
 from .fused import Edges, Fields, can_fuse, fused_propagate
 from .graphs import Bipartite, Block, Graph, structure_of
 from .parts import Features, Projection, check_choice
@@ -123,7 +123,12 @@ def edge_types(graph: Graph, edge_type: Tensor | None, num_relations: int) -> Te
         return edge_type
     if num_relations > 1:
         raise ValueError(f"the layer was built with num_relations={num_relations}: give edge_type")
-    return torch.zeros_like(structure_of(graph).src.ids)
+    return _one_relation(structure_of(graph))
+
+
+@prepared
+def _one_relation(structure: Structure) -> Tensor:
+    return constant(torch.zeros_like(structure.src.ids))
 
 
 def set_backend(model: nn.Module, backend: Backend) -> None:

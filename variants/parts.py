@@ -8,7 +8,16 @@ import torch.nn.functional as F
 from annotated_types import Ge, Gt, Lt
 from torch import Tensor, nn
 
-from ..kernels import BatchNormFinish, Factors, LayerNormFinish, Lookup, SparseRows, dropout, finish
+from ..kernels import (
+    BatchNormFinish,
+    Factors,
+    LayerNormFinish,
+    Lookup,
+    SparseRows,
+    dropout,
+    finish,
+    is_on_host,
+)
 
 Features: TypeAlias = Tensor | SparseRows | Lookup
 Count: TypeAlias = Annotated[int, Ge(1)]
@@ -100,11 +109,29 @@ class BatchNorm(nn.BatchNorm1d):
     def forward(self, input: Tensor, mask: Tensor | None = None, then: Finish = NOTHING) -> Tensor:
         running = self.running_mean, self.running_var
         if mask is not None and self.training:
+            if not is_on_host(input):
+                return finish(self._in_fixed_shapes(input, mask), *then)
             return finish(input.index_put((mask,), self.forward(input[mask])), *then)
         if self.training and len(input) > 1:
             operation = BatchNormFinish(self.eps, then.relu, then.rate, running=running)
             return operation(input, self.weight, self.bias, then.residual)
         return finish(F.batch_norm(input, *running, self.weight, self.bias), *then)
+
+    def _in_fixed_shapes(self, x: Tensor, mask: Tensor) -> Tensor:
+        """Taking the real rows out would wait for the device to count them."""
+        running: Any = self.running_mean, self.running_var
+        count, real = mask.sum(), x.where(mask[:, None], 0).to(running[0].dtype)
+        mean = real.sum(dim=0) / count.clamp(min=1)
+        squares, has_spread = ((real - mean) * mask[:, None]).square().sum(dim=0), count > 1
+        with torch.no_grad():
+            momentum = has_spread.to(mean.dtype) * (self.momentum or 0)
+            running[0].lerp_(mean, momentum)
+            running[1].lerp_(squares / (count - 1).clamp(min=1), momentum)
+        mean, variance = (
+            mean.where(has_spread, running[0]),
+            (squares / count.clamp(min=1)).where(has_spread, running[1]),
+        )
+        return torch.addcmul(self.bias, real - mean, self.weight * (variance + self.eps).rsqrt())
 
 
 class LayerNorm(nn.LayerNorm):

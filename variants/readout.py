@@ -1,4 +1,4 @@
-"""From node states to graph states. A membership has an edge from each real node to its graph."""
+"""From node states to graph states. A membership has an edge from each node to its graph."""
 
 from typing import Literal, TypeAlias
 
@@ -16,11 +16,10 @@ def membership_of(graph_of_node: Tensor, graphs: int) -> Structure:
     return Structure(Ends.one_each(len(graph_of_node), graph_of_node.device), Ends(graph_of_node, graphs))
 
 
-def without_padding(membership: Structure, mask: Tensor | None) -> Structure:
-    if mask is None:
-        return membership
-    (nodes,) = torch.nonzero(mask, as_tuple=True)
-    return Structure.from_edges(nodes, membership.dst.ids[nodes], len(mask), membership.dst.size)
+def with_padding_apart(membership: Structure, mask: Tensor) -> Structure:
+    """The padding becomes one more graph."""
+    graphs = membership.dst
+    return Structure(membership.src, Ends(graphs.ids.where(mask, graphs.size), graphs.size + 1))
 
 
 def pool(kind: Readout, membership: Structure, h: Tensor) -> Tensor:

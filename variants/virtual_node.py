@@ -22,16 +22,16 @@ class VirtualNode(nn.Module):
         self.norms = nn.ModuleList((BatchNorm if per_graph else LayerNorm)(size[1]) for size in sizes)
 
     def forward(
-        self, depth: int, membership: Structure, h: Tensor, state: Tensor | None
+        self, depth: int, membership: Structure, graphs: int, h: Tensor, state: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        """The input of the layer at this depth, and the state for the next."""
+        """The input of the layer at this depth, and the state for the next. Past `graphs` is padding."""
         if state is None:
             state = self.start.expand(membership.dst.size, -1)
         h = h + weighted_sum(membership.reverse(), state)
         if 2 * depth >= len(self.linears):
             return h, state
         z = pool("sum" if self.per_graph else "mean", membership, h) + state
-        has_nodes = membership.dst.degrees() > 0
+        is_real = (membership.dst.degrees() > 0) & (torch.arange(len(z), device=z.device) < graphs)
         for index in (2 * depth, 2 * depth + 1):
-            z = self.norms[index](self.linears[index](z), has_nodes).relu()
+            z = self.norms[index](self.linears[index](z), is_real).relu()
         return h, self.dropout(z)

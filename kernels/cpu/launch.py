@@ -39,6 +39,11 @@ def _note_fork() -> None:
     _is_forked = True
 
 
+def is_on_host(values: Tensor) -> bool:
+    """Whether it can be looked at for free, and given to compiled loops."""
+    return values.is_cpu and not _is_forked
+
+
 def is_compiled_for(*tensors: Tensor | None) -> bool:
     return not _is_forked and all(
         each is None or (each.dtype is torch.float32 and each.is_cpu) for each in tensors

@@ -1,5 +1,6 @@
 """What the peers' training scripts share: the stack around their layers, built from gnngrid's config."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -12,12 +13,19 @@ Epoch: TypeAlias = Callable[[], float]
 Config: TypeAlias = dict[str, Any]
 # Past the default of 8, a model with graph breaks would partly run uncompiled.
 torch._dynamo.config.recompile_limit = 64
+DEVICE = os.environ.get("BENCHMARK_DEVICE", "cpu")
+ON_GPU = DEVICE != "cpu"
+MODES = {"compiled": "default", "reduce-overhead": "reduce-overhead"}
 NORMS = {"none": nn.Identity, "batch": nn.BatchNorm1d, "layer": nn.LayerNorm}
 
 
+def in_form(model: nn.Module, form: str, **options: Any) -> Any:
+    return torch.compile(model, mode=MODES[form], **options) if form in MODES else model
+
+
 def adam(model: nn.Module, config: Config) -> torch.optim.Adam:
-    """The fused optimiser, as gnngrid has: the peers' examples use a slower one."""
-    train = config["train"]
+    """Puts the model on the device. The optimiser is fused, as gnngrid's is: the peers' examples' is not."""
+    model, train = model.to(DEVICE), config["train"]
     return torch.optim.Adam(model.parameters(), train["lr"], weight_decay=train["weight_decay"], fused=True)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from common import Config, Epoch, adam, step
+from common import DEVICE, Config, Epoch, adam, step
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
@@ -63,6 +63,7 @@ def pyg_script(name: str, data: Any, config: Config) -> Epoch:
     optimizer = adam(model, config)
 
     def errors(batch: Any) -> tuple[Tensor, Tensor]:
+        batch = batch.to(DEVICE)
         energy = model(batch.z, batch.pos.requires_grad_(), batch.batch).squeeze(1)
         (gradient,) = torch.autograd.grad(energy.sum(), batch.pos, create_graph=model.training)
         return F.l1_loss(energy, batch.y), F.l1_loss(-gradient, batch.forces)

@@ -11,7 +11,7 @@ import dgl.nn
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
-from common import Call, Config, Epoch, Stack, adam, gin_mlp, step
+from common import DEVICE, Call, Config, Epoch, Stack, adam, gin_mlp, in_form, step
 from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 from torch_geometric.data import Data
@@ -145,7 +145,7 @@ def _epoch(
         model.eval()
         with torch.no_grad():
             outputs, targets = zip(*map(predict, validation), strict=True)
-        return float(roc_auc_score(torch.cat(targets), torch.cat(outputs)))
+        return float(roc_auc_score(torch.cat(targets).cpu(), torch.cat(outputs).cpu()))
 
     return epoch
 
@@ -171,22 +171,27 @@ def dgl_script(name: str, data: Any, config: Config) -> Epoch:
     return _epoch(model, predict, dgl.dataloading.GraphDataLoader, item, data, config)
 
 
-def pyg_script(compiled: bool, name: str, data: Any, config: Config) -> Epoch:
+def pyg_script(form: str, name: str, data: Any, config: Config) -> Epoch:
     model: Any = _model("pyg", name, data, config)
-    encode = torch.compile(model.stack, dynamic=True) if compiled else model.stack
+    encode = in_form(model.stack, form, dynamic=True)
     pool = model.pool if "pool" in model else pyg.global_mean_pool
 
     def item(edges: Tensor, atoms: Tensor, bonds: Tensor, target: Tensor) -> Data:
         return Data(atoms, edges, bonds, target[None])
 
     def predict(batch: Any) -> tuple[Tensor, Tensor]:
-        return model.head(pool(encode(batch.edge_index, batch.x, batch.edge_attr), batch.batch)), batch.y
+        batch = batch.to(DEVICE)
+        h = encode(batch.edge_index, batch.x, batch.edge_attr)
+        return model.head(
+            pool(h, batch.batch) if "pool" in model else pool(h, batch.batch, len(batch))
+        ), batch.y
 
     return _epoch(model, predict, DataLoader, item, data, config)
 
 
 PEERS: dict[str, Callable[..., Epoch]] = {
     "DGL": dgl_script,
-    "PyG": partial(pyg_script, False),
-    "PyG compiled": partial(pyg_script, True),
+    "PyG": partial(pyg_script, "eager"),
+    "PyG compiled": partial(pyg_script, "compiled"),
+    "PyG reduce-overhead": partial(pyg_script, "reduce-overhead"),
 }

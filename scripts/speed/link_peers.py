@@ -9,7 +9,7 @@ import dgl.nn
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
-from common import Call, Config, Epoch, Stack, adam, step
+from common import DEVICE, Call, Config, Epoch, Stack, adam, in_form, step
 from torch import Tensor, nn
 from torch_geometric.utils import scatter
 
@@ -50,13 +50,13 @@ def _layer(library: str, name: str, relations: int, variant: Config, width: int,
 
 def _asked_and_shown(train: Tensor, config: Config) -> tuple[Tensor, Tensor]:
     steps = -(-len(train) // config["task"]["batch_size"])
-    rows = torch.randperm(len(train))[: -(-len(train) // steps)]
-    return train[rows], train[torch.ones(len(train), dtype=torch.bool).index_fill(0, rows, False)]
+    rows = torch.randperm(len(train), device=DEVICE)[: -(-len(train) // steps)]
+    return train[rows], train[train.new_ones(len(train), dtype=torch.bool).index_fill(0, rows, False)]
 
 
-def script(library: str, compiled: bool, name: str, data: Any, config: Config) -> Epoch | None:
+def script(library: str, form: str, name: str, data: Any, config: Config) -> Epoch | None:
     # RGCNConv's loop over hundreds of relations does not compile in any useful time.
-    if compiled and name == "rgcn":
+    if form != "eager" and name == "rgcn":
         return None
     entities, relations, task = len(data.entities), len(data.relations), config["task"]
     tables = nn.ParameterList(
@@ -66,10 +66,14 @@ def script(library: str, compiled: bool, name: str, data: Any, config: Config) -
         partial(_layer, library, name, 2 * relations, config["variant"]), config, 0, 0, nn.Identity()
     )
     optimizer, train = adam(nn.ModuleList([stack, tables]), config), data.triples[data.splits[0]["train"]]
-    encode = torch.compile(stack) if compiled else stack
+    encode, train, backwards = (
+        in_form(stack, form),
+        train.to(DEVICE),
+        torch.tensor([0, relations, 0], device=DEVICE),
+    )
 
     def both_ways(triples: Tensor) -> Tensor:
-        return torch.cat([triples, triples.flip(1) + torch.tensor([0, relations, 0])])
+        return torch.cat([triples, triples.flip(1) + backwards])
 
     def one_step() -> float:
         facts, shown = map(both_ways, _asked_and_shown(train, config))
@@ -80,7 +84,7 @@ def script(library: str, compiled: bool, name: str, data: Any, config: Config) -
         if task["negatives"] is None:
             loss = F.cross_entropy(asked @ h.T, facts[:, 2])
         else:
-            wrong = asked @ h[torch.randperm(entities)[: task["negatives"]]].T
+            wrong = asked @ h[torch.randperm(entities, device=DEVICE)[: task["negatives"]]].T
             loss = F.softplus(wrong.logsumexp(1) - (asked * F.embedding(facts[:, 2], h)).sum(1)).mean()
         step(optimizer, loss)
         return 0.0
@@ -132,8 +136,9 @@ def pinsage_script(name: str, data: Any, config: Config) -> Epoch:
 
 
 PEERS: dict[str, Callable[..., Epoch | None]] = {
-    "DGL": partial(script, "dgl", False),
-    "PyG": partial(script, "pyg", False),
-    "PyG compiled": partial(script, "pyg", True),
+    "DGL": partial(script, "dgl", "eager"),
+    "PyG": partial(script, "pyg", "eager"),
+    "PyG compiled": partial(script, "pyg", "compiled"),
+    "PyG reduce-overhead": partial(script, "pyg", "reduce-overhead"),
 }
 RECOMMENDERS = {"DGL": pinsage_script}

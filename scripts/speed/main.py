@@ -30,11 +30,20 @@ import node_peers
 import ranking_peer
 import torch
 import whole_job
+from common import ON_GPU
 from turns import WHOLE_RUN, Measured, Turn, gnngrid_turn, new_cell, peer_turn, warmed_up
 
 MEMORY_CAP = 20 * 2**30
 BY_HAND = "PyG, sparse features"
-COLUMNS = ["gnngrid", "DGL", "PyG", "PyG CSR", "PyG compiled"]
+# pip has no CUDA build of DGL.
+ABSENT = ("DGL", BY_HAND) if ON_GPU else ("PyG reduce-overhead",)
+COLUMNS = [
+    name
+    for name in ("gnngrid", "DGL", "PyG", "PyG CSR", "PyG compiled", "PyG reduce-overhead")
+    if name not in ABSENT
+]
+# They have no PyG peer, or are the CPU's own.
+CPU_ONLY = ("*-sampled", "*-pinsage", "*-ranking", "layer-*")
 PEERS = {
     "NodeClassification": node_peers.PEERS,
     "GraphPrediction": graph_peers.PEERS,
@@ -46,7 +55,7 @@ GCN = "variant=gcn model.hidden=16 model.input_dropout=0.5"
 SMALL_GRAPHS = ("cora", "citeseer", "pubmed")
 FOUR = ("gcn", "sage", "gat", "gin")
 # Of molhiv's molecules every 32nd is used: a whole epoch would take each contender two minutes.
-THINNING = {"molhiv": 32, "molbace": 3}
+THINNING = {"molhiv": 1, "molbace": 1} if ON_GPU else {"molhiv": 32, "molbace": 3}
 
 
 def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = None) -> dict[str, Turn]:
@@ -55,6 +64,7 @@ def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = No
     peers = {
         name: script(cell.variant_name, cell.data, cell.config)
         for name, script in (PEERS[kind] | (more_peers or {})).items()
+        if name not in ABSENT
     }
     # W&B gets a short run's epochs at its end, so gnngrid is timed over a run of the usual length.
     ours = partial(
@@ -85,9 +95,8 @@ def once(contenders: dict[str, Callable[[], float]]) -> dict[str, Turn]:
 
 
 def job() -> dict[str, Turn]:
-    return once(
-        whole_job.jobs({name: new_cell(f"variant={name} task=cora").config for name in whole_job.VARIANTS})
-    )
+    cells = {name: new_cell(f"variant={name} task={whole_job.TASK}") for name in whole_job.VARIANTS}
+    return once(whole_job.jobs({name: cell.config for name, cell in cells.items()}))
 
 
 WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
@@ -128,7 +137,7 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
         f"ethanol-{name}": partial(training, f"task=rmd17_ethanol variant={name}", 1)
         for name in ("schnet", "dimenet")
     },
-    "cora-job": job,
+    f"{whole_job.TASK}-job": job,
     **{f"layer-{name}": lambda name=name: warmed_up(layers.passes(name), 5) for name in layers.NAMES},
 }
 
@@ -142,7 +151,7 @@ def table_row(name: str, turns: list[dict[str, Measured]]) -> str:
         f" ({times[BY_HAND] / times['gnngrid']:.1f}×)" if BY_HAND in times else ""
     )
     memory = [median(each[column].megabytes for each in turns) for column in ("gnngrid", best)]
-    megabytes = " / ".join(f"{each:,.0f}" for each in memory) if name != "cora-job" else ""
+    megabytes = " / ".join(f"{each:,.0f}" for each in memory) if not name.endswith("-job") else ""
     return f"| {' | '.join([name, *cells, ''.join(other), ratio, megabytes])} |"
 
 
@@ -154,11 +163,14 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=3)
     arguments = parser.parse_args()
     chosen = [name for pattern in arguments.workloads or "*" for name in WORKLOADS if fnmatch(name, pattern)]
+    chosen = [name for name in chosen if not (ON_GPU and any(fnmatch(name, each) for each in CPU_ONLY))]
     if not chosen:
         parser.error("no workload has such a name")
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    if not ON_GPU:
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     warnings.simplefilter("ignore")
-    print(f"| ms, on {torch.get_num_threads()} threads | {' | '.join(COLUMNS)} | other | ratio | MB |")
+    place = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} threads"
+    print(f"| ms, on {place} | {' | '.join(COLUMNS)} | other | ratio | MB |")
     print("|---" + "|--:" * (len(COLUMNS) + 3) + "|")
     with patch.object(data, "read_ogb_molecules", thinned):
         for name in chosen:

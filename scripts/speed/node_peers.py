@@ -9,7 +9,7 @@ import dgl.nn
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
-from common import Call, Config, Epoch, Stack, adam, dgl_layer, gin_mlp, pyg_layer, step
+from common import DEVICE, Call, Config, Epoch, Stack, adam, dgl_layer, gin_mlp, in_form, pyg_layer, step
 from torch import Tensor, nn
 from torch_geometric.utils import to_torch_csr_tensor
 
@@ -87,24 +87,29 @@ class Net(nn.Module):
 
 
 def _features(data: Any, config: Config) -> Tensor:
-    return F.normalize(data.features, p=1) if config["task"]["normalize_rows"] else data.features
+    x = F.normalize(data.features, p=1) if config["task"]["normalize_rows"] else data.features
+    return x.to(DEVICE)
 
 
-def _validation(model: Any, graph: Any, x: Tensor, data: Any) -> float:
-    valid = data.splits[0]["valid"]
+def _part(data: Any, part: str) -> tuple[Tensor, Tensor]:
+    rows = data.splits[0][part]
+    return rows.to(DEVICE), data.targets[rows].to(DEVICE)
+
+
+def _validation(model: Any, graph: Any, x: Tensor, data: Any, valid: Tensor, targets: Tensor) -> float:
     with torch.no_grad():
-        outputs, targets = model.eval()(graph, x)[valid], data.targets[valid]
+        outputs = model.eval()(graph, x)[valid]
     if data.metric == "rocauc":
-        return METRICS["rocauc"].compute(outputs, targets)
+        return METRICS["rocauc"].compute(outputs.cpu(), targets.cpu())
     return (outputs.argmax(1) == targets).float().mean().item()
 
 
 def _epoch(model: Any, graph: Any, x: Tensor, data: Any, config: Config) -> Epoch:
-    train, optimizer = data.splits[0]["train"], adam(model, config)
+    (train, targets), valid, optimizer = _part(data, "train"), _part(data, "valid"), adam(model, config)
 
     def epoch() -> float:
-        step(optimizer, F.cross_entropy(model.train()(graph, x)[train], data.targets[train]))
-        return _validation(model, graph, x, data)
+        step(optimizer, F.cross_entropy(model.train()(graph, x)[train], targets))
+        return _validation(model, graph, x, data, *valid)
 
     return epoch
 
@@ -128,7 +133,7 @@ def dgl_script(name: str, data: Any, config: Config) -> Epoch:
         for sources, targets, blocks in loader:
             step(optimizer, F.cross_entropy(model.train()(list(blocks), x[sources]), data.targets[targets]))
         # On the whole graph at once, which is faster than the examples' inference in pieces.
-        return _validation(model, graph, x, data)
+        return _validation(model, graph, x, data, *_part(data, "valid"))
 
     return epoch
 
@@ -143,8 +148,8 @@ def pyg_script(form: str, name: str, data: Any, config: Config) -> Epoch | None:
         edges = to_torch_csr_tensor(edges.flip(0), size=len(x))
     model = Net("pyg", name, data, config)
     return _epoch(
-        torch.compile(model) if form == "compiled" else model,
-        edges,
+        in_form(model, form),
+        edges.to(DEVICE),
         x.to_sparse_csr() if form == "sparse" else x,
         data,
         config,
@@ -156,5 +161,6 @@ PEERS: dict[str, Callable[..., Epoch | None]] = {
     "PyG": partial(pyg_script, "eager"),
     "PyG CSR": partial(pyg_script, "csr"),
     "PyG compiled": partial(pyg_script, "compiled"),
+    "PyG reduce-overhead": partial(pyg_script, "reduce-overhead"),
 }
 SPARSE_FEATURES = {"PyG, sparse features": partial(pyg_script, "sparse")}

@@ -14,6 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import torch
+from common import DEVICE, ON_GPU
+
 from gnngrid.harness import run
 from gnngrid.harness.cell import Cell
 from gnngrid.harness.progress import Progress
@@ -23,6 +26,9 @@ from gnngrid.tasks.retrieval import Retrieval
 
 CONFIGS = Path(__file__).with_name("conf")
 WHOLE_RUN = 200
+PLACE = f"device={DEVICE}", "fast_gpu=true"
+# Epochs before the clock starts. A GPU's step is captured in the fourth.
+WARM_UP = 4 if ON_GPU else 2
 
 
 class Measured(NamedTuple):
@@ -41,10 +47,21 @@ def resident(field: str) -> float:
 def _start_watching_memory() -> Callable[[], float]:
     """Gives a function for how far the resident memory has risen at its peak since now."""
     gc.collect()
+    if ON_GPU:
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+        held = torch.cuda.memory_allocated()
+        return lambda: (torch.cuda.max_memory_allocated() - held) / 2**20
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = resident("VmRSS")
     return lambda: resident("VmHWM") - before
+
+
+def _now() -> float:
+    if ON_GPU:
+        torch.cuda.synchronize()
+    return time.perf_counter()
 
 
 def new_cell(overrides: str) -> Cell:
@@ -56,9 +73,9 @@ def peer_turn(epoch: Callable[[], float], repetitions: int, warm_up: bool = True
     # As for gnngrid, the first epoch of a turn is not timed.
     if warm_up:
         epoch()
-    start = time.perf_counter()
+    start = _now()
     score = [epoch() for _ in range(repetitions)][-1]
-    return Measured((time.perf_counter() - start) / repetitions, score, peak())
+    return Measured((_now() - start) / repetitions, score, peak())
 
 
 def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measured:
@@ -73,18 +90,18 @@ def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measur
 
     def mark(progress: Progress, row: dict[str, float]) -> None:
         update(progress, row)
-        if row["epoch"] == repetitions + 2:
-            marks["end"], marks["megabytes"] = time.perf_counter(), marks["peak"]()
+        if row["epoch"] == repetitions + WARM_UP:
+            marks["end"], marks["megabytes"] = _now(), marks["peak"]()
             marks["score"] = row.get(progress.shown[1], 0.0)
-        if row["epoch"] == 2:
-            marks["start"] = time.perf_counter()
+        if row["epoch"] == WARM_UP:
+            marks["start"] = _now()
 
     def finish_and_mark(tracker: Tracker) -> None:
         before = time.perf_counter()
         finish(tracker)
         marks["end"] += (time.perf_counter() - before) * (repetitions == WHOLE_RUN)
 
-    epochs = repetitions + 2 + single_steps
+    epochs = repetitions + WARM_UP + single_steps
     settings = [
         f"train.epochs={epochs}",
         f"train.eval_every={epochs if single_steps else 1}",
@@ -105,7 +122,7 @@ def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measur
         (record,) = run(
             *overrides.split(),
             *settings,
-            "device=cpu",
+            *PLACE,
             "wandb.mode=offline",
             f"results='{store}'",
             config_dir=CONFIGS,
@@ -120,9 +137,10 @@ def warmed_up(epochs: dict[str, Any], repetitions: int) -> dict[str, Turn]:
     for name, epoch in epochs.items():
         try:
             if epoch is not None:
-                if name == "PyG compiled":
-                    # A second epoch may compile again.
-                    epoch()
+                if name in ("PyG compiled", "PyG reduce-overhead"):
+                    # A later epoch may compile again, or be captured.
+                    for _ in range(WARM_UP - 1):
+                        epoch()
                 firsts[name] = peer_turn(epoch, repetitions)
         except (RuntimeError, MemoryError) as error:
             print(f"  {name} cannot run: {str(error).strip().splitlines()[0][:200]}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""A whole job in a new process: four variants × ten seeds × 200 epochs on Cora.
+"""A whole job in a new process: four variants × 200 epochs on Cora, or on a GPU two × 10 on molhiv.
 
 Run as a script, with a peer's name, this file is that peer's job.
 """
@@ -12,21 +12,27 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-VARIANTS, SEEDS, EPOCHS = ["gcn", "sage", "gat", "gin"], 10, 200
+from common import DEVICE, ON_GPU
+
+TASK, VARIANTS, EPOCHS = (
+    ("molhiv", ["gcn", "gin"], 10) if ON_GPU else ("cora", ["gcn", "sage", "gat", "gin"], 200)
+)
+SEEDS = 10
 
 
 def _gnngrid() -> float:
     command = str(Path(sys.executable).with_name("gnngrid"))
     grid = [
         f"variant={','.join(VARIANTS)}",
-        "task=cora",
+        f"task={TASK}",
         f"seed=range({SEEDS})",
-        "device=cpu",
+        f"device={DEVICE}",
+        "fast_gpu=true",
         "wandb.mode=offline",
     ]
     with tempfile.TemporaryDirectory() as folder:
         # As in the first command after installing, when the loops are still to be compiled.
-        cold = {"NUMBA_CACHE_DIR": folder}
+        cold = {"NUMBA_CACHE_DIR": folder, "TRITON_CACHE_DIR": folder}
         for words in (["run", "-m", *grid, f"train.epochs={EPOCHS}", "train.patience=null"], ["leaderboard"]):
             subprocess.run(
                 [command, *words], cwd=folder, env=os.environ | cold, check=True, capture_output=True
@@ -51,17 +57,19 @@ def jobs(configs: dict[str, dict]) -> dict[str, Callable[[], float]]:
 
 
 if __name__ == "__main__":
-    from gnngrid.tasks.data import Source, read_planetoid
+    from gnngrid.tasks.data import Source, read_ogb_molecules, read_planetoid
 
     # isort: split
+    import graph_peers
     import node_peers
     import torch
 
     configs = json.load(sys.stdin)
     source = configs[VARIANTS[0]]["task"]["data"]["source"]
-    data = read_planetoid(Source(source["folders"], source["url"], source["files"]))
+    source = Source(source["folders"], source["url"], source["files"])
+    data = read_ogb_molecules("ogbg-molhiv", source) if ON_GPU else read_planetoid(source)
     for variant, config in configs.items():
         torch.compiler.reset()
         for _ in range(SEEDS):
-            epoch = node_peers.PEERS[sys.argv[1]](variant, data, config)
+            epoch = (graph_peers if ON_GPU else node_peers).PEERS[sys.argv[1]](variant, data, config)
             print(variant, max(epoch() for _ in range(EPOCHS)))

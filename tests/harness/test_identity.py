@@ -70,7 +70,11 @@ def test_the_same_command_trains_only_what_is_missing(capsys):
     [
         ("train.weight_decay=0", True),
         ("train.lr=1e-2", True),
-        ("device=cpu backend=dgl threads=1 checkpoint_seconds=1 wandb.project=other results=elsewhere", True),
+        ("fast_gpu=true", True),
+        (
+            "device=cpu backend=dgl threads=1 checkpoint_seconds=1 wandb.project=other results=elsewhere",
+            True,
+        ),
         ("split=0", True),
         ("~search ~variant.search", True),
         ("train.lr=0.02", False),

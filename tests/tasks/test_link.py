@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from gnngrid.tasks import LinkPrediction, ranks, retrieval
+from gnngrid.tasks import LinkPrediction, ranks
 from gnngrid.tasks.ranks import KnownAnswers, filtered_ranks
 from support import make_cell, train
 
@@ -109,7 +109,7 @@ def test_only_training_triples_carry_messages_and_not_while_they_are_asked():
 
 @pytest.mark.parametrize("negatives", [1, 100, None])
 def test_the_loss_is_the_cross_entropy_over_the_sample_and_the_answer(negatives, monkeypatch):
-    monkeypatch.setattr(retrieval, "CHUNK_SCORES", 5000)
+    monkeypatch.setattr(ranks, "CHUNK_SCORES", 5000)
     cell = make_cell("task=family_tree", "variant=mlp")
     model, task = cell.new_model().eval(), LinkPrediction(cell.data, negatives=negatives)
     batch = next(task.batches("train", np.random.default_rng(0)))

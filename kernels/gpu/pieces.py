@@ -1,0 +1,75 @@
+# pyright: basic, reportArgumentType=false, reportOperatorIssue=false, reportIndexIssue=false
+# pyright: reportGeneralTypeIssues=false, reportReturnType=false
+"""Cutting a graph into pieces of bounded work, whatever its hubs, without asking the device for a count.
+
+The edges, sorted by node, are cut at each node's start and at every multiple of PIECE. A node's first piece
+is its head. Its others are tails, and tail k starts at edge k · PIECE. One launch reduces the tails, and a
+second the heads with their tails' results. Nothing is atomic, so sums have a fixed order.
+"""
+
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from ..structure import Ends, Structure, prepared
+
+PIECE = tl.constexpr(64)
+# Edges, or tails, that a program takes at a time.
+STEP = tl.constexpr(16)
+MOST_COLUMNS = 128
+
+
+def launch(kernel: Any, grid: tuple[int, ...], *arguments: Any) -> None:
+    """The first argument is a tensor on the device to run on."""
+    if all(grid):
+        with torch.cuda.device_of(arguments[0]):
+            kernel[grid](*(each.contiguous() if isinstance(each, Tensor) else each for each in arguments))
+
+
+def columns_for(width: int) -> int:
+    return min(triton.next_power_of_2(width), MOST_COLUMNS)
+
+
+def tails_of(ends: Ends) -> int:
+    return triton.cdiv(len(ends.ids), PIECE.value)
+
+
+@prepared
+def sorted_edges(structure: Structure) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Each destination's offset; and in their order the edges' destinations, sources and ids."""
+    ids, order = structure.dst.sorted()
+    return structure.dst.offsets(), ids, structure.src.ids.index_select(0, order).int(), order.int()
+
+
+@triton.jit
+def piece_of(offsets: tl.tensor, owners: tl.tensor, is_tail: tl.constexpr) -> Any:
+    """This program's number, its node, and the range of its edges."""
+    item = tl.program_id(0).to(tl.int64)
+    if is_tail:
+        node, start = tl.load(owners + item * PIECE), item * PIECE
+        # A piece that starts with its node is a head.
+        stop = tl.where(tl.load(offsets + node) == start, start, tl.load(offsets + node + 1))
+    else:
+        node, start, stop = item, tl.load(offsets + item), tl.load(offsets + item + 1)
+    return item, node, start, tl.minimum(stop, (start // PIECE + 1) * PIECE)
+
+
+@triton.jit
+def own_tails(offsets: tl.tensor, node: tl.tensor) -> Any:
+    return tl.load(offsets + node) // PIECE + 1, (tl.load(offsets + node + 1) + PIECE - 1) // PIECE
+
+
+@triton.jit
+def load_rows(
+    x: tl.tensor,
+    rows: tl.tensor,
+    has_row: tl.tensor,
+    stride: tl.tensor,
+    columns: tl.tensor,
+    has_column: tl.tensor,
+) -> Any:
+    places = rows.to(tl.int64)[:, None] * stride + columns[None, :]
+    return tl.load(x + places, has_row[:, None] & has_column[None, :], 0.0)
