@@ -17,35 +17,45 @@ device: auto  # auto, cpu, cuda or cuda:N
 backend: fused  # fused or dgl
 fast_gpu: false  # Triton kernels and CUDA graphs, which no GPU has run yet: see docs/gpu.md
 threads: null  # for each run; null takes all cores, or a worker's share
+published: null  # a preset's figure: see docs/reproducing.md
 checkpoint_seconds: 60  # the least time between two checkpoints of a run
 
 model:
   hidden: 64
   params: null  # replace `hidden` by the largest width that has at most this many parameters
   layers: 2
-  embed: false  # map numeric features to `hidden` before the first layer; categorical ones always are
+  embed: false  # map numeric features to `hidden` before the first layer
+  embed_categories: true  # false gives the first layer their one-hot codes
   input_dropout: 0.0
   dropout: 0.0  # after each layer
   norm: none  # batch, layer or none
   activation: relu  # relu, elu, gelu, silu, tanh or none
   final_activation: true  # after the last layer too
   residual: false
+  skip: false  # add a learned linear map of a layer's input to its output, before the norm
   virtual_node: false
-  jumping_knowledge: none  # predict from all depths: concat, sum or max
+  jumping_knowledge: none  # predict from all depths: concat, sum, max, or scores for a head at each
   readout: mean  # sum, mean, max or set2set, for graph tasks
   head: true  # false: the last layer gives the scores itself, where its width is free and nothing follows it
+  head_layers: 1  # of a node or graph task's head
+  head_dropout: 0.0  # before each of them; with jumping_knowledge=scores, on each depth's scores
   last_layer: {}  # settings of the variant that differ in the last layer
 
 train:
   epochs: 100
   patience: null  # stop after this many epochs without a better validation score; null never stops early
+  loss_window: null  # stop once the validation loss, with Adam's L2 term, exceeds its mean over so many epochs
+  watch: score  # score_and_loss: either one's record renews the patience, and the best epoch sets both
   select: best  # test the weights of the best validation epoch, or the last
   eval_every: 1
   optimizer: adam  # adam or adamw
   lr: 0.001
-  schedule: constant  # or cosine, which falls to zero over the epochs
+  schedule: constant  # cosine falls to zero over the epochs; step and plateau cut the rate
+  cut_after: 50  # epochs between two cuts; for plateau, without a better validation score
+  cut_factor: 0.5
   warmup: 0  # epochs in which the rate rises to `lr`
   weight_decay: 0.0
+  decay_only: null  # the start of the names of the parameters to decay, such as encoder.layers.0.
   clip: null  # the largest norm of the gradient
 
 wandb:

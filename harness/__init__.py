@@ -6,6 +6,8 @@ from .errors import UsageError
 from .grid import run
 from .listing import Entry, catalogue
 from .preview import Preview, dry_run
+from .published import Published
+from .reproducing import Reproduction, presets, reproduce
 from .store import Record
 from .tuning import Tuned, tune
 
@@ -13,7 +15,9 @@ __all__ = [
     "Entry",
     "Finding",
     "Preview",
+    "Published",
     "Record",
+    "Reproduction",
     "Row",
     "Tuned",
     "UsageError",
@@ -23,7 +27,9 @@ __all__ = [
     "dry_run",
     "leaderboard",
     "log_to_wandb",
+    "presets",
     "render",
+    "reproduce",
     "run",
     "tune",
 ]

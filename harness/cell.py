@@ -25,6 +25,7 @@ from .composition import HEADER, Composed
 from .errors import UsageError
 from .hardware import chosen_device
 from .identity import code_of, digest, essential_settings
+from .published import Published
 from .tracking import Tracking
 from .training import Training, seed_everything
 from .validation import checked, target_of
@@ -41,6 +42,7 @@ class Keys:
     model: Stack
     train: Training
     wandb: Tracking
+    published: dict[str, Any] | None
     seed: Seed
     split: Annotated[int, Ge(0)] | None
     results: str
@@ -136,6 +138,8 @@ def _checked_config(values: Any) -> dict[str, Any]:
     for group in values.keys() & {"paper", "kind_defaults", "task_defaults", "recipe", "kind", "launcher"}:
         raise UsageError(f"a file in {group}/ must start with `{HEADER}`")
     config = checked(Keys, values)
+    if config["published"] is not None:
+        checked(Published, config["published"], "published.")
     layer = target_of(config["variant"], "variant")
     sizes = [*list(inspect.signature(layer).parameters)[:2], *FROM_THE_TASK]
     if clashes := config["variant"].keys() & sizes[:2]:

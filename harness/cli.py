@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .board import FORMATS, leaderboard, log_to_wandb, render
+from .board.formats import FOR_PEOPLE
 from .board.sheets import COLUMNS
 from .checking import check
 from .composition import PRIMARY_CONFIG, plain_errors
@@ -19,6 +20,7 @@ from .grid import run
 from .listing import catalogue, catalogue_text
 from .overrides import key_of
 from .preview import dry_run, print_previews
+from .reproducing import presets, presets_sheet, reproduce, reproductions_sheet
 from .request import Request
 from .store import Record
 from .supervisor import supervised
@@ -38,6 +40,10 @@ LEADERBOARD_EXAMPLES = """examples:
   gnngrid leaderboard --task cora,pubmed --best
   gnngrid leaderboard paper.yaml --format latex -o table.tex
   gnngrid leaderboard results --format html -o leaderboard.html"""
+REPRODUCE_EXAMPLES = """examples:
+  gnngrid reproduce                                   (lists the presets and their cost)
+  gnngrid reproduce gcn_cora gat_cora launcher=joblib
+  gnngrid reproduce --report --format md              (all presets, from the store)"""
 SUFFIXES = {
     "": "table",
     ".txt": "table",
@@ -51,7 +57,11 @@ SUFFIXES = {
 
 def console() -> int:
     """The `gnngrid` program."""
-    return supervised(main) if sys.argv[1:2] in (["run"], ["tune"]) and hasattr(os, "fork") else main()
+    return (
+        supervised(main)
+        if sys.argv[1:2] in (["run"], ["tune"], ["reproduce"]) and hasattr(os, "fork")
+        else main()
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -118,6 +128,13 @@ def _parser() -> argparse.ArgumentParser:
         add("words", nargs="*", metavar="KEY=VALUE", help="Hydra overrides, and at most one experiment file")
         add("-cn", "--config-name", default=PRIMARY_CONFIG, metavar="NAME", help="the primary config")
 
+    papers = command(
+        "reproduce", _reproduce, "run papers' recipes, and compare the scores", REPRODUCE_EXAMPLES
+    )
+    papers("words", nargs="*", metavar="PRESET", help="presets, and overrides as for run")
+    papers("--report", action="store_true", help="train nothing, and show what the store has")
+    papers("--format", choices=["table", "md", "latex"], default="table")
+
     ranking = command("leaderboard", _leaderboard, "rank the stored runs", LEADERBOARD_EXAMPLES)
     ranking(
         "words", nargs="*", metavar="DIR", help="the store (results); an experiment file and its overrides"
@@ -181,6 +198,16 @@ def _tune(arguments: argparse.Namespace) -> int:
     options = {name: getattr(arguments, name) for name in ("config_dir", "config_name", "output")}
     tuned = tune(*arguments.words, **options)
     return int(bool(tuned.without_winner)) or _exit_status(tuned.records)
+
+
+def _reproduce(arguments: argparse.Namespace) -> int:
+    write = FOR_PEOPLE[arguments.format]
+    if not (arguments.words or arguments.report):
+        print(write([presets_sheet(presets(arguments.config_dir))]), end="")
+        return 0
+    found = reproduce(*arguments.words, config_dir=arguments.config_dir, train=not arguments.report)
+    print(write([reproductions_sheet(found)]), end="")
+    return int(any(each.verdict == "below" or (each.row and each.row.failed) for each in found))
 
 
 def _exit_status(records: list[Record]) -> int:

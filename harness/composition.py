@@ -26,7 +26,7 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBase
 from yaml import YAMLError
 
 from .errors import UsageError, suggestion
-from .overrides import key_of
+from .overrides import SETTINGS, as_override, key_of
 from .user_code import use_code_in, user_folder
 
 PRIMARY_CONFIG = "gnngrid"
@@ -44,7 +44,8 @@ class Composed:
     absent_keys: frozenset[str] = frozenset()
     """Keys that were overridden for the grid, and that this cell does not have."""
     label: str | None = None
-    """The row's name in an experiment file."""
+    """The row's name in an experiment file, or its preset's."""
+    paper: str | None = None
 
 
 class _Files(CachingConfigRepository):
@@ -144,7 +145,7 @@ class Composer:
         )
         config.pop("hydra", None)
         names = found.overrides.known_choices
-        return Composed(str(names.get("variant")), str(names.get("task")), config)
+        return Composed(str(names.get("variant")), str(names.get("task")), config, paper=names.get("paper"))
 
     def _apply(self, overrides: tuple[str, ...], base: Composed | None = None) -> Composed:
         base = base or self._groups(self._choices(overrides))
@@ -160,7 +161,18 @@ class Composer:
                 absent.add(key_of(override))
         resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         used = [*base.overrides, *(each for each in overrides if key_of(each) not in absent)]
-        return replace(base, config=resolved, overrides=used, absent_keys=frozenset(absent))
+        return self._with_claim(replace(base, config=resolved, overrides=used, absent_keys=frozenset(absent)))
+
+    def _with_claim(self, cell: Composed) -> Composed:
+        """A preset keeps its published figure only while no override has changed its recipe."""
+        if not isinstance(cell.config.get("published"), dict) or cell.paper is None:
+            return cell
+        recipe: Any = OmegaConf.create(self._groups((as_override("paper", cell.paper),)).config)
+        recipe = OmegaConf.to_container(recipe, resolve=True)
+        if any(recipe[key] != cell.config.get(key) for key in (*SETTINGS, "split", "published")):
+            return replace(cell, config=cell.config | {"published": None})
+        claim = {"published": cell.config["published"] | {"preset": cell.paper}}
+        return replace(cell, config=cell.config | claim, label=f"paper={cell.paper}")
 
 
 @contextmanager

@@ -5,6 +5,7 @@
 bookkeeping is a tenth of an epoch on a small graph.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,8 +16,17 @@ BETAS, EPSILON = (0.9, 0.999), 1e-8
 
 
 class Adam:
-    def __init__(self, parameters: Iterable[Tensor], weight_decay: float, is_decoupled: bool) -> None:
-        self.parameters, self.weight_decay = list(parameters), weight_decay
+    def __init__(
+        self,
+        parameters: Iterable[Tensor],
+        weight_decay: float,
+        is_decoupled: bool,
+        decayed: Iterable[Tensor] | None = None,
+    ) -> None:
+        """By default all parameters are decayed."""
+        self.parameters, self.is_decoupled = list(parameters), is_decoupled
+        chosen = set(self.parameters if decayed is None else decayed)
+        self.decays = [weight_decay * (each in chosen) for each in self.parameters]
         self.kernel: Any = torch._fused_adamw_ if is_decoupled else torch._fused_adam_
         self.state = [
             [
@@ -30,23 +40,30 @@ class Adam:
 
     @torch.no_grad()
     def step(self, lr: float | Tensor) -> None:
-        rows = [
-            (each, each.grad, *state)
-            for each, state in zip(self.parameters, self.state, strict=True)
-            if each.grad is not None
-        ]
-        if not rows:
-            return
-        parameters, grads, firsts, seconds, steps = map(list, zip(*rows, strict=True))
-        torch._foreach_add_(steps, 1)
+        groups = defaultdict(list)
+        for each, decay, state in zip(self.parameters, self.decays, self.state, strict=True):
+            if each.grad is not None:
+                groups[decay].append((each, each.grad, *state))
         settings = {
             "lr": lr,
             "beta1": BETAS[0],
             "beta2": BETAS[1],
-            "weight_decay": self.weight_decay,
             "eps": EPSILON,
+            "amsgrad": False,
+            "maximize": False,
         }
-        self.kernel(parameters, grads, firsts, seconds, [], steps, amsgrad=False, maximize=False, **settings)
+        for decay, rows in groups.items():
+            parameters, grads, firsts, seconds, steps = map(list, zip(*rows, strict=True))
+            torch._foreach_add_(steps, 1)
+            self.kernel(parameters, grads, firsts, seconds, [], steps, weight_decay=decay, **settings)
+
+    @torch.no_grad()
+    def penalty(self) -> float:
+        """The term of the loss that Adam's weight decay stands for. AdamW's stands for none."""
+        pairs = zip(self.parameters, self.decays, strict=True)
+        return float(
+            sum(decay / 2 * each.square().sum() for each, decay in pairs if decay and not self.is_decoupled)
+        )
 
     def clear(self) -> None:
         for each in self.parameters:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..tasks import Metric
 from ..tasks.data import DataError
 from ..tasks.data.checks import CHECKS
+from ..tasks.supervised import Supervised
 from ..tasks.task import CPU
 from ..variants import NotApplicableError
 from . import store
@@ -19,6 +20,7 @@ from .hardware import check_device_name
 from .request import Request
 from .store import Record
 from .tracking import Tracking
+from .training import Training, decayed_parameters
 from .user_code import explained, is_out_of_memory
 
 
@@ -110,7 +112,12 @@ def preflight(cells: list[Cell], builds_models: bool = True) -> None:
 def _build(cell: Cell) -> None:
     try:
         cell.meet_budget()
-        cell.new_model()
+        model, settings = cell.new_model(), Training(**cell.config["train"])
+        decayed_parameters(model, settings)
+        if settings.needs_loss and not isinstance(cell.task, Supervised):
+            raise ValueError(
+                "train.loss_window and train.watch need a validation loss, which this kind of task lacks"
+            )
     except Exception as error:
         # These are recorded for the cell, and stop no others.
         if not (isinstance(error, NotApplicableError) or is_out_of_memory(error)):

@@ -4,46 +4,23 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from dataclasses import asdict
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
-from annotated_types import Ge, Gt
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..tasks import Model, Task
 from ..variants import Batch, collect_extras
 from ..variants.dgl_setup import dgl
-from ..variants.parts import Count
 from .checkpoint import Checkpoint
 from .optimizer import Adam
+from .schedule import Training, Validations
 
 
 class DivergedError(Exception):
     """The loss or the model's outputs stopped being finite."""
-
-
-@dataclass(frozen=True)
-class Training:
-    """`conf/gnngrid.yaml` explains each setting, under `train`."""
-
-    epochs: Count = 100
-    patience: Count | None = None
-    select: Literal["best", "last"] = "best"
-    eval_every: Count = 1
-    optimizer: Literal["adam", "adamw"] = "adam"
-    lr: Annotated[float, Gt(0)] = 0.001
-    schedule: Literal["constant", "cosine"] = "constant"
-    warmup: Annotated[int, Ge(0)] = 0
-    weight_decay: Annotated[float, Ge(0)] = 0.0
-    clip: Annotated[float, Gt(0)] | None = None
-
-    def learning_rate(self, epoch: int) -> float:
-        if epoch <= self.warmup:
-            return self.lr * epoch / (self.warmup + 1)
-        done = (epoch - 1 - self.warmup) / (self.epochs - self.warmup)
-        return self.lr * (1 + math.cos(math.pi * done)) / 2 if self.schedule == "cosine" else self.lr
 
 
 class Selected(NamedTuple):
@@ -65,6 +42,13 @@ def seed_everything(seed: int, epoch: int, device: torch.device) -> np.random.Ge
     return rng
 
 
+def decayed_parameters(model: Model, settings: Training) -> list[nn.Parameter]:
+    names, start = dict(model.named_parameters()), settings.decay_only or ""
+    if not (chosen := [each for name, each in names.items() if name.startswith(start)]) and start:
+        raise ValueError(f"train.decay_only={start} starts no parameter's name, such as {next(iter(names))}")
+    return chosen
+
+
 def fit(
     model: Model,
     task: Task,
@@ -77,24 +61,34 @@ def fit(
 
     `report` gets each epoch's row of the learning curves.
     """
-    optimizer = Adam(model.parameters(), settings.weight_decay, settings.optimizer == "adamw")
+    decayed, validations = decayed_parameters(model, settings), Validations()
+    optimizer = Adam(model.parameters(), settings.weight_decay, settings.optimizer == "adamw", decayed)
     name, sign = task.metric.name, 1 if task.metric.higher_is_better else -1
     best = last = weights = None
     first = epoch = 1
     if checkpoint is not None and (saved := checkpoint.state):
         model.load_state_dict(saved["model"])
         optimizer.load(saved["optimizer"])
-        first, weights = saved["next_epoch"], saved["weights"]
+        first, weights, validations = (
+            saved["next_epoch"],
+            saved["weights"],
+            Validations(**saved["validations"]),
+        )
         best = Selected(*saved["best"]) if saved["best"] else None
 
     def state() -> dict[str, Any]:
-        parts = {"model": model.state_dict(), "optimizer": optimizer.state}
+        parts = {
+            "model": model.state_dict(),
+            "optimizer": optimizer.state,
+            "validations": asdict(validations),
+        }
         return parts | {"next_epoch": epoch, "weights": weights, "best": best and tuple(best)}
 
     for epoch in range(first, settings.epochs + 1):
         if checkpoint is not None and epoch > first:
             checkpoint.save_if_due(state)
-        means = _train_epoch(model, task, optimizer, settings, seed, epoch)
+        lr = settings.learning_rate(epoch, validations.plateaus)
+        means = _train_epoch(model, task, optimizer, settings, seed, epoch, lr)
         is_scored = epoch % settings.eval_every == 0 or epoch == settings.epochs
         scores = task.evaluate(model.eval(), "valid") if is_scored else {}
         row = {"epoch": epoch, **{key: mean.item() for key, mean in means.items()}}
@@ -105,11 +99,15 @@ def fit(
             continue
         last = Selected(epoch, _finite(scores, "valid"))
         report(row | {f"valid/{key}": score for key, score in last.scores.items()})
-        if best is None or sign * last.scores[name] > sign * best.scores[name]:
+        if validations.add(settings, epoch, sign * last.scores[name], last.scores.get("loss", 0.0)):
             best = last
             if settings.select == "best":
                 weights = {key: value.clone() for key, value in model.state_dict().items()}
-        if settings.patience is not None and epoch - best.epoch >= settings.patience:
+        if validations.is_stalled(settings, epoch):
+            break
+        if settings.loss_window and validations.has_risen(
+            settings.loss_window, last.scores["loss"] + optimizer.penalty()
+        ):
             break
     assert best is not None and last is not None
     if weights is None:
@@ -119,10 +117,10 @@ def fit(
 
 
 def _train_epoch(
-    model: Model, task: Task, optimizer: Adam, settings: Training, seed: int, epoch: int
+    model: Model, task: Task, optimizer: Adam, settings: Training, seed: int, epoch: int, rate: float
 ) -> dict[str, Tensor]:
     """The means over its steps of the loss and of the layers' diagnostics, which a GPU may still be at."""
-    lr, series = model.train().runner.number("lr", settings.learning_rate(epoch)), defaultdict(list)
+    lr, series = model.train().runner.number("lr", rate), defaultdict(list)
 
     def learn(batch: Batch) -> dict[str, Tensor]:
         with collect_extras() as extras:

@@ -41,6 +41,13 @@ def checked(
         name for name, each in parameters.items() if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
     ]
     takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
+    if isinstance(target, type) and is_dataclass(target):
+        for name in (
+            name
+            for name in names
+            if name not in values and parameters[name].default is inspect.Parameter.empty
+        ):
+            raise UsageError(f"{prefix}{name} is missing")
     result = {}
     for name, value in values.items():
         key = f"{prefix}{name}"

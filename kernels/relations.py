@@ -11,6 +11,7 @@ from torch.autograd.function import once_differentiable
 from .cpu.launch import is_on_host
 from .cpu.sorting import distinct_pairs
 from .gpu import is_triton_for
+from .sparse_rows import SparseRows
 from .structure import Ends, Structure, is_constant, prepared
 from .weighted_sum import weighted_sum
 
@@ -67,13 +68,25 @@ def typed_edges(structure: Structure, types: Tensor) -> TypedEdges:
     return typed
 
 
-def relation_sum(edges: TypedEdges, x: Tensor, maps: Tensor, weight: Tensor | None = None) -> Tensor:
+def relation_sum(
+    edges: TypedEdges, x: Tensor | SparseRows, maps: Tensor, weight: Tensor | None = None
+) -> Tensor:
     """out[i] = Σ weight[e] · x[j] W_r over the edges e = j → i of relation r.
 
     `maps` holds each W_r as its diagonal blocks: (relations, blocks, block inputs, block outputs). A source
     is multiplied once for each relation that leaves it, not once for each edge. First derivatives only.
     """
     to_pairs, counts, from_pairs = edges.through_pairs(len(maps))
+    if isinstance(x, SparseRows) and maps.shape[1] == 1:
+        # Each relation's map is a stretch of rows in one tall matrix.
+        rows, relations = (
+            x[to_pairs.src.ids],
+            torch.repeat_interleave(torch.tensor(counts, device=maps.device)),
+        )
+        columns = rows.entries.src.ids + relations[rows.entries.dst.ids] * x.shape[1]
+        entries = Structure(Ends(columns, len(maps) * x.shape[1]), rows.entries.dst)
+        return weighted_sum(from_pairs, weighted_sum(entries, maps.flatten(0, 2), rows.values), weight)
+    x = x.to_dense()
     messages: Any = _GroupedProduct.apply(weighted_sum(to_pairs, x), maps.to(x.dtype), counts)
     return weighted_sum(from_pairs, messages, weight)
 

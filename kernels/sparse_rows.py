@@ -36,6 +36,10 @@ class SparseRows:
         entries = Structure.from_edges(columns, rows, sum(vocabulary), len(categories))
         return SparseRows(entries, torch.ones(len(columns), device=categories.device))
 
+    @property
+    def shape(self) -> torch.Size:
+        return torch.Size((len(self), self.entries.src.size))
+
     def __len__(self) -> int:
         return self.entries.dst.size
 

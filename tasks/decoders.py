@@ -27,11 +27,14 @@ class DistMult(nn.Module):
         is_given = encoder.relations is not None and encoder.width == encoder.stack.hidden
         self.relations = None if is_given else glorot(self.distinct, encoder.width)
 
-    def forward(self, encoded: Encoded, queries: Tensor) -> Tensor:
+    def relation_vectors(self, encoded: Encoded) -> Tensor:
         relations = encoded.relations if self.relations is None else self.relations
         assert relations is not None
+        return relations
+
+    def forward(self, encoded: Encoded, queries: Tensor) -> Tensor:
         entities = F.embedding(queries[:, 0], encoded.nodes[-1])
-        vectors = F.embedding(queries[:, 1] % self.distinct, relations)
+        vectors = F.embedding(queries[:, 1] % self.distinct, self.relation_vectors(encoded))
         return self.dropout(self.combine(entities, vectors, queries[:, 1:] >= self.distinct))
 
     def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:

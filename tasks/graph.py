@@ -1,6 +1,7 @@
 """Predicting properties of whole graphs."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +29,8 @@ class GraphPrediction(Supervised):
         split: int = 0,
         device: torch.device = CPU,
         batch_size: Count = 32,
+        batches_per_epoch: Count | None = None,
+        edge_features: bool = True,
         scale_targets: bool = True,
         laplacian: Width = 0,
         random_walk: Width = 0,
@@ -35,10 +38,12 @@ class GraphPrediction(Supervised):
         loss: Loss = None,
         head: Head = None,
     ) -> None:
+        if not edge_features:
+            data = replace(data, edge_feat=None, edge_vocabulary=None)
         super().__init__(data, split, device, scale_targets, metric, loss, head)
         counts = data.node_counts.tolist(), data.edge_counts.tolist()
         self.graphs = PackedGraphs(data, positional_encodings(data.edges, *counts, laplacian, random_walk))
-        self.batch_size = batch_size
+        self.batch_size, self.batches_per_epoch = batch_size, batches_per_epoch
         self.schema = self._schema(
             data,
             node_feats=sum(data.node_vocabulary) if data.node_vocabulary else data.features.shape[1],
@@ -49,15 +54,22 @@ class GraphPrediction(Supervised):
         )
 
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
+        return self._batches(*self._drawn(part, rng))
+
+    def _drawn(self, part: Part, rng: np.random.Generator) -> tuple[Tensor, int]:
+        """An epoch's graphs in their order, and the size of its batches."""
         graphs = self.parts[part]
-        return self._batches(graphs[rng.permutation(len(graphs))], self.batch_size)
+        if self.batches_per_epoch is None:
+            return graphs[rng.permutation(len(graphs))], self.batch_size
+        size = min(self.batch_size, len(graphs))
+        rows = [rng.choice(len(graphs), size, replace=False) for _ in range(self.batches_per_epoch)]
+        return graphs[np.concatenate(rows)], size
 
     def _batches(self, graphs: Tensor, size: int) -> Iterator[Batch]:
         return (self.graphs.batch(each).to(self.device) for each in in_batches(graphs, size))
 
     def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterable[Step]:
-        graphs = self.parts["train"]
-        return self._steps(model, graphs[rng.permutation(len(graphs))], self.batch_size)
+        return self._steps(model, *self._drawn("train", rng))
 
     def _steps(self, model: Model, graphs: Tensor, size: int) -> Iterable[Step]:
         if model.runner.wants_fixed_shapes and model.encoder.ignores_padding and self._padded is not None:

@@ -1,11 +1,19 @@
 """Link prediction on a knowledge graph."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
 import torch
+import torch.nn.functional as F
+from annotated_types import Ge, Gt, Le
 from torch import Tensor, nn
 
+from ..kernels import Structure, edge_dot
 from ..variants import Batch, Encoder, Schema
 from ..variants.parts import Count, Rate
-from .data import TripleDataset
+from .data import Part, TripleDataset
 from .data.from_dgl import triple_dataset
 from .decoders import DECODERS, DecoderName
 from .encodings import Width
@@ -28,9 +36,25 @@ class LinkPrediction(Retrieval):
         decoder: DecoderName = "distmult",
         reciprocal: bool = True,
         decoder_dropout: Rate = 0.0,
+        loss: Literal["softmax", "binary", "multilabel"] = "softmax",
+        label_smoothing: Rate = 0.0,
+        penalty: Annotated[float, Ge(0)] = 0.0,
+        message_share: Annotated[float, Gt(0), Le(1)] | None = None,
         laplacian: Width = 0,
         random_walk: Width = 0,
     ) -> None:
+        if loss == "binary" and negatives is None:
+            raise ValueError("task.loss=binary needs a number of task.negatives for each query")
+        if label_smoothing and loss != "multilabel":
+            raise ValueError("task.label_smoothing needs task.loss=multilabel")
+        if hide_targets and (loss == "multilabel" or message_share):
+            raise ValueError("task.loss=multilabel and task.message_share need task.hide_targets=false")
+        self.loss_name, self.smoothing, self.penalty, self.message_share = (
+            loss,
+            label_smoothing,
+            penalty,
+            message_share,
+        )
         self.decoder, self.reciprocal, self.decoder_dropout = decoder, reciprocal, decoder_dropout
         self.schema = Schema(
             node_feats=len(data.entities),
@@ -55,5 +79,48 @@ class LinkPrediction(Retrieval):
     def head(self, encoder: Encoder) -> nn.Module:
         return DECODERS[self.decoder](encoder, self.relations, self.reciprocal, self.decoder_dropout)
 
+    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
+        if self.loss_name == "multilabel":
+            keys = self.known(part).queries.unique_consecutive()
+            for each in keys[rng.permutation(len(keys))].split(self.batch_size):
+                yield replace(
+                    self.whole_graph,
+                    queries=torch.stack([each % self.entities, each // self.entities], dim=1),
+                )
+            return
+        for batch in super().batches(part, rng, epoch):
+            if self.message_share is None:
+                yield batch
+            else:
+                # The triples come first, in random order, and then their inverses.
+                shown = round(len(batch.targets) / 2 * self.message_share)
+                triples = torch.cat([batch.queries[:shown], batch.targets[:shown, None]], dim=1)
+                yield replace(batch, hops=(self._hop(triples),))
+
     def loss(self, model: Model, batch: Batch) -> Tensor:
-        return self._softmax_loss(*self._vectors(model, batch), batch.targets)
+        head: Any = model.head
+        asked, answers, encoded = self._vectors(model, batch)
+        if self.loss_name == "softmax":
+            loss = self._softmax_loss(asked, answers, batch.targets)
+        elif self.loss_name == "binary":
+            loss = self._binary_loss(asked, answers, batch.targets)
+        else:
+            truth = asked.new_full((len(asked), self.entities), self.smoothing / self.entities)
+            truth[self.known("train").of(batch.queries)] += 1 - self.smoothing
+            loss = F.binary_cross_entropy_with_logits(asked @ answers.T, truth)
+        if not self.penalty:
+            return loss
+        return loss + self.penalty * (
+            answers.square().mean() + head.relation_vectors(encoded).square().mean()
+        )
+
+    def _binary_loss(self, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
+        """The mean over triples and their corruptions. A triple is asked both ways, and counts once."""
+        count = self.negatives or 0
+        wrong = torch.randint(self.entities, (len(targets), count), device=self.device)
+        queries = torch.arange(len(targets), device=self.device).repeat_interleave(1 + count)
+        pairs = Structure.from_edges(
+            torch.cat([targets[:, None], wrong], dim=1).flatten(), queries, self.entities, len(targets)
+        )
+        scores = edge_dot(pairs, answers, asked).view(len(targets), -1)
+        return (F.softplus(-scores[:, 0]) / 2 + F.softplus(scores[:, 1:]).sum(dim=1)).mean() / (count + 1 / 2)

@@ -82,7 +82,7 @@ class Recommendation(Retrieval):
             yield replace(batch, targets=torch.cat([batch.targets[:, None], hard], dim=1))
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
-        asked, answers = self._vectors(model, batch)
+        asked, answers, _ = self._vectors(model, batch)
         if not self.uses_margin:
             return self._softmax_loss(asked / self.temperature, answers, batch.targets[:, 0])
         own = torch.einsum("qd,qkd->qk", asked, F.embedding(batch.targets, answers))

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..kernels import Structure
-from ..variants import Batch, Hop
+from ..variants import Batch, Encoded, Hop
 from ..variants.parts import Features
 from .data import Part, TripleDataset
 from .data.datasets import PARTS
@@ -75,11 +75,11 @@ class Retrieval(Task):
                 batch = replace(batch, hops=(self._hop(triples[shown]),))
             yield batch
 
-    def _vectors(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor]:
-        """A vector for each query, and one for each entity as an answer."""
+    def _vectors(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor, Encoded]:
+        """A vector for each query, one for each entity as an answer, and the states that they come from."""
         head: Any = model.head
         encoded = model.encoder(batch)
-        return head(encoded, batch.queries), head.answers(encoded)
+        return head(encoded, batch.queries), head.answers(encoded), encoded
 
     def _softmax_loss(self, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
         """Cross-entropy of the right answer among all entities, or among a sample that the batch shares."""

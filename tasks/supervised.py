@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from ..kernels import SparseRows
 from ..variants import Encoder, Schema
 from .data.datasets import Labelled
+from .heads import standard_head
 from .metrics import Metric, named_metric
 from .task import Task
 
@@ -39,7 +40,7 @@ class Supervised(Task):
         head: Head,
     ) -> None:
         super().__init__(data, split, device)
-        self.kind, self.own_loss, self.new_head = data.target_kind, loss, head or nn.Linear
+        self.kind, self.own_loss, self.new_head = data.target_kind, loss, head
         self.outputs = data.classes or data.targets.shape[1]
         fitting = FITTING_METRICS["binary" if data.classes == 2 and metric else self.kind]
         if isinstance(metric, str) and metric not in fitting:
@@ -74,11 +75,16 @@ class Supervised(Task):
         )
 
     def head(self, encoder: Encoder) -> nn.Module:
+        if self.new_head is None:
+            return standard_head(encoder, self.outputs)
         return self.new_head(encoder.graph_width, self.outputs)
 
     def accept(self, encoder: Encoder) -> None:
-        if self.new_head is not nn.Linear and not encoder.has_head:
-            raise ValueError("task.head would go unused: set model.head=true")
+        is_asked_for = (
+            self.new_head is not None or encoder.stack.head_layers > 1 or encoder.stack.head_dropout
+        )
+        if is_asked_for and not encoder.has_head:
+            raise ValueError("task.head, or the head's settings, would go unused: set model.head=true")
 
     def _loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         if self.kind == "regression":

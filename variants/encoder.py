@@ -1,6 +1,7 @@
 """The stack of layers around a variant, with all that is the same for every variant."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import torch
@@ -34,7 +35,9 @@ class Encoded(NamedTuple):
 
 
 class Encoder(nn.Module):
-    """Input → (virtual node → layer → norm → activation → dropout → residual) × layers → jumps → readout."""
+    """Input → (virtual node → layer + skip → norm → activation → dropout → residual) × layers
+    → jumps → readout.
+    """
 
     def __init__(self, schema: Schema, variant: Variant, stack: Stack) -> None:
         super().__init__()
@@ -48,13 +51,15 @@ class Encoder(nn.Module):
         self.input_dropout = Dropout(stack.input_dropout)
         self.activation = ACTIVATIONS[stack.activation]()
 
-        embeds = stack.embed or schema.node_vocabulary or encodings or stack.virtual_node or declared.tied
+        has_categories = schema.node_vocabulary and stack.embed_categories
+        embeds = stack.embed or has_categories or encodings or stack.virtual_node or declared.tied
         self.embedding = _embedding(schema, stack.hidden) if embeds else None
         self.encoding_linear = Projection(encodings, stack.hidden) if encodings else None
         widths = [stack.hidden if embeds else schema.node_feats, *[stack.hidden] * self.depth]
         if not self.has_head:
             widths[-1] = schema.outputs
         self.layers = nn.ModuleList(self._new_layers(schema, variant, widths))
+        self.skips = nn.ModuleList(Projection(*pair, bias=True) for pair in pairwise(widths) if stack.skip)
         normed = widths[1:] if self.has_head else widths[1:-1]
         self.norms = nn.ModuleList(NORMS[stack.norm](width) for width in normed if stack.norm in NORMS)
         self.relations = glorot(schema.num_relations, widths[0]) if "relations" in self.layer_inputs else None
@@ -63,7 +68,11 @@ class Encoder(nn.Module):
             self.virtual_node = VirtualNode(stack.hidden, self.depth, stack.dropout, schema.per_graph)
 
         self.first_hidden = 0 if embeds or not self.depth else 1
-        self.width = sum(widths[self.first_hidden :]) if stack.jumping_knowledge == "concat" else widths[-1]
+        self.first_joined = 0 if stack.jumping_knowledge == "scores" else self.first_hidden
+        self.joined_widths = widths[self.first_joined :]
+        self.width = (
+            sum(self.joined_widths) if stack.jumping_knowledge in ("concat", "scores") else widths[-1]
+        )
         self.set2set = Set2Set(self.width) if schema.per_graph and stack.readout == "set2set" else None
         self.graph_width = self.width if self.set2set is None else 2 * self.width
 
@@ -154,6 +163,8 @@ class Encoder(nn.Module):
         if isinstance(h, tuple):
             h, updated = h
             handed_on |= updated
+        if self.skips:
+            h = h + self.skips[depth](_first_rows(previous, len(h)))
         if is_last and not self.has_head:
             return h
         # Raw input features are no hidden state, even where their width happens to fit.
@@ -171,8 +182,8 @@ class Encoder(nn.Module):
         kind = self.stack.jumping_knowledge
         if kind == "none":
             return states
-        hidden = [_first_rows(h, len(states[-1])) for h in states[self.first_hidden :]]
-        if kind == "concat":
+        hidden = [_first_rows(h, len(states[-1])).to_dense() for h in states[self.first_joined :]]
+        if kind in ("concat", "scores"):
             return [*states, torch.cat(hidden, dim=1)]
         return [*states, torch.stack(hidden).sum(dim=0) if kind == "sum" else torch.stack(hidden).amax(dim=0)]
 
@@ -186,9 +197,11 @@ def _is_built_in(layer: nn.Module) -> bool:
     return type(layer).__module__.startswith(f"{__package__}.")
 
 
-def _first_rows(h: Tensor, rows: int) -> Tensor:
+def _first_rows(h: Any, rows: int) -> Any:
     """A block's destination nodes. A slice of everything would still cost a copy in the backward pass."""
-    return h if len(h) == rows else h[:rows]
+    if len(h) == rows:
+        return h
+    return h[:rows] if isinstance(h, Tensor) else h.first(rows)
 
 
 def _one_graph(h: Tensor) -> Structure:

@@ -6,7 +6,7 @@ from .functions import AdditiveAttention, SoftmaxSum
 from .fused import Fields
 from .graphs import Graph, Looped, with_self_loops
 from .message_passing import MessagePassing, NodeInput, check_edge_feat, edges_with_fields, split_input
-from .parts import Count, Features, Positive, Projection, Rate, glorot, head_shape
+from .parts import Count, Dropout, Features, Positive, Projection, Rate, glorot, head_shape
 
 
 class GAT(MessagePassing):
@@ -15,6 +15,7 @@ class GAT(MessagePassing):
 
     The heads share `out_feats` between them and are concatenated, or have that width each and are averaged.
     With edge features, E e_ij is added to the message and a_edge · E e_ij to the score.
+    `input_dropout` is drawn anew for each head, and `value_dropout` acts on the W h_j that are summed.
     """
 
     uses = ("edge_feat",)
@@ -31,12 +32,15 @@ class GAT(MessagePassing):
         negative_slope: float = 0.2,
         temperature: Positive = 1.0,
         bias: bool = True,
+        input_dropout: Rate = 0.0,
+        value_dropout: Rate = 0.0,
     ) -> None:
         super().__init__()
         self.concat, self.edge_feats = concat, edge_feats
         self.head_shape = head_shape(out_feats, heads, concat)
         self.message = AdditiveAttention(negative_slope, temperature)
         self.reduce = SoftmaxSum(attention_dropout)
+        self.input_dropout, self.value_dropout = Dropout(input_dropout), Dropout(value_dropout)
         self.linear = Projection(in_feats, heads * self.head_shape[1])
         self.src_attention, self.dst_attention = glorot(*self.head_shape), glorot(*self.head_shape)
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
@@ -60,7 +64,7 @@ class GAT(MessagePassing):
         looped = with_self_loops(graph)
         z = (self._project(h[0]), self._project(h[1])) if isinstance(h, tuple) else self._project(h)
         z_src, z_dst = split_input(graph, z)
-        src = {"h": z_src, "score": head_dot(z_src, self.src_attention)}
+        src = {"h": self.value_dropout(z_src), "score": head_dot(z_src, self.src_attention)}
         dst = {"score": head_dot(z_dst, self.dst_attention)}
         if edge_feat is None:
             return looped, src, dst, {}
@@ -68,4 +72,7 @@ class GAT(MessagePassing):
         return looped, src, dst, {"e": e, "score": head_dot(e, self.edge_attention)}
 
     def _project(self, h: Features) -> Tensor:
-        return self.linear(h).unflatten(1, self.head_shape)
+        if not (self.training and self.input_dropout.rate):
+            return self.linear(h).unflatten(1, self.head_shape)
+        maps = self.linear.weight.unflatten(1, self.head_shape).unbind(1)
+        return torch.stack([self.input_dropout(h) @ each for each in maps], dim=1)

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Literal, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from ..kernels import Structure, constant, prepared
+from ..kernels import SparseRows, Structure, constant, prepared
+from .functions import RelationLinear
 from .fused import Edges, Fields, can_fuse, fused_propagate
 from .graphs import Bipartite, Block, Graph, structure_of
 from .parts import Features, Projection, check_choice
@@ -68,8 +69,16 @@ class MessagePassing(nn.Module):
             return result
         if linear is not None:
             src = {**src, "h": linear(src["h"])}
+        is_fused = self.backend == "fused" and can_fuse(self.reduce)
+        if not isinstance(h := src.get("h"), Tensor | None):
+            takes_rows = (
+                is_fused
+                and type(self.message) is RelationLinear
+                and getattr(self.reduce, "name", "") in ("sum", "mean")
+            )
+            src = src if takes_rows and isinstance(h, SparseRows) else {**src, "h": h.to_dense()}
         edges = edges_with_fields(graph, src, dst or {}, edge)
-        if self.backend == "fused" and can_fuse(self.reduce):
+        if is_fused:
             return fused_propagate(edges, self.message, self.reduce)
         return dgl_propagate(edges, self.message, self.reduce)
 

@@ -22,6 +22,7 @@ class RGCN(MessagePassing):
     """
 
     uses = ("edge_type", "type_degree")
+    takes_sparse = True
 
     def __init__(
         self,
@@ -51,7 +52,7 @@ class RGCN(MessagePassing):
             counts = (
                 typed_edges(structure, edge_type).same_type_degrees() if type_degree is None else type_degree
             )
-            edge["weight"] = 1 / counts.to(h_src.dtype)
+            edge["weight"] = 1 / counts.to(self.self_linear.weight.dtype)
         sums = self.propagate(graph, src={"h": h_src}, edge=edge)
         is_sample = self.norm == "none" or (self.norm == "relation" and type_degree is not None)
         return self.self_linear(h_dst) + (for_all_neighbours(graph, sums) if is_sample else sums)

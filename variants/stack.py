@@ -39,16 +39,20 @@ class Stack:
     params: Count | None = None
     layers: Annotated[int, Ge(0)] = 2
     embed: bool = False
+    embed_categories: bool = True
     input_dropout: Rate = 0.0
     dropout: Rate = 0.0
     norm: Literal["batch", "layer", "none"] = "none"
     activation: Literal["relu", "elu", "gelu", "silu", "tanh", "none"] = "relu"
     final_activation: bool = True
     residual: bool = False
+    skip: bool = False
     virtual_node: bool = False
-    jumping_knowledge: Literal["none", "concat", "sum", "max"] = "none"
+    jumping_knowledge: Literal["none", "concat", "sum", "max", "scores"] = "none"
     readout: Readout = "mean"
     head: bool = True
+    head_layers: Count = 1
+    head_dropout: Rate = 0.0
     last_layer: dict[str, Any] = field(default_factory=dict)
 
 

@@ -3,6 +3,8 @@
 task:
   _target_: gnngrid.tasks.GraphPrediction
   batch_size: 32
+  batches_per_epoch: null  # each drawn anew; null is one pass over the training graphs
+  edge_features: true  # false hides them from the model
   scale_targets: true  # learn a regression in units of the training targets' standard deviation
   laplacian: 0  # Laplacian eigenvectors added to the input
   random_walk: 0  # steps whose chance of a walk's return is added to the input

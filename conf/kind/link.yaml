@@ -7,6 +7,10 @@ task:
   reciprocal: true  # a relation read backwards has a decoder vector of its own
   hide_targets: true  # the triples that a step predicts carry no messages in that step
   decoder_dropout: 0.2
+  loss: softmax  # binary: `negatives` of its own for each query. multilabel: batches of queries, with all answers
+  label_smoothing: 0.0  # for multilabel
+  penalty: 0.0  # on the mean squares of the entities' states and the relations' vectors
+  message_share: null  # a step's only messages are this share of its own triples
   laplacian: 0  # Laplacian eigenvectors added to the input
   random_walk: 0  # steps whose chance of a walk's return is added to the input
 model:

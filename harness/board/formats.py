@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import UsageError, suggestion
 from ..terminal import aligned
 from .rows import Row
-from .sheets import COLUMNS, NAME, Entry, Sheet, sheets_of
+from .sheets import COLUMNS, Entry, Sheet, sheets_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,7 +102,7 @@ def _table(sheets: list[Sheet]) -> str:
     parts = []
     for sheet in sheets:
         lines = [sheet.columns, *([entry.text for entry in line] for line in sheet.lines)]
-        numeric = {column for column, name in enumerate(sheet.columns) if name != NAME}
+        numeric = {column for column, name in enumerate(sheet.columns) if name not in sheet.text_columns}
         table = aligned([list(map(_one_line, line)) for line in lines], numeric)
         parts += [_one_line(sheet.title), *table, *map(_one_line, sheet.notes), ""]
     return "\n".join(parts)
@@ -118,7 +118,7 @@ def _markdown(sheets: list[Sheet]) -> str:
 
     parts = []
     for sheet in sheets:
-        rules = ["---" if name == NAME else "--:" for name in sheet.columns]
+        rules = ["---" if name in sheet.text_columns else "--:" for name in sheet.columns]
         lines = [map(escaped, sheet.columns), rules, *(map(cell, line) for line in sheet.lines)]
         parts += [f"### {escaped(sheet.title)}", "\n".join(f"| {' | '.join(line)} |" for line in lines)]
         # A note starts with a name, which must not start a list of its own.
@@ -152,8 +152,8 @@ def _latex_table(sheet: Sheet) -> str:
         )
         return " & ".join(cells) + r" \\"
 
-    name = f"{sheet.rows[0].task} {sheet.rows[0].version}" if sheet.rows else "across tasks"
-    alignment = "".join("l" if name == NAME else "r" for name in sheet.columns)
+    name = f"{sheet.rows[0].task} {sheet.rows[0].version}" if sheet.rows else sheet.title.lower()
+    alignment = "".join("l" if name in sheet.text_columns else "r" for name in sheet.columns)
     lines = [
         r"\begin{table}[ht]",
         r"\centering\setlength{\tabcolsep}{4pt}\small",

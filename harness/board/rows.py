@@ -3,13 +3,18 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, TypeVar
 
+from pydantic import TypeAdapter, ValidationError
+
 from .. import store
 from ..overrides import NO_SETTINGS, as_override, key_of
+from ..published import Published
 from ..store import Record, Status
 from .statistics import Sample, deviation, split_means
 
@@ -46,6 +51,9 @@ class Row:
     versus_best: Literal["best", "within noise", "worse"] | None = None
     p_value: float | None = None
     """Against the best, corrected for the number of comparisons."""
+    published: float | None = None
+    """The paper's score, for a preset's row with the paper's splits and protocol."""
+    published_source: str | None = None
     failed: int
     missing: int
     reason: str | None
@@ -73,6 +81,20 @@ class Row:
     @property
     def finished(self) -> list[Record]:
         return [run for run in self.runs if run.status == "ok"]
+
+    @property
+    def claim(self) -> Published | None:
+        """Of the preset that these are the unchanged settings of."""
+        stored = next(filter(None, (run.config.get("published") for run in reversed(self.runs))), None)
+        with suppress(ValidationError):
+            return stored and _claims().validate_python(stored)
+        return None
+
+    def has_splits_of(self, published: Published) -> bool:
+        given = self.runs[0].config.get("split")
+        return self.splits == (
+            [given] if given is not None else list(range(min(published.seeds, self.runs[0].splits)))
+        )
 
     def finished_on(self, splits: Collection[int]) -> list[Record]:
         return [run for run in self.finished if run.split in splits]
@@ -104,7 +126,7 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
     finished, counts = [run for run in runs if run.status == "ok"], Counter(run.status for run in runs)
     first = min(runs, key=lambda run: store.PRECEDENCE.index(run.status))
     scores = [run.test[run.metric] for run in finished]
-    return Row(
+    row = Row(
         task=first.task,
         variant=first.variant,
         label=label,
@@ -131,6 +153,14 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
         runs=runs,
         store=results,
     )
+    if (claim := row.claim) and claim.protocol == "test" and row.has_splits_of(claim):
+        row.published, row.published_source = claim.score, claim.source
+    return row
+
+
+@cache
+def _claims() -> TypeAdapter[Published]:
+    return TypeAdapter(Published)
 
 
 def _command(first: Record, runs: list[Record]) -> str:

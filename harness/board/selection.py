@@ -31,7 +31,7 @@ def leaderboard(
     elif overrides:
         raise UsageError(f"{overrides[0]} needs an experiment file; to choose rows, use --variant and --task")
     else:
-        rows = _stored_rows(Path(results or "results").expanduser())
+        rows = stored_rows(Path(results or "results").expanduser())
     rows = _chosen(rows, "variant", variants, lambda row: row.variant)
     rows = _chosen(rows, "task", tasks, lambda row: row.task)
     if not superseded and (hidden := sum(row.superseded for row in rows)):
@@ -42,7 +42,7 @@ def leaderboard(
     return ranked([row for row in rows if superseded or not row.superseded], best)
 
 
-def _stored_rows(results: Path) -> list[Row]:
+def stored_rows(results: Path) -> list[Row]:
     # In this order, a run that ends meanwhile is in both and not in neither.
     announced, records = list(announced_runs(results)), store.load(results)
     current, rows = store.current(results, records), []

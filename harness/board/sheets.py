@@ -17,6 +17,7 @@ COLUMNS = {
     "n": "n",
     "interval": "95%",
     "best": "vs",
+    "published": "published",
     "validation": "validation",
     "parameters": "parameters",
     "seconds": "seconds",
@@ -43,6 +44,7 @@ class Sheet:
     notes: list[str]
     rows: list[Row] = field(default_factory=list)
     """A task's, one for each line."""
+    text_columns: tuple[str, ...] = (NAME,)
 
 
 def sheets_of(rows: list[Row], columns: Collection[str]) -> list[Sheet]:
@@ -67,6 +69,7 @@ def _task_sheet(rows: list[Row], chosen: Collection[str]) -> Sheet:
             ),
             "95% interval": _interval(row, digits),
             "vs best": Entry(row.versus_best or ""),
+            "published": _number(row.published, f".{digits}f"),
             "validation": _number(row.valid, f".{digits}f"),
             "parameters": _number(row.parameters if row.n else None, ","),
             "seconds": _number(row.seconds, ".1f" if (row.seconds or 0) >= 1 else ".2f"),
@@ -138,6 +141,8 @@ def _remarks(row: Row) -> list[str]:
             f"its mean is over {_splits(row, row.splits)}; it is ranked by its "
             f"{row.ranked_mean:.{_digits(row)}f} on the splits that the others have"
         )
+    if row.published_source:
+        remarks.append(f"published in {row.published_source}")
     if row.failed:
         remarks.append(f"{row.failed} of {len(row.runs)} runs failed: {reason}")
     elif reason:

@@ -37,7 +37,9 @@ def _splits(data: Dataset) -> Iterator[str]:
                 yield f"split {index}'s {part} part names rows outside 0 to {_rows(data) - 1}"
         members = {part: torch.bincount(rows, minlength=_rows(data)) > 0 for part, rows in split.items()}
         for first, second in combinations(PARTS, 2):
-            if len(shared := (members[first] & members[second]).nonzero().flatten()):
+            if {first, second} != {"valid", data.valid_is} and len(
+                shared := (members[first] & members[second]).nonzero().flatten()
+            ):
                 yield f"split {index}'s {first} and {second} parts share rows {_some(shared)}"
 
 

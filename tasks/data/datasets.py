@@ -20,6 +20,8 @@ class Dataset:
     """For each split, the rows (nodes, graphs or triples) in each part."""
     split_name: str
     """How the splits were made, as the leaderboard shows it."""
+    valid_is: Literal["train", "test"] | None = None
+    """For a protocol with two parts only: the one that also serves for validation."""
 
     @cached_property
     def checksum(self) -> str:

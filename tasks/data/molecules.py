@@ -22,6 +22,8 @@ from .ogb_package import graph_evaluator, import_ogb
 from .source import Source
 from .splits import random_splits
 
+CHIRALITY, CHIRALITIES = 1, 4
+
 
 def read_ogb_molecules(name: str, source: Source) -> GraphDataset:
     files = source.read()
@@ -99,8 +101,12 @@ def _featurised(smiles: Sequence[str]) -> dict[str, Tensor]:
 
 def _molecules(**contents: Any) -> GraphDataset:
     features = import_ogb("ogb.utils.features")
+    atoms = features.get_atom_feature_dims()
+    # OGB has added a fifth kind since it made its files. It is "other" here, as in the published models.
+    atoms[CHIRALITY] = CHIRALITIES
+    contents["features"][:, CHIRALITY].clamp_(max=CHIRALITIES - 1)
     return GraphDataset(
-        node_vocabulary=tuple(features.get_atom_feature_dims()),
+        node_vocabulary=tuple(atoms),
         edge_vocabulary=tuple(features.get_bond_feature_dims()),
         **contents,
     )

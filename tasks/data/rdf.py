@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from .datasets import NodeDataset
+from .datasets import NodeDataset, Split
 from .source import Source
 from .splits import stratified_folds
 from .triples import number_triples
@@ -15,8 +15,11 @@ from .triples import number_triples
 VALIDATION_FOLDS = 5
 
 
-def read_rdf(graph: Source, labels: Source) -> NodeDataset:
-    """The set has no validation part, so split k holds out the k-th fifth of the training entities."""
+def read_rdf(graph: Source, labels: Source, validation: bool = True) -> NodeDataset:
+    """The set has no validation part, so split k holds out the k-th fifth of the training entities.
+
+    Without `validation` there is one split, whose validation part is its training part.
+    """
     (content,), tables = graph.read().values(), labels.read()
     # An N-Triples line is two terms without spaces, a third that may be any literal, and a full stop.
     lines = (line.strip().removesuffix(".").strip() for line in gzip.decompress(content).decode().split("\n"))
@@ -34,6 +37,10 @@ def read_rdf(graph: Source, labels: Source) -> NodeDataset:
     targets = torch.full((len(numbered.entities),), -1).index_put((nodes,), torch.tensor(classes))
     known, held_out = nodes.split([len(train), len(test)])
     folds = stratified_folds(targets[known], VALIDATION_FOLDS)
+    splits: list[Split] = [
+        {"train": known[folds != fold], "valid": known[folds == fold], "test": held_out}
+        for fold in range(VALIDATION_FOLDS)
+    ]
     return NodeDataset(
         edges=torch.stack([torch.cat([heads, tails]), torch.cat([tails, heads])]),
         edge_type=torch.cat([types, types + len(numbered.relations)]),
@@ -42,9 +49,7 @@ def read_rdf(graph: Source, labels: Source) -> NodeDataset:
         targets=targets,
         target_kind="classes",
         classes=len(names),
-        splits=[
-            {"train": known[folds != fold], "valid": known[folds == fold], "test": held_out}
-            for fold in range(VALIDATION_FOLDS)
-        ],
-        split_name="standard test set, validation",
+        splits=splits if validation else [{"train": known, "valid": known, "test": held_out}],
+        split_name="standard test set, validation" if validation else "no validation set; standard",
+        valid_is=None if validation else "train",
     )

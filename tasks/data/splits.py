@@ -25,11 +25,14 @@ def stratified_folds(labels: Tensor, count: int = SPLITS) -> Tensor:
     return shuffled[labels[shuffled].argsort(stable=True)].argsort() % count
 
 
-def fold_splits(labels: Tensor) -> list[Split]:
-    """Split k tests on fold k, validates on the next fold, and trains on the other eight."""
+def fold_splits(labels: Tensor, test_set: bool = True) -> list[Split]:
+    """Split k tests on fold k, validates on the next fold, and trains on the other eight.
+
+    Without a test set, fold k is both, and nine folds are trained on.
+    """
     folds = stratified_folds(labels)
     roles = ((folds - fold) % SPLITS for fold in range(SPLITS))
-    return [split_of_masks(role > 1, role == 1, role == 0) for role in roles]
+    return [split_of_masks(role > int(test_set), role == int(test_set), role == 0) for role in roles]
 
 
 def split_of_masks(*masks: Tensor) -> Split:

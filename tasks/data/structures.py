@@ -18,9 +18,9 @@ QM9_MOLECULES = 130_831
 VALIDATION_SHARE = 0.05
 
 
-def read_qm9(whole: Source, subset: Source) -> StructureDataset:
+def read_qm9(whole: Source, subset: Source | None) -> StructureDataset:
     """Atomisation energies at 0 K: from a subset in QM9's own units if there is one, else from DGL's file."""
-    files = subset.read_local()
+    files = subset and subset.read_local()
     arrays = npz_arrays(files or whole.read())
     counts, numbers, energies = arrays["N"], arrays["Z"], arrays["U0"].astype(np.float64).flatten()
     if files:

@@ -11,7 +11,7 @@ from .source import Source
 from .splits import fold_splits
 
 
-def read_tu(name: str, source: Source) -> GraphDataset:
+def read_tu(name: str, source: Source, test_set: bool = True) -> GraphDataset:
     """Nodes without labels get their degree as a category. Repeated edges count once."""
     files = source.read()
 
@@ -42,6 +42,7 @@ def read_tu(name: str, source: Source) -> GraphDataset:
         targets=labels.flatten(),
         target_kind="classes",
         classes=int(labels.max()) + 1,
-        splits=fold_splits(labels.flatten()),
-        split_name="ten-fold",
+        splits=fold_splits(labels.flatten(), test_set),
+        split_name="ten-fold" if test_set else "no test set; ten-fold",
+        valid_is=None if test_set else "test",
     )

@@ -122,6 +122,7 @@ def test_the_optimiser_takes_torchs_steps(stock):
         for parameters in (ours, theirs):
             sum(each.sin().sum() for each in parameters[: 1 + step % 2]).backward()
         optimizer.step(0.05)
+        optimizer.clear()
         reference.step()
         reference.zero_grad()
     torch.testing.assert_close(ours, theirs)

@@ -82,5 +82,4 @@ def test_bonds_matter_to_all_but_the_control(variant):
 @pytest.mark.parametrize(("variant", "published"), [("gcn", 527_701), ("gin", 1_885_206)])
 def test_the_default_models_are_ogbs(variant, published, real_data):
     model = make_cell("task=molbace", f"variant={variant}").new_model()
-    # OGB has since added one kind of chirality, and so one embedding of 300.
-    assert sum(parameter.numel() for parameter in model.parameters()) == published + 300
+    assert sum(parameter.numel() for parameter in model.parameters()) == published

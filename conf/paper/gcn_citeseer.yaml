@@ -1,0 +1,38 @@
+# @package _global_
+defaults:
+  - override /variant: gcn
+  - override /task: citeseer
+  - override /kind_defaults: null
+  - override /task_defaults: null
+
+published:
+  score: 0.703
+  runs: 100
+  rounding: 0.0005
+  source: Kipf & Welling 2017, Table 2
+  seeds: 100
+  minutes: 1
+  departures:
+    - Citeseer's own self-loops are left out.
+
+variant:
+  bias: false
+task:
+  normalize_rows: true
+model:
+  hidden: 16
+  layers: 2
+  embed: false
+  input_dropout: 0.5
+  dropout: 0.5
+  norm: none
+  residual: false
+  head: false
+train:
+  epochs: 200
+  patience: null
+  loss_window: 10
+  select: last
+  lr: 0.01
+  weight_decay: 0.0005
+  decay_only: encoder.layers.0.
