@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from functools import partial
 from io import StringIO
 from itertools import islice
 from pathlib import Path
@@ -145,9 +146,16 @@ def warmed_up(epochs: dict[str, Any], repetitions: int) -> dict[str, Turn]:
         except (RuntimeError, MemoryError) as error:
             print(f"  {name} cannot run: {str(error).strip().splitlines()[0][:200]}", file=sys.stderr)
     peers = [each.seconds for name, each in firsts.items() if name not in ("gnngrid", "PyG, sparse features")]
-    return {
-        name: (lambda first=first: first)
-        if first.seconds > 1.5 * min(peers) and name != "gnngrid"
-        else (lambda name=name: peer_turn(epochs[name], repetitions))
-        for name, first in firsts.items()
-    }
+
+    def turn(name: str) -> Measured:
+        if name == "gnngrid" or firsts[name].seconds <= 1.5 * min(peers):
+            try:
+                return peer_turn(epochs[name], repetitions)
+            except (RuntimeError, MemoryError):
+                if name == "gnngrid":
+                    raise
+                # It barely fitted under the memory cap.
+                print(f"  {name} failed in a later turn, and keeps its first figure", file=sys.stderr)
+        return firsts[name]
+
+    return {name: partial(turn, name) for name in firsts}
