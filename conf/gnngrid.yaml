@@ -47,6 +47,7 @@ train:
   loss_window: null  # stop once the validation loss, with Adam's L2 term, exceeds its mean over so many epochs
   watch: score  # score_and_loss: either one's record renews the patience, and the best epoch sets both
   select: best  # test the weights of the best validation epoch, or the last
+  ties: earliest  # or loss: of epochs with the best score, the one with the least validation loss
   eval_every: 1
   optimizer: adam  # adam or adamw
   lr: 0.001

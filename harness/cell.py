@@ -2,10 +2,13 @@
 
 import inspect
 import json
+import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from pathlib import Path
 from typing import Annotated, Any
 
 import torch
@@ -30,6 +33,7 @@ from .tracking import Tracking
 from .training import Training, seed_everything
 from .validation import checked, target_of
 
+OWN_READERS = "gnngrid.tasks.own."
 Seed = Annotated[int, Ge(0), Lt(2**63)]
 
 
@@ -55,9 +59,9 @@ class Keys:
 
 class Cell:
     def __init__(self, composed: Composed) -> None:
-        self.composed, self.variant_name, self.task_name = composed, composed.variant, composed.task
+        self.composed, self.variant_name, self.task_name = composed, composed.variant, _task_name(composed)
         # First, as this imports the user's code as it is now.
-        self.code = code_of(composed.config, composed.variant, composed.task)
+        self.code = code_of(composed.config, composed.variant, self.task_name)
         try:
             self.config = _checked_config(_without_search(composed.config))
         except UsageError as error:
@@ -92,7 +96,7 @@ class Cell:
 
     @property
     def data(self) -> Dataset:
-        return _dataset(self.config["task"]["_target_"], json.dumps(self.config["task"]["data"]))
+        return dataset_of(self.config["task"])
 
     @property
     def split(self) -> int:
@@ -103,11 +107,11 @@ class Cell:
 
     @property
     def task(self) -> Task:
-        return _task(json.dumps(self.config["task"]), self.split, self.device)
+        return _task(json.dumps(self.config["task"]), self.split, self.device).for_variant(self.variant)
 
-    @property
+    @cached_property
     def variant(self) -> Variant:
-        return _instantiate(self.config["variant"], _partial_=True)
+        return instantiated(self.config["variant"], _partial_=True)
 
     def meet_budget(self) -> None:
         """Put the width that `model.params` asks for into the config."""
@@ -132,6 +136,28 @@ class Cell:
         return self.config["fast_gpu"] and self.device.type == "cuda" and self.config["backend"] == "fused"
 
 
+def _task_name(composed: Composed) -> str:
+    """A user's file, or a graph's folder, gives its task its name."""
+    task = composed.config.get("task")
+    data = task.get("data") if isinstance(task, Mapping) else None
+    if not (
+        isinstance(data, Mapping) and str(data.get("_target_")).startswith(OWN_READERS) and data.get("path")
+    ):
+        return composed.task
+    path = Path(os.path.normpath(Path(str(data["path"])).expanduser().absolute()))
+    if path.name.lower().startswith(("nodes.", "edges.")) and path.suffix.lower() not in (
+        ".npz",
+        ".bin",
+        ".dgl",
+    ):
+        return path.parent.name
+    return path.name if path.is_dir() else Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+
+
+def dataset_of(task: Mapping[str, Any]) -> Dataset:
+    return _dataset(task["_target_"], json.dumps(task["data"]))
+
+
 def _checked_config(values: Any) -> dict[str, Any]:
     if missing := [key for key in Keys.__annotations__ if key not in values]:
         raise UsageError(f"the config lacks {', '.join(missing)}: put gnngrid first in its defaults list")
@@ -149,6 +175,10 @@ def _checked_config(values: Any) -> dict[str, Any]:
     checked(layer, config["variant"], "variant.", sizes)
     last_layer = config["model"].get("last_layer", {})
     config["model"]["last_layer"] = checked(layer, last_layer, "model.last_layer.", sizes)
+    data = config["task"].get("data")
+    if isinstance(data, Mapping) and str(data.get("_target_")).startswith(OWN_READERS):
+        # Under the names that were typed.
+        config["task"]["data"] = checked(target_of(data, "task.data"), data, "task.")
     checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))
     target_of(config["task"].get("data"), "task.data")
     return config
@@ -162,7 +192,7 @@ def _without_search(config: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-def _instantiate(config: Mapping[str, Any], **options: Any) -> Any:
+def instantiated(config: Mapping[str, Any], **options: Any) -> Any:
     try:
         return instantiate(config, _convert_="all", **options)
     except InstantiationException as error:
@@ -173,7 +203,7 @@ def _instantiate(config: Mapping[str, Any], **options: Any) -> Any:
 def _dataset(task_class: str, config: str) -> Dataset:
     # A user's function may draw random numbers, and must still give every run the same data.
     seed_everything(0, 0, torch.device("cpu"))
-    loaded = _instantiate(json.loads(config))
+    loaded = instantiated(json.loads(config))
     return loaded if isinstance(loaded, Dataset) else get_object(task_class).from_dgl(loaded)
 
 
@@ -182,7 +212,7 @@ def _task(config: str, split: int, device: torch.device) -> Task:
     """Runs share a task, so that its graph is prepared once."""
     settings = json.loads(config)
     data = _dataset(settings["_target_"], json.dumps(settings.pop("data")))
-    return _instantiate(settings, _partial_=True)(data, split, device)
+    return instantiated(settings, _partial_=True)(data, split, device)
 
 
 def forget_data() -> None:

@@ -17,11 +17,14 @@ from .composition import PRIMARY_CONFIG, plain_errors
 from .errors import UsageError
 from .experiment import is_experiment
 from .grid import run
+from .inspection import inspect_runs, inspect_task
 from .listing import catalogue, catalogue_text
 from .overrides import key_of
+from .predicting import predict
 from .preview import dry_run, print_previews
 from .reproducing import presets, presets_sheet, reproduce, reproductions_sheet
 from .request import Request
+from .spreadsheet import columns_text
 from .store import Record
 from .supervisor import supervised
 from .tuning import tune
@@ -44,6 +47,13 @@ REPRODUCE_EXAMPLES = """examples:
   gnngrid reproduce                                   (lists the presets and their cost)
   gnngrid reproduce gcn_cora gat_cora launcher=joblib
   gnngrid reproduce --report --format md              (all presets, from the store)"""
+PREDICT_EXAMPLES = """examples:
+  gnngrid predict results new_compounds.csv -o predictions.csv
+  gnngrid predict results/runs/shop-gcn-* new_graph/ --embeddings nodes.npz
+  gnngrid predict results 'aspirin,treats,?' --top 5"""
+INSPECT_EXAMPLES = """examples:
+  gnngrid inspect task=molecules task.path=assay.csv task.target=active
+  gnngrid inspect results --variant gcn,gat -o runs.png"""
 SUFFIXES = {
     "": "table",
     ".txt": "table",
@@ -148,6 +158,21 @@ def _parser() -> argparse.ArgumentParser:
     ranking("--superseded", action="store_true", help="also show the rows of code that was edited since")
     ranking("--wandb", choices=["online", "offline"], help="also log the rows to W&B, as a table")
 
+    asking = command("predict", _predict, "apply stored models to a file", PREDICT_EXAMPLES)
+    asking("words", nargs="+", metavar="PATH", help="a store or runs' folders, and then the input")
+    asking("-o", "--output", metavar="FILE", help="a .csv file, or .xyz for structures; by default it prints")
+    asking("--embeddings", metavar="FILE", help="also save the rows' embeddings, as .npz")
+    asking("--top", type=int, default=10, metavar="K", help="answers for each open triple (10)")
+    looking = command(
+        "inspect", _inspect, "a task's statistics and advice, or a picture of runs", INSPECT_EXAMPLES
+    )
+    looking("words", nargs="+", metavar="WORD", help="task=NAME and overrides; or a store, or runs' folders")
+    looking("-o", "--output", metavar="FILE", help="the picture: .png, .svg or .pdf (runs.png)")
+    for add in (asking, looking):
+        add("--task", help="in a store: only this task")
+        add("--variant", metavar="A,B", help="in a store: only these variants")
+        add("--row", metavar="ID", help="in a store: this row of the leaderboard")
+
     command("list", _list, "show the variants and tasks")
     checking = command("check", _check, "test a variant or a task against the contract")
     checking("words", nargs="+", metavar="KEY=VALUE", help="variant=NAME or task=NAME, and overrides")
@@ -208,6 +233,36 @@ def _reproduce(arguments: argparse.Namespace) -> int:
     found = reproduce(*arguments.words, config_dir=arguments.config_dir, train=not arguments.report)
     print(write([reproductions_sheet(found)]), end="")
     return int(any(each.verdict == "below" or (each.row and each.row.failed) for each in found))
+
+
+def _choice(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("task", "variant", "row", "config_dir")}
+
+
+def _predict(arguments: argparse.Namespace) -> None:
+    *runs, source = arguments.words
+    if not runs:
+        raise UsageError("give a store or runs' folders, and then the file to predict")
+    table = predict(
+        runs,
+        source,
+        arguments.output,
+        embeddings=arguments.embeddings,
+        top=arguments.top,
+        **_choice(arguments),
+    )
+    if arguments.output is None:
+        print(columns_text(table), end="")  # pyright: ignore[reportArgumentType]
+
+
+def _inspect(arguments: argparse.Namespace) -> None:
+    if all(Path(word).expanduser().is_dir() or "=" not in word for word in arguments.words):
+        path = inspect_runs(*arguments.words, output=arguments.output or "runs.png", **_choice(arguments))
+        print(f"The picture is in {path}")
+    elif arguments.output or arguments.task or arguments.variant or arguments.row:
+        raise UsageError("-o, --task, --variant and --row are for runs; a task is inspected as task=NAME")
+    else:
+        print(inspect_task(*arguments.words, config_dir=arguments.config_dir))
 
 
 def _exit_status(records: list[Record]) -> int:

@@ -30,6 +30,7 @@ from .overrides import SETTINGS, as_override, key_of
 from .user_code import use_code_in, user_folder
 
 PRIMARY_CONFIG = "gnngrid"
+NAMING_KEYS = ("task.path", "task.target", "task.smiles", "task.date", "task.group", "results")
 HEADER = "# @package _global_"
 
 
@@ -90,6 +91,16 @@ class Composer:
             raise UsageError(
                 f"{override} is no KEY=VALUE override ({problem}); quote a value as \"KEY='a b'\""
             ) from error
+
+    def as_typed(self, override: str) -> str:
+        """A file's or a column's name needs no quotes for Hydra, whatever its brackets and accents."""
+        key, _, value = override.partition("=")
+        if key in NAMING_KEYS and not value.startswith(("[", "'", '"')):
+            try:
+                self.parse(override)
+            except UsageError:
+                return as_override(key, value)
+        return override
 
     def chooses_group(self, override: str) -> bool:
         parsed = self.parse(override)
@@ -160,6 +171,7 @@ class Composer:
                     raise
                 absent.add(key_of(override))
         resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        _leave_to_the_reader(resolved.get("task"))
         used = [*base.overrides, *(each for each in overrides if key_of(each) not in absent)]
         return self._with_claim(replace(base, config=resolved, overrides=used, absent_keys=frozenset(absent)))
 
@@ -173,6 +185,17 @@ class Composer:
             return replace(cell, config=cell.config | {"published": None})
         claim = {"published": cell.config["published"] | {"preset": cell.paper}}
         return replace(cell, config=cell.config | claim, label=f"paper={cell.paper}")
+
+
+def _leave_to_the_reader(task: Any) -> None:
+    """The keys for a user's file are typed under `task`, which hands them on to `task.data`."""
+    if (
+        isinstance(task, dict)
+        and isinstance(task.get("data"), dict)
+        and "path" in task.keys() & task["data"].keys()
+    ):
+        for key in task["data"].keys() - {"_target_"}:
+            task.pop(key, None)
 
 
 @contextmanager

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .composition import PRIMARY_CONFIG
 from .errors import UsageError
+from .overrides import key_of
 from .reporting import print_summary
 from .request import Request
 from .store import Record
@@ -20,15 +22,29 @@ def run(
     config_dir: str | Path | None = None,
     config_name: str = PRIMARY_CONFIG,
     like: str | Path | None = None,
+    data: Any = None,
+    labels: Any = None,
+    name: str = "data",
 ) -> list[Record]:
     """Train the cells that the store lacks, and return a record for every cell.
 
     The overrides are Hydra's, and one of them may be an experiment file. `like` is a row's id or a run's
-    folder, whose stored settings then replace today's defaults.
+    folder, whose stored settings then replace today's defaults. `data` is a `DGLGraph`, or a list of them
+    with `labels`, to be the task of that `name`.
 
     Raises `UsageError` before any training if a key, a name or a value is wrong, or data is missing.
     A cell that fails later has the status "failed".
     """
+    if data is not None:
+        from .own_graphs import as_task
+
+        if any(key_of(str(each)) in ("task", "task.path") for each in overrides):
+            raise UsageError("data is the task: give neither task nor task.path with it")
+        place = [each for each in overrides if key_of(str(each)) == "results"]
+        overrides = (
+            *as_task(data, labels, name, Request(place, True, config_dir, config_name).results),
+            *overrides,
+        )
     request = Request(overrides, multirun, config_dir, config_name, like)
     with started(request) as grid:
         return run_request(request, grid)

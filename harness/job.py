@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import torch
 from omegaconf import DictConfig
 from pydantic_core import to_json
@@ -30,6 +31,7 @@ from .pending import Pending
 from .planning import changed_code
 from .progress import Progress
 from .reporting import name_of, outcome_of
+from .spreadsheet import columns_text
 from .store import Record
 from .supervisor import end_with_parent
 from .tracking import Tracker
@@ -169,12 +171,17 @@ class Job:
     ) -> dict[str, bytes]:
         model, task, settings = cell.new_model(), cell.task, Training(**cell.config["train"])
         record.parameters = model.count_parameters()
+        kept: dict[str, bytes] = {}
         sizes = {
             "schema.json": len(task.schema.to_json().encode()),
             "curves.json": min(BYTES_PER_EPOCH * settings.epochs, MOST_CURVE_BYTES),
         }
         if self.pruners is None:
             sizes["weights.safetensors"] = len(weights_bytes(model))
+            sizes["test_predictions.csv"] = task.test_prediction_bytes()
+            if tensors := task.kept_tensors():
+                kept["kept.safetensors"] = safetensors.torch.save(tensors)
+                sizes["kept.safetensors"] = len(kept["kept.safetensors"])
         with store.writing_to(self.results):
             pending.reserve(record, sizes)
         if checkpoint.curves:
@@ -200,8 +207,9 @@ class Job:
             record.status = "tried"
             return {}
         record.test = evaluate(model, task, "test")
+        kept["test_predictions.csv"] = columns_text(task.test_predictions(model)).encode()
         record.status = "ok"
-        return {"weights.safetensors": weights_bytes(model)}
+        return kept | {"weights.safetensors": weights_bytes(model)}
 
 
 def _as_submitted(record: Record) -> Cell:

@@ -1,13 +1,15 @@
 """Before anything trains: finding a grid's mistakes and missing data, and what the store already has."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from weakref import WeakSet
 
 from ..tasks import Metric
-from ..tasks.data import DataError
+from ..tasks.data import DataError, Dataset
 from ..tasks.data.checks import CHECKS
 from ..tasks.supervised import Supervised
 from ..tasks.task import CPU
@@ -22,6 +24,8 @@ from .store import Record
 from .tracking import Tracking
 from .training import Training, decayed_parameters
 from .user_code import explained, is_out_of_memory
+
+_introduced: WeakSet[Dataset] = WeakSet()
 
 
 @dataclass
@@ -53,6 +57,19 @@ def build_errors(cell: Cell) -> Iterator[None]:
         raise
     except Exception as error:
         raise UsageError(f"{cell}: {explained(error)}") from error
+
+
+@contextmanager
+def input_errors() -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise UsageError(str(error)) from error
+
+
+def print_notes(cell: Cell) -> None:
+    for note in cell.data.notes:
+        print(f"{cell.task_name}: {note}", file=sys.stderr)
 
 
 def plan(request: Request, configs: Iterable[Composed], results: Path, on_cpu: bool = False) -> list[Planned]:
@@ -102,6 +119,9 @@ def preflight(cells: list[Cell], builds_models: bool = True) -> None:
         with build_errors(cell):
             if cell.data not in checked_data:
                 checked_data.add(cell.data)
+                if cell.data not in _introduced:
+                    _introduced.add(cell.data)
+                    print_notes(cell)
                 if problem := next(filter(None, (check(cell.data) for check in CHECKS.values())), None):
                     raise DataError(problem)
             if builds_models and (key := (cell.row, cell.config["backend"], cell.device)) not in checked:

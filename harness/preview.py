@@ -52,10 +52,10 @@ def dry_run(
         for each in planned:
             cell, composed = each.cell, each.cell.composed
             name = cell_name(
-                composed.variant, composed.task, cell.seed, composed.label, composed.overrides, swept
+                composed.variant, cell.task_name, cell.seed, composed.label, composed.overrides, swept
             )
             previews.append(
-                Preview(name, *_state(each, request.results, others[composed.variant, composed.task]))
+                Preview(name, *_state(each, request.results, others[composed.variant, cell.task_name]))
             )
     return previews
 

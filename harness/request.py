@@ -37,7 +37,7 @@ class Request:
         self.composer, self.like = Composer(self.config_dir, config_name), like
         # Hydra cannot parse a bare ~, which some shells leave in place.
         typed = [
-            re.sub(r"^results=~(?=/|$)", lambda _: f"results={Path.home()}", word)
+            self.composer.as_typed(re.sub(r"^results=~(?=/|$)", lambda _: f"results={Path.home()}", word))
             for word in map(str, words)
             if word not in files
         ]

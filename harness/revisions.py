@@ -11,6 +11,7 @@ REVISIONS = {
     "ChebNet": 1,
     "CompGCN": 1,
     "DimeNet": 1,
+    "Fingerprint": 1,
     "GAT": 1,
     "GatedGCN": 1,
     "GATv2": 1,

@@ -19,6 +19,7 @@ class Training:
     loss_window: Count | None = None
     watch: Literal["score", "score_and_loss"] = "score"
     select: Literal["best", "last"] = "best"
+    ties: Literal["earliest", "loss"] = "earliest"
     eval_every: Count = 1
     optimizer: Literal["adam", "adamw"] = "adam"
     lr: Annotated[float, Gt(0)] = 0.001
@@ -49,6 +50,7 @@ class Validations:
     """What the rules remember of them. A higher merit is a better score."""
 
     best_merit: float = -math.inf
+    loss_at_best: float = math.inf
     least_loss: float = math.inf
     improved_at: int = 0
     plateaus: int = 0
@@ -57,7 +59,8 @@ class Validations:
 
     def add(self, settings: Training, epoch: int, merit: float, loss: float) -> bool:
         """Whether this epoch is now the best."""
-        signs = [merit > self.best_merit]
+        wins_a_tie = settings.ties == "loss" and merit == self.best_merit and loss < self.loss_at_best
+        signs = [merit > self.best_merit or wins_a_tie]
         if settings.watch == "score_and_loss":
             signs = [merit >= self.best_merit, loss <= self.least_loss]
         self.best_merit, self.least_loss = max(self.best_merit, merit), min(self.least_loss, loss)
@@ -65,6 +68,8 @@ class Validations:
             self.improved_at = epoch
         elif epoch - max(self.improved_at, self.cut_at) >= settings.cut_after:
             self.plateaus, self.cut_at = self.plateaus + 1, epoch
+        if all(signs):
+            self.loss_at_best = loss
         return all(signs)
 
     def is_stalled(self, settings: Training, epoch: int) -> bool:

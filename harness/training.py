@@ -69,11 +69,9 @@ def fit(
     if checkpoint is not None and (saved := checkpoint.state):
         model.load_state_dict(saved["model"])
         optimizer.load(saved["optimizer"])
-        first, weights, validations = (
-            saved["next_epoch"],
-            saved["weights"],
-            Validations(**saved["validations"]),
-        )
+        first = saved["next_epoch"]
+        weights = saved["weights"]
+        validations = Validations(**saved["validations"])
         best = Selected(*saved["best"]) if saved["best"] else None
 
     def state() -> dict[str, Any]:

@@ -80,10 +80,8 @@ class _Softmax(Operation):
 
     def backward(self, grad: Tensor, *inputs_and_kept: Any) -> tuple[Tensor | None, ...]:
         src, dst, own, weights = inputs_and_kept
-        grad_own, grad_dst = (
-            torch.empty_like(weights),
-            weights.new_empty(self.structure.dst.size, *weights.shape[1:]),
-        )
+        grad_own = torch.empty_like(weights)
+        grad_dst = weights.new_empty(self.structure.dst.size, *weights.shape[1:])
         attention.score_gradients(*self._terms(src, dst, own), weights, grad, grad_own, grad_dst)
         if src is None:
             return None, None, grad_own

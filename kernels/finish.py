@@ -37,11 +37,9 @@ def dropout(x: Tensor, rate: float) -> Tensor:
 class _Finish(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, residual: Tensor | None, relu: bool, rate: float) -> Tensor:
-        out, passed, settings = (
-            x.new_empty(x.shape),
-            x.new_empty(x.shape, dtype=torch.uint8),
-            _dropout_settings(rate),
-        )
+        out = x.new_empty(x.shape)
+        passed = x.new_empty(x.shape, dtype=torch.uint8)
+        settings = _dropout_settings(rate)
         rows.finish(x, residual, relu, *settings, passed, out)
         ctx.gain = settings[2]
         ctx.save_for_backward(passed)
@@ -86,10 +84,8 @@ class _Norm(Operation):
     ) -> tuple[Tensor, tuple[Tensor, ...]]:
         x, weight, bias, residual = inputs
         *draws, self.gain = _dropout_settings(self.rate)
-        out, self.passed = (
-            x.new_empty(x.shape),
-            x.new_empty(x.shape, dtype=torch.uint8) if self.relu or self.rate else None,
-        )
+        out = x.new_empty(x.shape)
+        self.passed = x.new_empty(x.shape, dtype=torch.uint8) if self.relu or self.rate else None
         rows.normalize_and_finish(
             x,
             x.shape[1],

@@ -79,10 +79,8 @@ def relation_sum(
     to_pairs, counts, from_pairs = edges.through_pairs(len(maps))
     if isinstance(x, SparseRows) and maps.shape[1] == 1:
         # Each relation's map is a stretch of rows in one tall matrix.
-        rows, relations = (
-            x[to_pairs.src.ids],
-            torch.repeat_interleave(torch.tensor(counts, device=maps.device)),
-        )
+        rows = x[to_pairs.src.ids]
+        relations = torch.repeat_interleave(torch.tensor(counts, device=maps.device))
         columns = rows.entries.src.ids + relations[rows.entries.dst.ids] * x.shape[1]
         entries = Structure(Ends(columns, len(maps) * x.shape[1]), rows.entries.dst)
         return weighted_sum(from_pairs, weighted_sum(entries, maps.flatten(0, 2), rows.values), weight)

@@ -18,6 +18,7 @@ from ..variants.readout import membership_of
 from .data import Part, StructureDataset
 from .metrics import Metric
 from .packed_graphs import EVALUATION_BATCH, in_batches
+from .predictions import Predicted
 from .task import CPU, Model, Task
 
 ELEMENTS = 119
@@ -43,12 +44,16 @@ class EnergyPrediction(Task):
 
         cells = torch.repeat_interleave(data.node_counts) * ELEMENTS + data.atomic_numbers
         formulas = cells.bincount(minlength=len(data.energies) * ELEMENTS).view(-1, ELEMENTS).double().numpy()
-        element_energies = np.linalg.lstsq(formulas[train], data.energies[train].numpy(), rcond=None)[0]
-        self.residuals = (data.energies - torch.from_numpy(formulas @ element_energies)).float()
+        if data.fitted:
+            element_energies = np.array(data.fitted.element_energies)
+        else:
+            element_energies = np.linalg.lstsq(formulas[train], data.energies[train].numpy(), rcond=None)[0]
+        self.baselines = torch.from_numpy(formulas @ element_energies)
+        self.residuals = (data.energies - self.baselines).float()
         atoms, _ = concatenated_ranges(self.starts[train], data.node_counts[train])
         spread = self.residuals[train] if data.forces is None else data.forces[atoms]
-        self.scale = spread.square().mean().sqrt().item() or 1.0
-        self.schema = Schema(
+        self.scale = data.fitted.target_std[0] if data.fitted else spread.square().mean().sqrt().item() or 1.0
+        self.schema = data.fitted or Schema(
             node_feats=ELEMENTS,
             node_vocabulary=(ELEMENTS,),
             outputs=0,
@@ -59,6 +64,10 @@ class EnergyPrediction(Task):
             element_energies=tuple(element_energies.tolist()),
             target_mean=(0.0,),
             target_std=(self.scale,),
+            target_kind="regression",
+            target_names=("energy",),
+            elements=tuple(data.atomic_numbers[atoms].unique().tolist()),
+            has_forces=data.forces is not None,
         )
 
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
@@ -89,7 +98,7 @@ class EnergyPrediction(Task):
             nn.Linear(width, max(1, width // 2)), nn.SiLU(), nn.Linear(max(1, width // 2), 1)
         )
 
-    def predict(self, model: Model, batch: Batch, with_forces: bool) -> tuple[Tensor, Tensor | None]:
+    def energies(self, model: Model, batch: Batch, with_forces: bool) -> tuple[Tensor, Tensor | None]:
         """Energies less the element energies, and forces."""
         (hop,), membership = batch.hops, batch.membership
         assert membership is not None
@@ -117,7 +126,7 @@ class EnergyPrediction(Task):
             return energies, -gradient
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
-        energies, forces = self.predict(model, batch, with_forces=batch.node_targets is not None)
+        energies, forces = self.energies(model, batch, with_forces=batch.node_targets is not None)
         loss = F.l1_loss(energies, batch.targets)
         if forces is not None and batch.node_targets is not None:
             loss = self.energy_weight * loss + F.l1_loss(forces, batch.node_targets)
@@ -126,8 +135,34 @@ class EnergyPrediction(Task):
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
         errors: dict[str, list[Tensor]] = {}
         for batch in map(self.batch, self.parts[part].split(EVALUATION_BATCH)):
-            energies, forces = self.predict(model, batch, with_forces=batch.node_targets is not None)
+            energies, forces = self.energies(model, batch, with_forces=batch.node_targets is not None)
             errors.setdefault("energy_mae", []).append(energies.detach() - batch.targets)
             if forces is not None and batch.node_targets is not None:
                 errors.setdefault("force_mae", []).append(forces.detach() - batch.node_targets)
         return {name: torch.cat(each).abs().mean().item() for name, each in errors.items()}
+
+    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:
+        rows = self.parts[part]
+        has_forces = self.data.forces is not None
+        energies = []
+        forces = []
+        embeddings = []
+        hook = model.encoder.register_forward_hook(
+            lambda _, __, encoded: embeddings.append(encoded.graphs.detach().cpu())
+        )
+        with hook:
+            for batch in map(self.batch, rows.split(EVALUATION_BATCH)):
+                energy, force = self.energies(model, batch, has_forces)
+                energies.append(energy.detach().cpu())
+                forces += [] if force is None else [force.detach().cpu()]
+        return Predicted(
+            (torch.cat(energies) + self.baselines[rows])[:, None].numpy(),
+            torch.cat(embeddings).numpy() if with_embeddings else None,
+            [each.numpy() for each in torch.cat(forces).split(self.data.node_counts[rows].tolist())]
+            if forces
+            else None,
+        )
+
+    def test_prediction_bytes(self) -> int:
+        counts = self.data.node_counts[self.parts["test"]]
+        return 100 + 40 * len(counts) + (0 if self.data.forces is None else 3 * 15 * int(counts.sum()))

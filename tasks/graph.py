@@ -1,5 +1,6 @@
 """Predicting properties of whole graphs."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -8,16 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..variants import Batch
+from ..variants import Batch, Variant
 from ..variants.parts import Count
+from ..variants.stack import declarations
 from .data import GraphDataset, Part
+from .data.chemistry import GRAPH_FIELDS, fingerprints, vocabularies
 from .data.from_dgl import graph_dataset
 from .encodings import Width, positional_encodings
 from .packed_graphs import EVALUATION_BATCH, PackedGraphs, in_batches
 from .padding import PaddedGraphs
+from .predictions import Predicted
 from .replay import Step
 from .supervised import Head, Loss, MetricChoice, Supervised
-from .task import CPU, Model
+from .task import CPU, Model, Task
 
 
 class GraphPrediction(Supervised):
@@ -38,6 +42,7 @@ class GraphPrediction(Supervised):
         loss: Loss = None,
         head: Head = None,
     ) -> None:
+        self._data = data
         if not edge_features:
             data = replace(data, edge_feat=None, edge_vocabulary=None)
         super().__init__(data, split, device, scale_targets, metric, loss, head)
@@ -52,6 +57,40 @@ class GraphPrediction(Supervised):
             laplacian=laplacian,
             random_walk=random_walk,
         )
+
+    def for_variant(self, variant: Variant) -> Task:
+        if (
+            "fingerprint" in declarations(variant).needs
+            and self._data.node_vocabulary == vocabularies()["node_vocabulary"]
+        ):
+            return self._as_fingerprints
+        return self
+
+    @cached_property
+    def _as_fingerprints(self) -> "GraphPrediction":
+        """Each molecule as one node."""
+        twin, counts = copy.copy(self), torch.ones_like(self._data.node_counts)
+        bits = fingerprints({name: getattr(self._data, name) for name in GRAPH_FIELDS})
+        no_edges = {
+            "edges": self._data.edges[:, :0],
+            "edge_counts": 0 * counts,
+            "edge_feat": None,
+            "edge_vocabulary": None,
+        }
+        twin.graphs = PackedGraphs(
+            replace(self._data, node_counts=counts, features=bits, node_vocabulary=None, **no_edges)
+        )
+        vars(twin).pop("_padded", None)
+        inputs = {
+            "node_vocabulary": (),
+            "edge_feats": 0,
+            "edge_vocabulary": (),
+            "num_relations": 1,
+            "laplacian": 0,
+            "random_walk": 0,
+        }
+        twin.schema = replace(self.schema, node_feats=bits.shape[1], inputs=("fingerprint",), **inputs)
+        return twin
 
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
         return self._batches(*self._drawn(part, rng))
@@ -92,6 +131,14 @@ class GraphPrediction(Supervised):
         steps = self._steps(model, self.parts[part], EVALUATION_BATCH)
         results = [model.runner.run("evaluate", step, work) for step in steps]
         return self._scores(*(torch.cat([each[name] for each in results]) for name in ("outputs", "targets")))
+
+    @torch.no_grad()
+    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:
+        outputs, embeddings = [], []
+        for batch in self._batches(self.parts[part], EVALUATION_BATCH):
+            outputs.append(model.head(states := model.encoder(batch).graphs))
+            embeddings += [states] * with_embeddings
+        return self._predicted(torch.cat(outputs), torch.cat(embeddings) if embeddings else None)
 
 
 def _outputs(model: Model, batch: Batch) -> Tensor:

@@ -49,12 +49,10 @@ class LinkPrediction(Retrieval):
             raise ValueError("task.label_smoothing needs task.loss=multilabel")
         if hide_targets and (loss == "multilabel" or message_share):
             raise ValueError("task.loss=multilabel and task.message_share need task.hide_targets=false")
-        self.loss_name, self.smoothing, self.penalty, self.message_share = (
-            loss,
-            label_smoothing,
-            penalty,
-            message_share,
-        )
+        self.loss_name = loss
+        self.smoothing = label_smoothing
+        self.penalty = penalty
+        self.message_share = message_share
         self.decoder, self.reciprocal, self.decoder_dropout = decoder, reciprocal, decoder_dropout
         self.schema = Schema(
             node_feats=len(data.entities),
@@ -71,6 +69,9 @@ class LinkPrediction(Retrieval):
         super().__init__(
             data, split, device, identities(len(data.entities)), batch_size, negatives, hide_targets
         )
+
+    def kept_tensors(self) -> dict[str, Tensor]:
+        return {part: triples.cpu().int() for part, triples in self.triples.items()}
 
     def _both_ways(self, triples: Tensor) -> Tensor:
         heads, relations, tails = triples.unbind(1)

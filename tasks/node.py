@@ -13,12 +13,14 @@ from torch import Tensor
 from ..kernels import Structure, constant, is_on_host
 from ..variants import Batch, Encoder, Hop, NotApplicableError
 from ..variants.parts import Count, Features
+from .columns import fit_columns, model_inputs
 from .data import NodeDataset, Part
 from .data.datasets import PARTS
 from .data.from_dgl import node_dataset
 from .encodings import Width, positional_encodings
-from .features import compact, identities
+from .features import compact, identities, known_identities
 from .packed_graphs import in_batches
+from .predictions import Predicted
 from .replay import Step
 from .sampling import NeighbourSampler
 from .supervised import Head, Loss, MetricChoice, Supervised, edge_inputs
@@ -46,7 +48,18 @@ class NodeClassification(Supervised):
     ) -> None:
         super().__init__(data, split, device, True, metric, loss, head)
         self.sampling, self.fanout, self.batch_size = sampling, fanout, batch_size
-        nodes, features = len(data.targets), data.features
+        nodes, features, columns = len(data.targets), data.features, ()
+        if features is not None and data.columns:
+            columns = (
+                data.fitted.columns
+                if data.fitted
+                else fit_columns(data.columns, features[self.parts["train"]])
+            )
+            if not (columns or data.fitted):
+                raise ValueError(
+                    "no category occurs twice in the training part: list such columns in task.ignore"
+                )
+            features = model_inputs(features, data.columns, columns) if columns else features.float()
         if features is None and inductive:
             raise ValueError("task.inductive needs node features: a hidden node learns no embedding")
         if laplacian and inductive:
@@ -57,12 +70,16 @@ class NodeClassification(Supervised):
             data,
             node_feats=nodes if features is None else features.shape[1],
             node_vocabulary=(nodes,) if features is None else (),
+            entities=data.node_names,
+            columns=columns,
             laplacian=laplacian,
             random_walk=random_walk,
         )
         if features is not None and normalize_rows:
             features = F.normalize(features, p=1)
         node_feat = identities(nodes) if features is None else compact(features)
+        if features is None and data.fitted:
+            node_feat = known_identities(data.node_names, data.fitted)
         self._whole: dict[Part, Batch] = {}
         self._samplers: dict[Part, NeighbourSampler] = {}
         self._needed: dict[Part, tuple[int, Batch | None]] = {}
@@ -83,6 +100,10 @@ class NodeClassification(Supervised):
                     constant(values)
             if home == CPU:
                 self._samplers |= dict.fromkeys(parts, NeighbourSampler(graph, device))
+
+    @property
+    def whole_graph(self) -> Batch:
+        return self._whole["test"]
 
     def _without(self, data: NodeDataset, node_feat: Features, hidden: list[Tensor]) -> tuple[Batch, Tensor]:
         """The graph without these nodes and their edges, and each node's id in it."""
@@ -128,15 +149,26 @@ class NodeClassification(Supervised):
 
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        def work(batch: Batch) -> dict[str, Tensor]:
-            return {"outputs": model.head(self._states(model, batch))}
+        def work(_: Batch) -> dict[str, Tensor]:
+            return {"outputs": model.head(self._exact_states(model, part))}
 
+        step = Step(lambda: self._whole[part]) if self.sampling else self._whole_step(part)
+        return self._scores(
+            model.runner.run("evaluate", step, work)["outputs"], self._whole[part].targets.to(self.device)
+        )
+
+    @torch.no_grad()
+    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:
+        states = self._exact_states(model, part)
+        return self._predicted(model.head(states), states if with_embeddings else None)
+
+    def _exact_states(self, model: Model, part: Part) -> Tensor:
         batch = self._whole[part]
-        if self.sampling:
-            outputs = model.head(self._samplers[part].infer(model.encoder, batch.queries))
-        else:
-            outputs = model.runner.run("evaluate", self._whole_step(part), work)["outputs"]
-        return self._scores(outputs, batch.targets.to(self.device))
+        return (
+            self._samplers[part].infer(model.encoder, batch.queries)
+            if self.sampling
+            else self._states(model, batch)
+        )
 
     def _states(self, model: Model, batch: Batch) -> Tensor:
         """The queries' last states. The test part is scored too seldom to repay its blocks."""

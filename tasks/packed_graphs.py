@@ -31,7 +31,7 @@ class PackedGraphs:
             hops=(hop,),
             node_feat=SparseRows.one_hot(features, data.node_vocabulary)
             if data.node_vocabulary
-            else features,
+            else features.float(),
             membership=membership_of(graph_of_node, len(graphs)),
             targets=data.targets[graphs],
             encodings=None if self.encodings is None else self.encodings[nodes],

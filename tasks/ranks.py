@@ -43,7 +43,7 @@ class KnownAnswers:
 
 
 def filtered_ranks(score: Callable[[Tensor], Tensor], facts: Tensor, known: KnownAnswers) -> Tensor:
-    """Each fact's rank among the entities that are no known answer; `known` includes `facts`.
+    """Each fact's rank among the entities that are no known answer, nor its own.
 
     Ties get their mean rank. A comparison with NaN counts against the right answer.
     """
@@ -54,7 +54,8 @@ def filtered_ranks(score: Callable[[Tensor], Tensor], facts: Tensor, known: Know
         rows, answers = known.of(chunk)
         # NaN is neither beaten nor tied, which takes the known answers out of both counts.
         scores[rows, answers] = torch.nan
-        rivals = known.entities - rows.bincount(minlength=len(chunk))
+        scores.scatter_(1, chunk[:, 2:], torch.nan)
+        rivals = known.entities - rows.bincount(minlength=len(chunk)) - (~known.include(chunk)).long()
         # Comparing into floats is several times as fast as summing booleans.
         flags = torch.empty_like(scores)
         beaten = torch.lt(scores, right, out=flags).sum(dim=1)

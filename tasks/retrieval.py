@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -44,11 +44,10 @@ class Retrieval(Task):
         super().__init__(data, split, device)
         self.batch_size, self.negatives, self.hide_targets = batch_size, negatives, hide_targets
         self.entities, self.relations = len(data.entities), len(data.relations)
+        self.names = data.entities, data.relations
         self.triples = {part: data.triples[rows].to(device) for part, rows in self.parts.items()}
-        edges, widths = (
-            data.triples[self.parts["train"]].T[::2],
-            (self.schema.laplacian, self.schema.random_walk),
-        )
+        edges = data.triples[self.parts["train"]].T[::2]
+        widths = (self.schema.laplacian, self.schema.random_walk)
         encodings = positional_encodings(edges, [self.entities], [edges.shape[1]], *widths)
         self.whole_graph = Batch((self._hop(self.triples["train"]),), node_feat, encodings=encodings).to(
             device
@@ -94,15 +93,31 @@ class Retrieval(Task):
 
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
+        score, answers = self.scorer(model)
+        if not answers.isfinite().all():
+            return {"mrr": math.nan}
+        return rank_scores(filtered_ranks(score, self._both_ways(self.triples[part]), self.known(part)))
+
+    def scorer(self, model: Model) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+        """A function from rows of (entity, relation) to all entities' scores, and those entities' vectors."""
         head: Any = model.head
         encoded = model.encoder(self.whole_graph)
         answers = head.answers(encoded)
-        if not answers.isfinite().all():
-            return {"mrr": math.nan}
-        facts = self._both_ways(self.triples[part])
-        return rank_scores(
-            filtered_ranks(lambda queries: head(encoded, queries) @ answers.T, facts, self.known(part))
-        )
+        return lambda queries: head(encoded, queries) @ answers.T, answers
+
+    @torch.no_grad()
+    def test_predictions(self, model: Model) -> dict[str, Any]:
+        triples = self.triples["test"]
+        (entities, relations) = (np.array(each, dtype=object) for each in self.names)
+        ranks = filtered_ranks(self.scorer(model)[0], self._both_ways(triples), self.known("test"))
+        (heads, types, tails), (of_tails, of_heads) = triples.T.cpu().numpy(), ranks.view(2, -1).cpu().numpy()
+        named = {"head": entities[heads], "relation": relations[types], "tail": entities[tails]}
+        return named | {"head_pred_rank": of_heads, "tail_pred_rank": of_tails}
+
+    def test_prediction_bytes(self) -> int:
+        entities, relations = (np.array([len(name.encode()) for name in names]) for names in self.names)
+        heads, types, tails = self.triples["test"].T.cpu().numpy()
+        return 100 + int((entities[heads] + relations[types] + entities[tails] + 32).sum())
 
     def known(self, part: Part) -> KnownAnswers:
         """A part is filtered by itself and the parts before it: test triples must not choose the epoch."""

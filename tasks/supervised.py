@@ -14,6 +14,7 @@ from ..variants import Encoder, Schema
 from .data.datasets import Labelled
 from .heads import standard_head
 from .metrics import Metric, named_metric
+from .predictions import Predicted
 from .task import Task
 
 MetricChoice: TypeAlias = Literal["accuracy", "rocauc", "ap", "rmse", "mae"] | Metric | None
@@ -52,7 +53,9 @@ class Supervised(Task):
         )
 
         mean, std = np.zeros(self.outputs), np.ones(self.outputs)
-        if self.kind == "regression" and scale_targets:
+        if self.kind == "regression" and data.fitted:
+            mean, std = np.array(data.fitted.target_mean), np.array(data.fitted.target_std)
+        elif self.kind == "regression" and scale_targets:
             training = data.targets[self.parts["train"]].double().numpy()
             mean, std = np.nanmean(training, axis=0), np.nanstd(training, axis=0)
             std[std == 0] = 1
@@ -60,17 +63,26 @@ class Supervised(Task):
         self.mean, self.std = self._scaling.to(device)
 
     def _schema(self, data: Labelled, **node_facts: Any) -> Schema:
+        if data.fitted:
+            return data.fitted
         is_regression, inputs = self.kind == "regression", edge_inputs(data, slice(1))
         relations = data.edge_vocabulary[0] if data.edge_vocabulary else 1
         return Schema(
             outputs=self.outputs,
             edge_feats=inputs["edge_feat"].shape[1] if "edge_feat" in inputs else 0,
             edge_vocabulary=data.edge_vocabulary or (),
-            num_relations=relations if data.edge_type is None else len(data.edge_type.bincount(minlength=1)),
+            num_relations=relations
+            if data.edge_type is None
+            else len(data.edge_type.bincount(minlength=max(1, len(data.type_names)))),
             inverse_edges=data.inverse_edges,
             inputs=tuple(inputs),
             target_mean=tuple(self._scaling[0].tolist()) if is_regression else (),
             target_std=tuple(self._scaling[1].tolist()) if is_regression else (),
+            relations=data.type_names,
+            target_kind=self.kind,
+            target_names=data.target_names,
+            class_names=data.class_names,
+            log_targets=data.log_targets,
             **node_facts,
         )
 
@@ -97,6 +109,14 @@ class Supervised(Task):
         criterion = F.mse_loss if self.kind == "regression" else F.binary_cross_entropy_with_logits
         losses = criterion(outputs, targets.nan_to_num(), reduction="none")
         return (losses * labelled).sum() / labelled.sum().clamp(min=1)
+
+    def _predicted(self, outputs: Tensor, states: Tensor | None) -> Predicted:
+        if self.kind == "regression":
+            values = (outputs * self.std + self.mean).double()
+            values = 10**values if self.schema.log_targets else values
+        else:
+            values = outputs.double().softmax(dim=1) if self.kind == "classes" else outputs.double().sigmoid()
+        return Predicted(values.cpu().numpy(), None if states is None else states.cpu().numpy())
 
     def _scores(self, outputs: Tensor, targets: Tensor) -> dict[str, float]:
         assert self.metric.compute is not None

@@ -11,9 +11,11 @@ from torch import Tensor, nn
 from ..variants import Batch, Encoder, Schema, Stack, Variant
 from .data import DataError, Dataset, Part
 from .metrics import Metric
+from .predictions import Predicted, named_columns
 from .replay import Direct, Step
 
 CPU = torch.device("cpu")
+MOST_STORED_CLASSES = 10
 
 
 class Task(ABC):
@@ -24,7 +26,11 @@ class Task(ABC):
 
     def __init__(self, data: Dataset, split: int, device: torch.device) -> None:
         self.parts = data.splits[split]
-        self.device = device
+        self.device, self.row_names = device, data.row_names
+
+    def for_variant(self, variant: Variant) -> "Task":
+        """The task as a variant with these needs is to see it."""
+        return self
 
     @staticmethod
     def from_dgl(loaded: Any) -> Dataset:
@@ -52,6 +58,34 @@ class Task(ABC):
     @abstractmethod
     def evaluate(self, model: "Model", part: Part) -> dict[str, float]:
         """The part's scores by name, `metric.name` among them. The task chooses the gradient mode."""
+
+    def predict(self, model: "Model", part: Part, with_embeddings: bool = False) -> Predicted:
+        """Of the part's rows, in their order."""
+        raise NotImplementedError
+
+    def test_predictions(self, model: "Model") -> dict[str, Any]:
+        """Columns that name the test rows, and those that the model predicts."""
+        rows = self.parts["test"].numpy()
+        names = {name: values[rows] for name, values in self.row_names.items()} or {"index": rows}
+        return names | named_columns(self.schema, [self.predict(model, "test")], MOST_STORED_CLASSES)
+
+    def test_prediction_bytes(self) -> int:
+        """Room for those columns as text, to be taken before training."""
+        rows, schema = self.parts["test"].numpy(), self.schema
+        names = sum(
+            len(str(each).encode()) + 4 for values in self.row_names.values() for each in values[rows]
+        )
+        longest = max((len(name.encode()) for names in schema.class_names for name in names), default=4)
+        cells = (
+            min(schema.outputs, MOST_STORED_CLASSES)
+            if schema.target_kind == "classes"
+            else 2 * schema.outputs
+        )
+        return names + (len(rows) + 4) * (12 + cells * (16 + longest))
+
+    def kept_tensors(self) -> dict[str, Tensor]:
+        """What predicting needs beside the schema and the weights."""
+        return {}
 
 
 class Model(nn.Module):

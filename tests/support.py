@@ -18,6 +18,8 @@ GPU = "cuda" if torch.cuda.is_available() else "cpu"
 """Or the CPU in its place."""
 OWN_CONFIGS = Path(__file__).with_name("conf")
 VARIANTS = sorted(path.stem for path in (ROOT / "conf" / "variant").glob("*.yaml"))
+# It takes molecules alone, and has tests of its own.
+VARIANTS.remove("fingerprint")
 
 # A repeated edge 0 → 1, a loop on 1, two loops on 2, no in-edge at 3, and nothing at all at 5.
 AWKWARD = (6, [(0, 1), (0, 1), (1, 1), (2, 2), (3, 2), (2, 2), (1, 0), (3, 4), (2, 4), (4, 0)])

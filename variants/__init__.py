@@ -8,6 +8,7 @@ from .degrees import attach_degrees, degree_norm, for_all_neighbours
 from .dimenet import DimeNet
 from .encoder import Encoded, Encoder
 from .extras import add_loss, collect_extras, log_diagnostic
+from .fingerprint import Fingerprint
 from .functions import (
     AdditiveAttention,
     Attention,
@@ -56,6 +57,7 @@ __all__ = [
     "DynamicAttention",
     "Encoded",
     "Encoder",
+    "Fingerprint",
     "GATv2",
     "GatedGCN",
     "Hop",

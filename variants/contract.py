@@ -26,7 +26,7 @@ RICH = Schema(
     num_relations=4,
     inverse_edges=True,
     cutoff=5.0,
-    inputs=("edge_feat", "edge_type", "edge_weight", "pos"),
+    inputs=("edge_feat", "edge_type", "edge_weight", "pos", "fingerprint"),
 )
 # A repeated edge, a loop, a node that only sends and one that is alone.
 EDGES = [(0, 1), (0, 1), (1, 0), (1, 1), (3, 2), (2, 1), (1, 2), (3, 4), (2, 4), (4, 0), (0, 4), (4, 2)]

@@ -32,10 +32,8 @@ class GATv2(MessagePassing):
         self.head_shape = _, width = head_shape(out_feats, heads, concat)
         self.message = DynamicAttention(self.head_shape, negative_slope)
         self.reduce = SoftmaxSum(attention_dropout)
-        self.linear, self.dst_linear = (
-            Projection(in_feats, heads * width),
-            Projection(in_feats, heads * width),
-        )
+        self.linear = Projection(in_feats, heads * width)
+        self.dst_linear = Projection(in_feats, heads * width)
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
         self.concat, self.edge_feats = concat, edge_feats
         if edge_feats:

@@ -16,6 +16,18 @@ from .parts import Features
 
 
 @dataclass(frozen=True)
+class Column:
+    """A feature in a user's table. A number becomes (value − shift) / scale."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+    fill: float = 0.0
+    """For a missing number."""
+    shift: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
 class Schema:
     """All that is needed to build a model for a task and to read its outputs."""
 
@@ -47,9 +59,21 @@ class Schema:
     """A regression's prediction is output · std + mean."""
     entities: tuple[str, ...] = ()
     relations: tuple[str, ...] = ()
+    """The names of the nodes that have an embedding, and of the edge types."""
+    columns: tuple[Column, ...] = ()
+    """As they were fitted on the training part."""
+    target_kind: str = ""
+    target_names: tuple[str, ...] = ()
+    class_names: tuple[tuple[str, ...], ...] = ()
+    """For each target."""
+    log_targets: bool = False
+    """Whether a regression is of the targets' log10."""
+    elements: tuple[int, ...] = ()
+    """The atomic numbers that training had."""
+    has_forces: bool = False
 
     def to_json(self) -> str:
-        return json.dumps(vars(self))
+        return json.dumps(vars(self), default=vars)
 
     @staticmethod
     def from_json(text: str) -> Schema:

@@ -127,10 +127,8 @@ class BatchNorm(nn.BatchNorm1d):
             momentum = has_spread.to(mean.dtype) * (self.momentum or 0)
             running[0].lerp_(mean, momentum)
             running[1].lerp_(squares / (count - 1).clamp(min=1), momentum)
-        mean, variance = (
-            mean.where(has_spread, running[0]),
-            (squares / count.clamp(min=1)).where(has_spread, running[1]),
-        )
+        mean = mean.where(has_spread, running[0])
+        variance = (squares / count.clamp(min=1)).where(has_spread, running[1])
         return torch.addcmul(self.bias, real - mean, self.weight * (variance + self.eps).rsqrt())
 
 

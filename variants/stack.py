@@ -22,6 +22,7 @@ INPUT_DESCRIPTIONS = {
     "edge_type": "edge types",
     "edge_weight": "edge weights",
     "pos": "coordinates",
+    "fingerprint": "molecules",
 }
 ALWAYS_THERE = ("relations",)
 FROM_THE_TASK = ("edge_feats", "num_relations", "inverse_edges", "cutoff")

@@ -1,7 +1,5 @@
 """The leaderboard as text, data, Markdown and LaTeX. In each of them, users' names stay text."""
 
-import csv
-import io
 import json
 import re
 import sys
@@ -9,6 +7,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError, suggestion
+from ..spreadsheet import csv_text
 from ..terminal import aligned
 from .rows import Row
 from .sheets import COLUMNS, Entry, Sheet, sheets_of
@@ -84,14 +83,8 @@ def _json(rows: list[Row]) -> str:
 
 
 def _csv(rows: list[Row]) -> str:
-    def inert(value: Any) -> Any:
-        """A spreadsheet would take these for the start of a formula."""
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]|[\t\r]", value) else value
-
-    flat, text = _flat(rows), io.StringIO()
-    lines = [list(each) for each in flat[:1]] + [map(inert, each.values()) for each in flat]
-    csv.writer(text, lineterminator="\n").writerows(lines)
-    return text.getvalue()
+    flat = _flat(rows)
+    return csv_text([*flat[:1], *(each.values() for each in flat)])
 
 
 def _one_line(text: str) -> str:

@@ -75,10 +75,13 @@ def _is_complete(row: Row | None) -> bool:
 
 def _typed_settings(row: Row) -> set[str]:
     prefixes = ("paper", *(f"{group}." for group in SETTINGS))
+    data_keys = row.runs[0].config.get("task", {}).get("data", {})
     return {
         each
         for each in row.runs[0].overrides
-        if key_of(each).startswith(prefixes) and not key_of(each).startswith(CONTEST_KEYS)
+        if key_of(each).startswith(prefixes)
+        and not key_of(each).startswith(CONTEST_KEYS)
+        and key_of(each).removeprefix("task.") not in data_keys
     }
 
 

@@ -165,6 +165,8 @@ def _claims() -> TypeAdapter[Published]:
 
 def _command(first: Record, runs: list[Record]) -> str:
     names = [as_override("variant", first.variant), as_override("task", first.task)]
+    # A user's file gives its task another name than the one that was typed.
+    names[1] = next((each for each in first.overrides if key_of(each) == "task"), names[1])
     typed = [each for each in first.overrides if key_of(each) not in ("variant", "task", "split")]
     words = ["gnngrid", "run", "-m", *first.options, *names]
     words += [each for each in typed if not NO_SETTINGS.match(key_of(each))]

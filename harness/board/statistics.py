@@ -73,11 +73,9 @@ def p_value(a: Sample, b: Sample) -> float:
         # The paired t-test, with Nadeau & Bengio's (2003) allowance for training sets that overlap.
         differences = [x - y for x, y in zip(a.scores, b.scores, strict=True)]
         difference = Sample(differences, fmean(differences), a.overlap, a.step)
-        gap, variance, freedom = (
-            difference.mean,
-            difference.variance_of_mean(abs(a.mean)),
-            len(differences) - 1,
-        )
+        gap = difference.mean
+        variance = difference.variance_of_mean(abs(a.mean))
+        freedom = len(differences) - 1
     else:
         # Welch's t-test.
         parts = [(each.variance_of_mean(), len(each.scores) - 1) for each in (a, b)]

@@ -56,11 +56,9 @@ def count_visits(offsets: Any, ends: Any, draws: Any, walks: int, most: int) -> 
     size, filled = len(offsets) - 1, 0
     room = size * min(most, len(draws))
     src, dst, shares = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.float32)
-    counts, visited, places = (
-        np.zeros(size, np.int64),
-        np.empty(len(draws), np.int64),
-        np.empty(walks, np.int64),
-    )
+    counts = np.zeros(size, np.int64)
+    visited = np.empty(len(draws), np.int64)
+    places = np.empty(walks, np.int64)
     for origin in range(size):
         found = 0
         for index in range(len(draws)):
@@ -80,11 +78,9 @@ def count_visits(offsets: Any, ends: Any, draws: Any, walks: int, most: int) -> 
         first, whole = filled, 0
         for _ in range(min(most, found)):
             best = np.argmax(visited[:found])
-            src[filled], dst[filled], shares[filled] = (
-                size - 1 - visited[best] % size,
-                origin,
-                visited[best] // size,
-            )
+            src[filled] = size - 1 - visited[best] % size
+            dst[filled] = origin
+            shares[filled] = visited[best] // size
             whole += visited[best] // size
             visited[best], filled = -1, filled + 1
         for index in range(first, filled):

@@ -21,10 +21,8 @@ def grouped_product(rows: Tensor, maps: Tensor, counts: list[int]) -> Tensor:
         np.arange(len(relation)) - (tiles.cumsum() - tiles)[relation]
     ) * TILE.value
     table = torch.from_numpy(np.stack([relation, starts, stops[relation]], axis=1)).to(rows.device)
-    out, grid = (
-        rows.new_empty(len(rows), blocks * outputs),
-        (len(table), blocks, triton.cdiv(outputs, TILE.value)),
-    )
+    out = rows.new_empty(len(rows), blocks * outputs)
+    grid = (len(table), blocks, triton.cdiv(outputs, TILE.value))
     launch(_product, grid, rows, maps, table, out, blocks, inputs, outputs)
     return out
 
@@ -84,10 +82,8 @@ def _map_gradients(
 ) -> None:
     matrix = tl.program_id(0).to(tl.int64)
     start, stop = tl.load(offsets + matrix // blocks), tl.load(offsets + matrix // blocks + 1)
-    inner, columns = (
-        tl.program_id(1) * TILE + tl.arange(0, TILE),
-        tl.program_id(2) * TILE + tl.arange(0, TILE),
-    )
+    inner = tl.program_id(1) * TILE + tl.arange(0, TILE)
+    columns = tl.program_id(2) * TILE + tl.arange(0, TILE)
     sums = tl.zeros((TILE, TILE), tl.float32)
     while start < stop:
         places = start + tl.arange(0, TILE)

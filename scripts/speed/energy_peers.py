@@ -28,12 +28,10 @@ def _triplets(edge_index: Tensor, num_nodes: int) -> tuple[Tensor, ...]:
 
 
 def pyg_script(name: str, data: Any, config: Config) -> Epoch:
-    width, depth, cutoff, variant = (
-        config["model"]["hidden"],
-        config["model"]["layers"],
-        config["task"]["cutoff"],
-        config["variant"],
-    )
+    width = config["model"]["hidden"]
+    depth = config["model"]["layers"]
+    cutoff = config["task"]["cutoff"]
+    variant = config["variant"]
 
     def neighbours(pos: Tensor, batch: Tensor) -> tuple[Tensor, Tensor]:
         edges = _radius_graph(pos, cutoff, batch)
@@ -56,10 +54,8 @@ def pyg_script(name: str, data: Any, config: Config) -> Epoch:
         ]
         for part in ("train", "valid")
     )
-    training, validation = (
-        DataLoader(train, config["task"]["batch_size"], shuffle=True),
-        DataLoader(valid, EVALUATION_BATCH),
-    )
+    training = DataLoader(train, config["task"]["batch_size"], shuffle=True)
+    validation = DataLoader(valid, EVALUATION_BATCH)
     optimizer = adam(model, config)
 
     def errors(batch: Any) -> tuple[Tensor, Tensor]:

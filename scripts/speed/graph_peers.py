@@ -123,11 +123,9 @@ def _model(library: str, name: str, data: Any, config: Config) -> nn.ModuleDict:
 
 def _molecules(data: Any, part: str) -> Iterator[tuple[Tensor, ...]]:
     nodes, counts = data.node_counts.tolist(), data.edge_counts.tolist()
-    atoms, bonds, edges = (
-        data.features.long().split(nodes),
-        data.edge_feat.long().split(counts),
-        data.edges.split(counts, dim=1),
-    )
+    atoms = data.features.long().split(nodes)
+    bonds = data.edge_feat.long().split(counts)
+    edges = data.edges.split(counts, dim=1)
     return ((edges[row], atoms[row], bonds[row], data.targets[row]) for row in data.splits[0][part].tolist())
 
 

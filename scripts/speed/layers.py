@@ -39,11 +39,9 @@ def _candidates(name: str) -> Iterator[tuple[str, nn.Module, tuple[Any, ...]]]:
     if name in ("gcn", "gat", "gatv2"):
         edges = torch.cat([edges, torch.arange(nodes).expand(2, -1)], dim=1)
     count, w, head = edges.shape[1], WIDTH, WIDTH // HEADS
-    graph, h, pos = (
-        dgl.graph(tuple(edges), num_nodes=nodes),
-        torch.randn(nodes, w, requires_grad=True),
-        torch.randn(nodes, 3),
-    )
+    graph = dgl.graph(tuple(edges), num_nodes=nodes)
+    h = torch.randn(nodes, w, requires_grad=True)
+    pos = torch.randn(nodes, 3)
     types, bonds = torch.randint(RELATIONS, (count,)), torch.randn(count, EDGE_FEATS)
     lengths = (pos[edges[0]] - pos[edges[1]]).norm(dim=1)
 

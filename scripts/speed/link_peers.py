@@ -66,11 +66,9 @@ def script(library: str, form: str, name: str, data: Any, config: Config) -> Epo
         partial(_layer, library, name, 2 * relations, config["variant"]), config, 0, 0, nn.Identity()
     )
     optimizer, train = adam(nn.ModuleList([stack, tables]), config), data.triples[data.splits[0]["train"]]
-    encode, train, backwards = (
-        in_form(stack, form),
-        train.to(DEVICE),
-        torch.tensor([0, relations, 0], device=DEVICE),
-    )
+    encode = in_form(stack, form)
+    train = train.to(DEVICE)
+    backwards = torch.tensor([0, relations, 0], device=DEVICE)
 
     def both_ways(triples: Tensor) -> Tensor:
         return torch.cat([triples, triples.flip(1) + backwards])
@@ -104,12 +102,10 @@ def _pinsage(
 
 def pinsage_script(name: str, data: Any, config: Config) -> Epoch:
     """With DGL's random walk sampler. There are no hard negatives, which gnngrid's first epoch lacks too."""
-    width, (items, features), task, walks = (
-        config["model"]["hidden"],
-        data.features.shape,
-        config["task"],
-        config["variant"],
-    )
+    width = config["model"]["hidden"]
+    (items, features) = data.features.shape
+    task = config["task"]
+    walks = config["variant"]
     stack = Stack(
         lambda *_: Call(_pinsage, *(nn.Linear(width, width) for _ in range(3))),
         config,

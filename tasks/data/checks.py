@@ -93,6 +93,7 @@ def _inputs(data: Dataset) -> Iterator[str]:
         # One sum finds a NaN or an infinity without a mask as large as the features.
         if (
             values is not None
+            and not (name == "features" and getattr(data, "columns", ()))
             and values.is_floating_point()
             and not values.sum(dtype=torch.float64).isfinite()
         ):

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from torch import Tensor
+
+from ...variants.inputs import Column, Schema
 
 Part: TypeAlias = Literal["train", "valid", "test"]
 Split: TypeAlias = Mapping[Part, Tensor]
@@ -22,12 +24,18 @@ class Dataset:
     """How the splits were made, as the leaderboard shows it."""
     valid_is: Literal["train", "test"] | None = None
     """For a protocol with two parts only: the one that also serves for validation."""
+    row_names: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """Columns by which a user knows the rows."""
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """What a reader inferred or left out, for the user to see."""
+    fitted: Schema | None = field(default=None, compare=False)
+    """For rows to predict: the trained model's. A task then fits nothing anew."""
 
     @cached_property
     def checksum(self) -> str:
         """A digest of the content, whichever files or generator it came from."""
         # Fields at their default are left out, so that a new field changes no checksum.
-        values = ((each, getattr(self, each.name)) for each in fields(self))
+        values = ((each, getattr(self, each.name)) for each in fields(self) if each.compare)
         return digest_of([[each.name, value] for each, value in values if value is not each.default])
 
 
@@ -68,12 +76,19 @@ class Labelled(Dataset):
     inverse_edges: bool = False
     """Whether the second half of the edge types are the first half read backwards."""
     edge_weight: Tensor | None = None
+    type_names: tuple[str, ...] = ()
+    target_names: tuple[str, ...] = ()
+    class_names: tuple[tuple[str, ...], ...] = ()
+    log_targets: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NodeDataset(Labelled):
     features: Tensor | None
     """None gives each node a learned embedding."""
+    columns: tuple[Column, ...] = ()
+    """If given, `features` are a table's raw values, with NaN for none, to be scaled for each split."""
+    node_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -25,8 +25,8 @@ def node_dataset(loaded: Any) -> NodeDataset:
     targets = _targets(graph.ndata["label"])
     is_labelled = targets["targets"] >= 0 if "classes" in targets else ~targets["targets"].isnan().all(dim=1)
     return NodeDataset(
-        features=_node_features([graph]),
-        **_edges([graph]),
+        features=node_features_of([graph]),
+        **edges_of([graph]),
         **targets,
         **_splits(graph.ndata, is_labelled.nonzero().flatten(), held_out=0.2),
     )
@@ -37,21 +37,25 @@ def graph_dataset(loaded: Any) -> GraphDataset:
     if not items or not all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
         raise DataError("a graph task's function must return a sequence of (graph, label) pairs")
     graphs, labels = zip(*items, strict=True)
-    features = _node_features(graphs)
-    node_counts = torch.tensor([graph.num_nodes() for graph in graphs])
     return GraphDataset(
-        node_counts=node_counts,
-        edge_counts=torch.tensor([graph.num_edges() for graph in graphs]),
-        features=torch.ones(int(node_counts.sum()), 1) if features is None else features,
-        **_edges(graphs),
+        **packed(graphs),
         **_targets(torch.stack([torch.as_tensor(label) for label in labels])),
         **_splits({}, torch.arange(len(graphs)), held_out=0.1),
     )
 
 
+def packed(graphs: Any) -> dict[str, Any]:
+    features, node_counts = node_features_of(graphs), torch.tensor([graph.num_nodes() for graph in graphs])
+    return edges_of(graphs) | {
+        "node_counts": node_counts,
+        "edge_counts": torch.tensor([graph.num_edges() for graph in graphs]),
+        "features": torch.ones(int(node_counts.sum()), 1) if features is None else features,
+    }
+
+
 def triple_dataset(loaded: Any) -> TripleDataset:
     graph = _one_graph(loaded)
-    contents = _edges([graph])
+    contents = edges_of([graph])
     (src, dst), types = contents["edges"], contents["edge_type"]
     triples = torch.stack([src, torch.zeros_like(src) if types is None else types, dst], dim=1)
     if any(mask in graph.edata for mask in MASKS):
@@ -75,10 +79,10 @@ def triple_dataset(loaded: Any) -> TripleDataset:
 
 def item_dataset(loaded: Any) -> ItemDataset:
     graph = _one_graph(loaded)
-    features = _node_features([graph])
+    features = node_features_of([graph])
     if features is None or any(mask in graph.edata for mask in MASKS):
         raise DataError('recommendation needs ndata["feat"], and makes its own splits, so it takes no masks')
-    src, dst = _edges([graph])["edges"]
+    src, dst = edges_of([graph])["edges"]
     return related_items(undirected(src, dst, graph.num_nodes()), features)
 
 
@@ -115,14 +119,14 @@ def _refuse_unread(graphs: Any, place: str, expected: str) -> None:
         raise DataError(f"{place} has {unread}, which gnngrid does not read: rename to {expected}, or delete")
 
 
-def _node_features(graphs: Any) -> Tensor | None:
+def node_features_of(graphs: Any) -> Tensor | None:
     features = _joined(graphs, "ndata", "feat")
     if features is None:
         _refuse_unread(graphs, "ndata", '"feat"')
     return None if features is None else _numbers(features)
 
 
-def _edges(graphs: Any) -> dict[str, Any]:
+def edges_of(graphs: Any) -> dict[str, Any]:
     structures = [structure_of(graph) for graph in graphs]
     feat, types, weight, dgl_types = (
         _joined(graphs, "edata", name) for name in ("feat", "etype", "weight", dgl.ETYPE)

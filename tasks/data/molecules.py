@@ -9,20 +9,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import rdkit
 import torch
 from rdkit import RDConfig
 from torch import Tensor
-from tqdm import tqdm
 
 from .arrays import number_table
-from .cache import cached
+from .chemistry import CHIRALITIES, CHIRALITY, GRAPH_FIELDS, featurised, vocabularies
 from .datasets import PARTS, GraphDataset
-from .ogb_package import graph_evaluator, import_ogb
-from .source import Source
+from .ogb_package import graph_evaluator
+from .source import DataError, Source
 from .splits import random_splits
-
-CHIRALITY, CHIRALITIES = 1, 4
 
 
 def read_ogb_molecules(name: str, source: Source) -> GraphDataset:
@@ -81,32 +77,12 @@ def read_peptides(table: Source, split: Source) -> GraphDataset:
 
 
 def _featurised(smiles: Sequence[str]) -> dict[str, Tensor]:
-    def compute() -> dict[str, Tensor]:
-        convert = import_ogb("ogb.utils.mol").smiles2graph
-        graphs = [convert(each) for each in tqdm(smiles, "Reading molecules", leave=False, disable=None)]
-
-        def packed(key: str, axis: int = 0) -> Tensor:
-            return torch.from_numpy(np.concatenate([graph[key] for graph in graphs], axis))
-
-        return {
-            "node_counts": torch.tensor([graph["num_nodes"] for graph in graphs]),
-            "edge_counts": torch.tensor([len(graph["edge_feat"]) for graph in graphs]),
-            "edges": packed("edge_index", axis=1),
-            "features": packed("node_feat").byte(),
-            "edge_feat": packed("edge_feat").byte(),
-        }
-
-    return cached(["molecules 1", rdkit.__version__, import_ogb("ogb").__version__, tuple(smiles)], compute)
+    found = featurised(smiles)
+    if not found["is_valid"].all():
+        raise DataError("this version of RDKit cannot parse some of the data set's SMILES")
+    return {name: found[name] for name in GRAPH_FIELDS}
 
 
 def _molecules(**contents: Any) -> GraphDataset:
-    features = import_ogb("ogb.utils.features")
-    atoms = features.get_atom_feature_dims()
-    # OGB has added a fifth kind since it made its files. It is "other" here, as in the published models.
-    atoms[CHIRALITY] = CHIRALITIES
     contents["features"][:, CHIRALITY].clamp_(max=CHIRALITIES - 1)
-    return GraphDataset(
-        node_vocabulary=tuple(atoms),
-        edge_vocabulary=tuple(features.get_bond_feature_dims()),
-        **contents,
-    )
+    return GraphDataset(**vocabularies(), **contents)

@@ -47,11 +47,17 @@ def read_xyz(source: Source) -> StructureDataset:
     frames: list[Any] = train + test
     rows, held_out = torch.arange(len(frames)), round(VALIDATION_SHARE * len(train))
     return StructureDataset(
-        node_counts=torch.tensor([len(frame) for frame in frames]),
-        atomic_numbers=torch.from_numpy(np.concatenate([frame.numbers for frame in frames])),
-        positions=torch.from_numpy(np.concatenate([frame.positions for frame in frames])).float(),
+        **packed_frames(frames),
         energies=torch.tensor([frame.get_potential_energy() for frame in frames], dtype=torch.float64),
         forces=torch.from_numpy(np.concatenate([frame.get_forces() for frame in frames])).float(),
         splits=[dict(zip(PARTS, rows.split([len(train) - held_out, held_out, len(test)]), strict=True))],
         split_name="given",
     )
+
+
+def packed_frames(frames: list[Any]) -> dict[str, Any]:
+    return {
+        "node_counts": torch.tensor([len(frame) for frame in frames]),
+        "atomic_numbers": torch.from_numpy(np.concatenate([frame.numbers for frame in frames])),
+        "positions": torch.from_numpy(np.concatenate([frame.positions for frame in frames])).float(),
+    }

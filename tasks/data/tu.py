@@ -23,11 +23,9 @@ def read_tu(name: str, source: Source, test_set: bool = True) -> GraphDataset:
     src, dst = number_table(files, f"{name}_A.txt").T - 1
     _, first = np.unique((dst * len(graph_of_node) + src).numpy(), return_index=True)
     src, dst, node_counts = src[first], dst[first], graph_of_node.bincount()
-    labels, features, edge_feat = (
-        categories("graph_labels"),
-        categories("node_labels"),
-        categories("edge_labels"),
-    )
+    labels = categories("graph_labels")
+    features = categories("node_labels")
+    edge_feat = categories("edge_labels")
     assert labels is not None
     if features is None:
         features = dst.bincount(minlength=len(graph_of_node))[:, None]

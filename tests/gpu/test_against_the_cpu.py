@@ -37,7 +37,7 @@ def test_outputs_and_gradients_agree(variant, task, fast):
         twin = copy.deepcopy(model).to(cell.device)
         with triton_kernels(fast):
             if task == "tiny_atoms":
-                states = cell.task.predict(twin.train(), batch.to(cell.device), with_forces=True)[1]
+                states = cell.task.energies(twin.train(), batch.to(cell.device), with_forces=True)[1]
             else:
                 states = twin.encoder(batch.to(cell.device)).nodes[-1]
             states.square().mean().backward()

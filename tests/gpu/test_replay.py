@@ -98,10 +98,8 @@ def test_padding_changes_no_loss_gradient_or_statistic(variant, readout, molecul
 
 
 def test_batches_come_in_few_shapes_that_hold_them(molecules):
-    padded, rng = (
-        PaddedGraphs(GraphPrediction(molecules).graphs, torch.device("cpu")),
-        np.random.default_rng(0),
-    )
+    padded = PaddedGraphs(GraphPrediction(molecules).graphs, torch.device("cpu"))
+    rng = np.random.default_rng(0)
     for size, most in ((32, 3), (1, 6)):
         steps = list(padded.steps(torch.from_numpy(rng.permutation(1017)[: 30 * size]), size))
         assert len({step.shape for step in steps}) <= most

@@ -36,6 +36,7 @@ CASES = {
     "GraphPrediction": [GRAPHS],
     "LinkPrediction": [LINKS, f"{LINKS} task.decoder=complex task.reciprocal=false"],
     "EnergyPrediction": [ATOMS],
+    "Fingerprint": [f"variant=fingerprint {GRAPHS}"],
     "Recommendation": ["task=tiny_items"],
     **{
         part: [
@@ -70,7 +71,13 @@ def test_every_built_in_variant_and_task_has_a_revision():
     kinds = [
         name for name in tasks.__all__ if issubclass(getattr(tasks, name), tasks.Task) and name != "Task"
     ]
-    assert {name.lower() for name in REVISIONS} == {*VARIANTS, *map(str.lower, kinds), "stack", "training"}
+    assert {name.lower() for name in REVISIONS} == {
+        *VARIANTS,
+        "fingerprint",
+        *map(str.lower, kinds),
+        "stack",
+        "training",
+    }
 
 
 if __name__ == "__main__":

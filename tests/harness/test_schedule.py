@@ -31,6 +31,12 @@ def test_either_record_renews_the_patience_and_the_best_epoch_sets_both():
     assert [stalled for _, stalled in found] == [False] * 5 + [True]
 
 
+@pytest.mark.parametrize(("ties", "expected"), [("earliest", [1, 2]), ("loss", [1, 2, 4])])
+def test_ties_go_to_the_earliest_epoch_or_to_the_least_loss(ties, expected):
+    seen, rounds = Validations(), enumerate([(5, 1), (6, 9), (4, 2), (6, 7), (6, 8)], 1)
+    assert [epoch for epoch, each in rounds if seen.add(Training(ties=ties), epoch, *each)] == expected
+
+
 def test_a_loss_is_compared_with_the_mean_of_its_window():
     seen = Validations()
     assert [seen.has_risen(2, loss) for loss in (1, 5, 9, 6.9, 8, 7)] == [False] * 4 + [True, False]

@@ -1,11 +1,12 @@
 """Stores that earlier versions wrote. Their files are never regenerated."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 import safetensors.torch
 
-from gnngrid.harness import leaderboard, run, store
+from gnngrid.harness import leaderboard, predict, run, store
 from gnngrid.harness.cell import Cell
 from gnngrid.harness.request import Request
 from gnngrid.harness.training import evaluate
@@ -18,11 +19,22 @@ OWN = ROOT / "tests/stores/own"
 @pytest.fixture(autouse=True)
 def format_1():
     shutil.copytree(ROOT / "tests/stores/format_1", "results")
+    shutil.copytree(OWN / "data", ".", dirs_exist_ok=True)
 
 
 def test_format_1_opens_whole():
     rows = {row.variant: (row.status, row.n) for row in leaderboard()}
-    assert rows == {"gcn": ("ok", 2), "squashed": ("ok", 1), "schnet": ("not applicable", 0)}
+    once = dict.fromkeys(("squashed", "gin", "rgcn"), ("ok", 1))
+    assert rows == {"gcn": ("ok", 2), "schnet": ("not applicable", 0), **once}
+
+
+@pytest.mark.parametrize(("task", "column"), [("assay", "active_pred_p(yes)"), ("facts", "tail_pred_rank")])
+def test_its_models_predict_what_they_did(task, column):
+    (folder,) = Path("results/runs").glob(f"{task}-*")
+    found = predict(folder, folder / "test_predictions.csv")
+    assert found[column].tolist() == pytest.approx(
+        found[f"{column} (input)"].astype(float).tolist(), rel=1e-4
+    )
 
 
 def test_its_weights_give_its_scores_and_none_of_its_runs_is_trained_again():

@@ -83,10 +83,8 @@ def test_every_pair_is_repeatable_and_scores_alike_on_both_back_ends(variant, ta
 
 
 def test_the_cosine_schedule_equals_torchs_after_a_linear_warm_up():
-    settings, optimizer = (
-        Training(epochs=12, lr=0.3, schedule="cosine", warmup=2),
-        torch.optim.SGD([torch.ones(1)], 0.3),
-    )
+    settings = Training(epochs=12, lr=0.3, schedule="cosine", warmup=2)
+    optimizer = torch.optim.SGD([torch.ones(1)], 0.3)
     scheduler, expected = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 10), [0.1, 0.2]
     for _ in range(10):
         expected += scheduler.get_last_lr()

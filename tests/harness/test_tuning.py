@@ -38,7 +38,8 @@ def test_equal_budgets_validation_alone_and_winners_on_fresh_seeds(monkeypatch):
             ("gat (tuned)", 2),
             ("schnet (tuned)", 0),
         }
-    assert all(row.n == 0 for row in leaderboard("results/tuning"))
+    with pytest.raises(UsageError, match="no runs"):
+        leaderboard("results/tuning")
 
 
 def test_a_search_resumes_to_the_same_trials_and_winner():

@@ -148,10 +148,8 @@ def test_dropouts_draws_are_independent():
 
 
 def test_nan_is_passed_on():
-    graph, x = (
-        Structure.from_edges(torch.tensor([0, 1]), torch.tensor([0, 0]), 2),
-        torch.tensor([[torch.nan] * 9, [1.0] * 9]),
-    )
+    graph = Structure.from_edges(torch.tensor([0, 1]), torch.tensor([0, 0]), 2)
+    x = torch.tensor([[torch.nan] * 9, [1.0] * 9])
     results = [
         kernels.neighbour_max(graph, x),
         kernels.relu_sum(graph, x, torch.zeros(2, 9)),

@@ -65,9 +65,7 @@ def test_every_kind_of_task_hands_them_to_the_model(task):
     cell = make_cell(
         f"task={task}", "variant=mlp", "task.laplacian=2", "task.random_walk=3", "train.epochs=1"
     )
-    start, trained = (
-        cell.new_model().encoder.encoding_linear.weight,
-        train(cell)[0].encoder.encoding_linear.weight,
-    )
+    start = cell.new_model().encoder.encoding_linear.weight
+    trained = train(cell)[0].encoder.encoding_linear.weight
     assert len(start) == 5
     assert (start != trained).any(dim=1)[[0, 1, 3, 4]].all()

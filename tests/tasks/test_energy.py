@@ -18,7 +18,7 @@ def prepared(variant, *overrides):
 
 def predict(model, data, rows=(0, 1), **changes):
     task = EnergyPrediction(replace(data, **changes))
-    return task.predict(model, task.batch(torch.tensor(rows)), with_forces=True)
+    return task.energies(model, task.batch(torch.tensor(rows)), with_forces=True)
 
 
 @GEOMETRIC
@@ -37,10 +37,8 @@ def test_rotation_translation_and_permutation_leave_the_energy_and_carry_the_for
 @GEOMETRIC
 def test_forces_are_the_gradient_and_the_loss_on_them_has_the_right_gradient(variant):
     data, model = prepared(variant)
-    data, model = (
-        replace(data, positions=data.positions.double(), forces=data.forces.double()),
-        model.double(),
-    )
+    data = replace(data, positions=data.positions.double(), forces=data.forces.double())
+    model = model.double()
     step = 1e-6 * torch.randn_like(data.positions)
     after, before = (
         predict(model, data, positions=data.positions + sign * step)[0].sum() for sign in (1, -1)

@@ -24,10 +24,8 @@ def sizes(data):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ["cora", "citeseer", "pubmed"])
 def test_citation_graphs_equal_pygs(name, real_data):
-    ours, theirs = (
-        make_cell(f"task={name}").data,
-        read_planetoid_data(str(real_data / "planetoid" / name), name),
-    )
+    ours = make_cell(f"task={name}").data
+    theirs = read_planetoid_data(str(real_data / "planetoid" / name), name)
     assert ours.features.equal(theirs.x)
     assert ours.targets.equal(theirs.y)
     assert sorted(ours.edges.T.tolist()) == sorted(theirs.edge_index.T.tolist())
@@ -154,10 +152,8 @@ def test_node_sets_have_their_published_sizes(name, nodes, pairs, features, clas
 
 
 def test_amazon_photo_equals_pygs(real_data):
-    ours, theirs = (
-        make_cell("task=amazon_photo").data,
-        read_npz(next(real_data.glob("gnn_benchmark/*/*.npz"))),
-    )
+    ours = make_cell("task=amazon_photo").data
+    theirs = read_npz(next(real_data.glob("gnn_benchmark/*/*.npz")))
     assert (ours.features.equal(theirs.x), ours.targets.equal(theirs.y)) == (True, True)
     assert ours.edges.flip(0).equal(theirs.edge_index)
     assert len(make_cell("task=amazon_photo_links").data.triples) == 119081

@@ -105,10 +105,8 @@ def test_the_multilabel_loss_knows_the_training_answers_alone():
         tuple(facts.T), torch.ones(())
     )
     heads, types = batch.queries.T
-    scores, smoothed = (
-        (entities[heads] * relations[types]) @ entities.T,
-        0.9 * truth[heads, types] + 0.1 / len(entities),
-    )
+    scores = (entities[heads] * relations[types]) @ entities.T
+    smoothed = 0.9 * truth[heads, types] + 0.1 / len(entities)
     torch.testing.assert_close(task.loss(model, batch), F.binary_cross_entropy_with_logits(scores, smoothed))
 
 

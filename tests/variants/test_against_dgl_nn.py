@@ -117,10 +117,8 @@ def test_rgcn(compare, regularizer):
 
 @pytest.mark.parametrize("aggregator", ["max", "lstm"])
 def test_sage_with_other_aggregators(compare, aggregator):
-    layer, stock = (
-        SAGE(4, 4, aggregator=aggregator),
-        dgl.nn.SAGEConv(4, 4, "pool" if aggregator == "max" else "lstm"),
-    )
+    layer = SAGE(4, 4, aggregator=aggregator)
+    stock = dgl.nn.SAGEConv(4, 4, "pool" if aggregator == "max" else "lstm")
 
     def weights():
         own, first = layer.self_linear, layer.linear
@@ -147,10 +145,8 @@ def test_chebnet(compare, order):
             "linear.bias": layer.bias,
         }
 
-    stock, drawn = (
-        dgl.nn.ChebConv(4, 6, order + 1, activation=None),
-        (6, pairs + [pair[::-1] for pair in pairs]),
-    )
+    stock = dgl.nn.ChebConv(4, 6, order + 1, activation=None)
+    drawn = (6, pairs + [pair[::-1] for pair in pairs])
     compare(layer, stock, weights, theirs=[torch.tensor([1.7], dtype=torch.float64)], drawn=drawn)
 
 

@@ -44,10 +44,8 @@ def test_gcn_with_edge_weights(build, self_loops):
     graph, h, layer = make_graph(SYMMETRIC), rand(6, 4), build(GCN(4, 6, self_loops=self_loops))
     by_pair = torch.rand(6, 6, dtype=torch.float64, requires_grad=True)
     weight = (by_pair + by_pair.T)[graph.edges()]
-    stock, weights = (
-        pyg.GCNConv(4, 6, add_self_loops=self_loops),
-        linears(lin=layer.linear) | {"bias": layer.bias},
-    )
+    stock = pyg.GCNConv(4, 6, add_self_loops=self_loops)
+    weights = linears(lin=layer.linear) | {"bias": layer.bias}
     expected = functional_call(stock, weights, (h, edge_index(graph), weight))
     assert_same(layer(graph, h, edge_weight=weight), expected, [h, by_pair, *layer.parameters()])
 

@@ -124,10 +124,8 @@ def test_a_schema_survives_json():
 
 def encode(stack, variant=GCN):
     """The encoder, its states of two graphs in a batch, and their graph."""
-    encoder, graph = (
-        Encoder(replace(SCHEMA, per_graph=True), partial(variant), stack).eval(),
-        make_graph(TWO_GRAPHS),
-    )
+    encoder = Encoder(replace(SCHEMA, per_graph=True), partial(variant), stack).eval()
+    graph = make_graph(TWO_GRAPHS)
     return (
         encoder,
         encoder(Batch((Hop(structure_of(graph)),), torch.randn(5, 4), membership(GRAPH_IDS))),

@@ -164,11 +164,9 @@ def test_gat_returns_the_weights_that_it_uses(build):
 
 
 def test_gat_drops_attention_weights_in_training_only(build):
-    graph, layer, h = (
-        make_graph((4000, [])),
-        build(GAT(4, 6, attention_dropout=0.25, bias=False)),
-        rand(4000, 4),
-    )
+    graph = make_graph((4000, []))
+    layer = build(GAT(4, 6, attention_dropout=0.25, bias=False))
+    h = rand(4000, 4)
     factors = (layer(graph, h) / layer.eval()(graph, h))[:, 0]
     assert sorted(set(factors.round(decimals=3).tolist())) == [0, 1.333]
     assert factors.mean().item() == pytest.approx(1, abs=0.05)

@@ -43,10 +43,8 @@ PAIRS = [(0, 2), (1, 2), (2, 3), (2, 4), (3, 5)]
     ],
 )
 def test_a_worked_example(norm, self_loops, times, expected):
-    graph, h = (
-        make_graph((6, PAIRS + [pair[::-1] for pair in PAIRS])),
-        torch.tensor([10.0, 20, 22, 19, 18, 21])[:, None],
-    )
+    graph = make_graph((6, PAIRS + [pair[::-1] for pair in PAIRS]))
+    h = torch.tensor([10.0, 20, 22, 19, 18, 21])[:, None]
     layer = GCN(1, 1, norm=norm, self_loops=self_loops)
     torch.nn.init.ones_(layer.linear.weight)
     for _ in range(times):
@@ -55,12 +53,10 @@ def test_a_worked_example(norm, self_loops, times, expected):
 
 
 def test_a_hot_attention_is_the_plain_mean():
-    graph, h, hot, mean = (
-        make_graph(AWKWARD),
-        torch.randn(6, 4),
-        GAT(4, 6, heads=2, temperature=1e7),
-        GCN(4, 6, norm="mean"),
-    )
+    graph = make_graph(AWKWARD)
+    h = torch.randn(6, 4)
+    hot = GAT(4, 6, heads=2, temperature=1e7)
+    mean = GCN(4, 6, norm="mean")
     mean.linear = hot.linear
     torch.testing.assert_close(hot(graph, h), mean(graph, h))
 

@@ -1,0 +1,20 @@
+# @package _global_
+# Your graphs from dgl.save_graphs, with a label each: give task.path
+defaults:
+  - /kind: graph
+  - _self_
+
+task:
+  path: null  # the .bin file
+  target: label  # their name in the file
+  kind: null  # classes or regression; null infers it
+  log: false  # learn and score log10 of the targets
+  data:
+    _target_: gnngrid.tasks.own.read_graphs
+    path: ${task.path}
+    target: ${task.target}
+    kind: ${task.kind}
+    log: ${task.log}
+
+train:
+  ties: loss  # on a few validation rows, a barely trained model can have a perfect score

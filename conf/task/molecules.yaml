@@ -1,0 +1,34 @@
+# @package _global_
+# Your table of SMILES and targets: give task.path and task.target
+defaults:
+  - /kind: graph
+  - _self_
+
+task:
+  path: null  # the table
+  target: null  # a column, or a list of them
+  smiles: null  # the column's name; null takes the one with smiles in its name
+  kind: null  # classes or regression; null infers it
+  log: false  # learn and score log10 of the targets
+  censored: null  # for a value such as >10000: drop its label, or take its bound
+  scaffold: true  # false draws splits by compound
+  date: null  # a column: train on the oldest rows, and test on the newest
+  group: null  # a column: rows with the same value stay in one part
+  decimal: null  # point or comma, where 1,234 would be ambiguous
+  missing: null  # a list of further words for no value
+  data:
+    _target_: gnngrid.tasks.own.read_molecules
+    path: ${task.path}
+    target: ${task.target}
+    smiles: ${task.smiles}
+    kind: ${task.kind}
+    log: ${task.log}
+    censored: ${task.censored}
+    scaffold: ${task.scaffold}
+    date: ${task.date}
+    group: ${task.group}
+    decimal: ${task.decimal}
+    missing: ${task.missing}
+
+train:
+  ties: loss  # on a few validation rows, a barely trained model can have a perfect score

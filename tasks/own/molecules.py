@@ -1,0 +1,119 @@
+"""A table with a SMILES column and targets."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from annotated_types import Len
+
+from ...variants import Schema
+from ..data import DataError, GraphDataset
+from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, vocabularies
+from .cells import Decimal, Spelling
+from .files import existing, some
+from .splits import Rows, Splitting, repeats_across, split_fields
+from .table import Table, key_of, naming, read_table
+from .targets import Labelling, is_labelled, read_labels, strata_of, target_fields
+from .unseen import Unseen, unseen_fields
+
+MOST_MOLECULES = 5_000_000
+
+
+def read_molecules(
+    path: str | None,
+    target: str | Annotated[list[str], Len(1)] | None = None,
+    smiles: str | None = None,
+    kind: Literal["classes", "regression"] | None = None,
+    log: bool = False,
+    censored: Literal["drop", "bound"] | None = None,
+    scaffold: bool = True,
+    date: str | None = None,
+    group: str | None = None,
+    decimal: Decimal = None,
+    missing: list[str] | None = None,
+) -> GraphDataset:
+    table, column = _with_smiles(existing(path), smiles)
+    if target is None:
+        raise DataError(
+            f"name the column to learn, as in task.target=NAME; {table.name} has {some(table.header)}"
+        )
+    labelling, splitting = Labelling(kind, log, censored), Splitting(date, group)
+    columns = [table.column(name) for name in dict.fromkeys([target] if isinstance(target, str) else target)]
+    splitting.columns(table)
+    # Before the molecules, which take longer.
+    labels = read_labels(table, columns, labelling, Spelling(decimal, missing))
+    found = featurised(table.texts(column).tolist(), with_keys=True)
+    is_valid, notes = found["is_valid"].numpy(), []
+    table.refuse(np.full(len(table), not is_valid.any()), column, "{} is no SMILES, and neither is any other")
+    if len(bad := table.rows[~is_valid]):
+        listed = some(bad.tolist(), 50)
+        notes.append(
+            f"{len(bad):,} of {len(table):,} SMILES cannot be parsed, and are left out: rows {listed}"
+        )
+    table, labels = table[is_valid], [each._replace(values=each.values[is_valid]) for each in labels]
+    targets, inference = target_fields(labels, labelling)
+    compounds, scaffolds = (pd.factorize(found[key].numpy())[0] for key in ("compound", "scaffold"))
+    rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds if scaffold else None)
+    if unlabelled := (~rows.is_used).sum():
+        notes.append(f"{unlabelled:,} molecules have no label, and are left out")
+    splits = split_fields(rows, table, splitting, "scaffold")
+    if splits["split_name"] == "given":
+        splits["splits"][0], repeats = repeats_across(splits["splits"][0], compounds)
+        if len(repeats):
+            listed = some(table.rows[repeats].tolist())
+            notes.append(
+                f"held-out compounds that repeat one of an earlier part are not scored: rows {listed}"
+            )
+    return GraphDataset(
+        **{name: found[name] for name in GRAPH_FIELDS},
+        **vocabularies(),
+        **targets,
+        **splits,
+        row_names={"row": table.rows, "smiles": table.texts(column)},
+        notes=(inference, *notes),
+    )
+
+
+def unseen_molecules(path: Path, schema: Schema, smiles: str | None) -> Unseen:
+    """A column that was named for training is looked for first."""
+    try:
+        table, column = _with_smiles(path, smiles)
+    except DataError:
+        table, column = _with_smiles(path, None)
+    texts = table.texts(column)
+    found = featurised(texts.tolist())
+    is_valid = found["is_valid"].numpy()
+    problems = np.array(
+        ["" if valid else _problem(text) for text, valid in zip(texts, is_valid, strict=True)], dtype=object
+    )
+    graphs: dict[str, Any] = (
+        {name: found[name] for name in GRAPH_FIELDS}
+        | vocabularies()
+        | unseen_fields(schema, int(is_valid.sum()))
+    )
+    return Unseen(table.as_frame(), problems, GraphDataset(**graphs) if is_valid.any() else None)
+
+
+def _problem(smiles: str) -> str:
+    if len(smiles) > MOST_CHARACTERS:
+        return f"the SMILES has over {MOST_CHARACTERS:,} characters"
+    return "the SMILES cannot be parsed" if smiles else "there is no SMILES"
+
+
+def _with_smiles(path: Path, name: str | None) -> tuple[Table, int]:
+    if name is not None:
+        table = read_table(path, naming([name]), f"a column {name}")
+        found = [table.column(name)]
+    else:
+        wanted = "a SMILES column (task.smiles=NAME names another)"
+        table = read_table(path, lambda cells: any("smiles" in each for each in cells), wanted)
+        found = [place for place, each in enumerate(table.header) if "smiles" in key_of(each)]
+        found = found if (exact := table.find("smiles")) is None else [exact]
+    if len(found) > 1:
+        raise DataError(
+            f"{table.name} has {some([table.header[each] for each in found])}: choose one with task.smiles"
+        )
+    if len(table) > MOST_MOLECULES:
+        raise DataError(f"{table.name} has {len(table):,} rows; {MOST_MOLECULES:,} molecules are the most")
+    return table, found[0]

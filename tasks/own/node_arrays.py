@@ -1,0 +1,122 @@
+"""A graph in one file of arrays: NumPy's, or DGL's. Neither is unpickled."""
+
+import zipfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import torch
+
+from ...variants.dgl_setup import dgl
+from ..data import DataError
+from ..data.from_dgl import MASKS, edges_of, node_features_of
+from .files import check_shape, check_size, some
+
+
+@dataclass
+class Arrays:
+    nodes: int
+    edges: dict[str, Any]
+    """A data set's fields."""
+    features: np.ndarray | None
+    labels: dict[str, np.ndarray]
+    """By name, whatever could be the labels."""
+    masks: list[np.ndarray] = field(default_factory=list)
+    """None, or (splits, nodes) for each part."""
+    class_names: tuple[str, ...] = ()
+
+
+def load_dgl(path: Path) -> tuple[list[Any], dict[str, Any]]:
+    check_size(path, path.stat().st_size)
+    try:
+        return dgl.load_graphs(str(path))
+    except Exception as error:
+        raise DataError(f"{path} is no file that dgl.save_graphs wrote") from error
+
+
+def read_arrays(path: Path) -> Arrays:
+    try:
+        found = _from_npz(path) if path.suffix.lower() == ".npz" else _from_dgl(path)
+    except (OSError, ValueError, TypeError, IndexError, MemoryError, zipfile.BadZipFile) as error:
+        raise DataError(f"{path} cannot be read: {error}") from error
+    edges = found.edges["edges"]
+    if (is_stray := ((edges < 0) | (edges >= found.nodes)).any(dim=0)).any():
+        edge = int(is_stray.byte().argmax())
+        raise DataError(
+            f"{path.name}: edge {edge} joins {edges[:, edge].tolist()}, and there are {found.nodes:,} nodes"
+        )
+    if (
+        found.features is not None
+        and not (is_finite := np.abs(found.features) <= np.finfo(np.float32).max).all()
+    ):
+        node, column = np.argwhere(~is_finite)[0]
+        raise DataError(f"{path.name}: feature {column} of node {node} is {found.features[node, column]}")
+    if any(each.ndim != 2 or each.shape != (len(found.masks[0]), found.nodes) for each in found.masks):
+        raise DataError(f"{path.name}: each mask needs a value for each of the {found.nodes:,} nodes")
+    return found
+
+
+def _from_npz(path: Path) -> Arrays:
+    with zipfile.ZipFile(path) as archive:
+        check_size(path, sum(each.file_size for each in archive.infolist()))
+    arrays = np.load(path, allow_pickle=False)
+
+    def sparse(name: str) -> Any:
+        parts = tuple(arrays[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
+        (matrix := scipy.sparse.csr_array(parts, tuple(arrays[f"{name}_shape"]))).check_format()
+        return matrix
+
+    try:
+        edges = np.stack(sparse("adj").nonzero(), axis=1) if "adj_data" in arrays else arrays["edges"]
+        if "attr_data" in arrays:
+            check_shape(path, *arrays["attr_shape"].tolist())
+        features = sparse("attr").toarray() if "attr_data" in arrays else arrays.get("node_features")
+        masks = [arrays[f"{part}_masks"] for part in ("train", "val", "test") if "train_masks" in arrays]
+    except KeyError as error:
+        raise DataError(f"{path.name}: {error.args[0]}; it has {some(list(arrays))}") from error
+    given = arrays.get("node_labels", arrays.get("labels"))
+    labels = {} if given is None else {"label": given}
+    if edges.ndim != 2 or 2 not in edges.shape or edges.dtype.kind not in "iu":
+        raise DataError(
+            f"{path.name}: edges must be whole numbers in two columns, not {edges.dtype} {edges.shape}"
+        )
+    if features is None and not labels:
+        raise DataError(f"{path.name} has neither node_features nor node_labels")
+    nodes, names = len(labels["label"] if features is None else features), ()
+    if "class_names" in arrays:
+        # Names that were pickled are not read.
+        with suppress(ValueError):
+            names = tuple(map(str, arrays["class_names"].tolist()))
+    return Arrays(
+        nodes,
+        {"edges": torch.from_numpy((edges.T if edges.shape[1] == 2 else edges).astype(np.int64))},
+        None
+        if features is None
+        else features.reshape(nodes, -1).astype(np.result_type(features.dtype, np.float32)),
+        labels,
+        [np.atleast_2d(each).astype(bool) for each in masks],
+        names,
+    )
+
+
+def _from_dgl(path: Path) -> Arrays:
+    graphs, _ = load_dgl(path)
+    if len(graphs) != 1:
+        raise DataError(f"{path} has {len(graphs):,} graphs: for a label on each, use task=graphs")
+    graph = graphs[0]
+    edges, data = edges_of([graph]), graph.ndata
+    if not data:
+        raise DataError(f'{path.name} has neither ndata["feat"] nor ndata["label"]')
+    if 0 < sum(mask in data for mask in MASKS) < len(MASKS):
+        raise DataError(f"{path.name} has some of {some(MASKS)}, and not all")
+    features = node_features_of([graph]) if "feat" in data or "label" in data else None
+    return Arrays(
+        graph.num_nodes(),
+        {name: values for name, values in edges.items() if values is not None},
+        None if features is None else features.numpy(),
+        {name: values.numpy() for name, values in data.items() if name not in ("feat", *MASKS)},
+        [data[mask].bool().reshape(graph.num_nodes(), -1).T.numpy() for mask in MASKS if mask in data],
+    )

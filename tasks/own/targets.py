@@ -1,0 +1,186 @@
+"""From label columns to classes or numbers."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ..data import DataError
+from .cells import NO_NUMBER, NOTHING, Spelling, finite_numbers, numbers_in
+from .files import some
+from .table import Table
+
+MOST_CLASSES = 1000
+BOUNDS = "<>=≤≥~ "
+# Of two classes, one of these is the positive.
+POSITIVE = frozenset({"active", "yes", "y", "true", "positive", "pos", "toxic", "hit", "+"})
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """The keys under `task` that say how to read labels."""
+
+    kind: Literal["classes", "regression"] | None = None
+    log: bool = False
+    censored: Literal["drop", "bound"] | None = None
+
+
+class Label(NamedTuple):
+    name: str
+    values: np.ndarray
+    """A number, or a class's place in `classes`; NaN for none."""
+    classes: tuple[str, ...] = ()
+
+
+def read_labels(table: Table, columns: list[int], labelling: Labelling, spelling: Spelling) -> list[Label]:
+    return inferred([_read(table, column, labelling, spelling) for column in columns], labelling)
+
+
+def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -> Label:
+    name, found = table.header[column], numbers_in(table, column, spelling)
+    bounded = numbers_in(table, column, spelling, strip=BOUNDS) if found.is_other.any() else found
+    wants_numbers = labelling.kind == "regression" or labelling.log
+    if found.is_other.any() and (labelling.kind == "classes" or not (bounded.are_most or wants_numbers)):
+        return _words(table, column, spelling)
+    is_bound = found.is_other & ~bounded.is_other
+    if labelling.censored is None:
+        hint = "task.censored=drop leaves such labels out, and task.censored=bound takes the number"
+        table.refuse(is_bound, column, "{} is a bound, not a number: " + hint)
+    hint = ". List what means no label, as in task.missing=[n.d.], or set task.kind=classes"
+    values = finite_numbers(table, column, bounded, hint)
+    if labelling.censored == "drop":
+        values = np.where(is_bound, np.nan, values)
+    if labelling.log:
+        table.refuse(values <= 0, column, "{} has no logarithm, which task.log asks for")
+    return Label(name, values)
+
+
+def _words(table: Table, column: int, spelling: Spelling) -> Label:
+    """Spellings that differ in letter case are one class, named by the most common."""
+    codes, texts = table.distinct(column)
+    is_missing = spelling.means_nothing(texts, NOTHING)
+    if spelling.missing is None:
+        is_unclear = spelling.means_nothing(texts, NO_NUMBER & {"na", "?"}) & ~is_missing
+        table.refuse(
+            is_unclear[codes],
+            column,
+            "{} may be a class or no label: list it in task.missing=[...], or set task.missing=[]",
+        )
+    names: dict[str, str] = {}
+    for text, _ in Counter(texts[codes[~is_missing[codes]]]).most_common():
+        names.setdefault(text.casefold(), text)
+    keys = sorted(names, key=lambda key: (len(names) == 2 and key in POSITIVE, key))
+    places = {key: place for place, key in enumerate(keys)}
+    values = np.array([places.get(text.casefold(), np.nan) for text in texts])
+    return Label(table.header[column], values[codes], tuple(names[key] for key in keys))
+
+
+def inferred(labels: list[Label], labelling: Labelling) -> list[Label]:
+    """Numbers become classes if they are asked to, or if all the columns look like classes."""
+    if labelling.log and labelling.kind == "classes":
+        raise DataError("task.log is for a regression, and rules out task.kind=classes")
+    numeric = [each for each in labels if not each.classes]
+    look_so = all(_look_like_classes(each.values, len(labels) == 1) for each in numeric)
+    if labelling.kind == "classes" or (labelling.kind is None and not labelling.log and look_so):
+        return [each if each.classes else _numbered_classes(each) for each in labels]
+    if len(numeric) < len(labels):
+        raise DataError("some targets are classes and others numbers: give each kind a run of its own")
+    return [each._replace(values=np.log10(each.values)) for each in labels] if labelling.log else labels
+
+
+def _look_like_classes(values: np.ndarray, may_be_many: bool) -> bool:
+    known = values[~np.isnan(values)]
+    distinct = np.unique(known)
+    if (distinct != distinct.round()).any() or len(distinct) <= 2:
+        return bool((distinct == distinct.round()).all())
+    are_numbered = distinct[0] in (-1, 0, 1) and distinct[-1] - distinct[0] < 1.2 * len(distinct)
+    return (
+        may_be_many and bool(are_numbered) and len(distinct) <= min(len(known) / 3, np.sqrt(len(known)) + 3)
+    )
+
+
+def _numbered_classes(label: Label) -> Label:
+    is_known = ~np.isnan(label.values)
+    distinct = np.unique(label.values[is_known])
+    distinct = np.array([0.0, 1.0]) if set(distinct) <= {0, 1} else distinct
+    values = np.where(is_known, distinct.searchsorted(label.values), np.nan)
+    return Label(label.name, values, tuple(f"{each:.15g}" for each in distinct))
+
+
+def target_fields(labels: list[Label], labelling: Labelling) -> tuple[dict[str, Any], str]:
+    """A data set's fields for its labels, and a sentence that says what they were taken for."""
+    for each in labels:
+        if len(np.unique(each.values[~np.isnan(each.values)])) < 2 and (len(labels) == 1 or not each.classes):
+            raise DataError(f"{each.name} has fewer than two different labels, so there is nothing to learn")
+        if len(each.classes) > (MOST_CLASSES if len(labels) == 1 else 2):
+            limit = (
+                f"{MOST_CLASSES:,} are the most" if len(labels) == 1 else "several targets can have two each"
+            )
+            raise DataError(
+                f"{each.name} has {len(each.classes):,} classes ({some(each.classes, 5)}); {limit}"
+            )
+    values = np.stack([each.values for each in labels], axis=1)
+    classes = labels[0].classes
+    names = [each.name for each in labels]
+    fields = {"target_names": tuple(names), "targets": torch.from_numpy(values).float()}
+    if not classes:
+        fields |= {"target_kind": "regression", "log_targets": labelling.log}
+        scale = " on a log10 scale, which the scores are in too" * labelling.log
+        return fields, f"{some(names, 5)}: regression{scale}" + " (task.kind=classes would take classes)" * (
+            not labelling.log
+        )
+    fields |= {
+        "target_kind": "binary",
+        "class_names": tuple((*each.classes, "other")[: max(2, len(each.classes))] for each in labels),
+    }
+    if len(classes) > 2:
+        numbers = torch.from_numpy(np.nan_to_num(values[:, 0], nan=-1)).long()
+        fields |= {"target_kind": "classes", "targets": numbers, "classes": len(classes)}
+    hint = " (task.kind=regression would take numbers)" * all(
+        each.lstrip("-").isdecimal() for each in classes
+    )
+    return fields, f"{some(names, 5)}: {len(classes)} classes, {some(classes, 10)}{hint}"
+
+
+def strata_of(labels: list[Label]) -> np.ndarray | None:
+    """Each row's class; for several targets, whether any is positive."""
+    return (
+        np.nan_to_num(np.fmax.reduce([each.values for each in labels])).astype(np.int64)
+        if labels[0].classes
+        else None
+    )
+
+
+def is_labelled(labels: list[Label]) -> np.ndarray:
+    return np.logical_or.reduce([~np.isnan(each.values) for each in labels])
+
+
+def array_labels(
+    arrays: dict[str, np.ndarray], rows: int, labelling: Labelling, class_names: tuple[str, ...] = ()
+) -> list[Label]:
+    """Among whole numbers that are classes from 0 up, −1 is no label."""
+    labels = []
+    for name, values in arrays.items():
+        if len(values) != rows:
+            raise DataError(f"{name} has {len(values):,} rows, and not {rows:,}")
+        table = pd.DataFrame(
+            values.reshape(rows, -1).astype(np.int64 if values.dtype == bool else values.dtype)
+        )
+        if (
+            values.dtype.kind == "i"
+            and labelling.kind != "regression"
+            and values.min() == -1
+            and (values == 0).any()
+        ):
+            table = table.astype(object).where(table >= 0, "")
+        header = [name] if table.shape[1] == 1 else [f"{name}{place}" for place in table.columns]
+        labels += [(Table(name, header, table.map(str).astype(object)), place) for place in table.columns]
+    found = inferred(
+        [_read(table, place, labelling, Spelling(missing=[])) for table, place in labels], labelling
+    )
+    if len(found) == 1 and found[0].classes == tuple(map(str, range(len(class_names)))) != ():
+        return [found[0]._replace(classes=class_names)]
+    return found

@@ -1,0 +1,95 @@
+"""A knowledge graph: one table of triples, or a folder with one for each part."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..data import DataError, TripleDataset
+from ..data.triples import number_triples
+from .files import existing, file_in, some
+from .splits import ROLES, TEST, TRAIN, VALID, Rows, Splitting, given_split, repeats_across, split_fields
+from .table import Table, naming, read_table
+
+NAMES = (
+    ("head", "subject", "source", "from", "h", "s"),
+    ("relation", "predicate", "type", "rel", "r", "p"),
+    ("tail", "object", "target", "to", "t", "o"),
+)
+HEADER = [names[0] for names in NAMES]
+
+
+def _triples_table(path: Path) -> tuple[Table, np.ndarray]:
+    """The table, and its rows of head, relation and tail."""
+    table = read_table(path, naming(*NAMES), "head, relation and tail, nor just three columns", HEADER)
+    return table, np.stack([table.texts(table.column(*names)) for names in NAMES], axis=1)
+
+
+def _checked(path: Path) -> tuple[Table, np.ndarray]:
+    table, names = _triples_table(path)
+    for aliases in NAMES:
+        codes, texts = table.distinct(column := table.column(*aliases))
+        table.refuse((texts == "")[codes], column, "it is empty")
+        table.refuse(
+            np.array(["\n" in each for each in texts])[codes],
+            column,
+            "a quote in {} runs on into the next row",
+        )
+    return table, names
+
+
+def read_triples(path: str | None, date: str | None = None, group: str | None = None) -> TripleDataset:
+    place, roles = existing(path), None
+    if place.is_dir():
+        if date or group:
+            raise DataError("task.date and task.group split one file, and a folder is split already")
+        files = {
+            role: file_in(place, [name for name in ROLES if ROLES[name] == role], role != VALID)
+            for role in (TRAIN, VALID, TEST)
+        }
+        parts = {role: _checked(file) for role, file in files.items() if file}
+        roles = np.concatenate([np.full(len(table), role) for role, (table, _) in parts.items()])
+    else:
+        parts = {TRAIN: _checked(place)}
+    tables = [table for table, _ in parts.values()]
+    numbered = number_triples(np.concatenate([names for _, names in parts.values()]), [], "")
+    (heads, relations, tails), size = numbered.triples.T.numpy(), len(numbered.entities)
+    forwards, backwards = ((relations * size + a) * size + b for a, b in ((heads, tails), (tails, heads)))
+    is_undirected = np.isin(backwards, forwards).all()
+    facts = pd.factorize(np.minimum(forwards, backwards) if is_undirected else forwards)[0]
+    # In drawn splits, all triples between two entities lie in one part: one would give its reverse away.
+    pairs = pd.factorize(np.minimum(heads, tails) * size + np.maximum(heads, tails))[0]
+    rows = Rows(np.ones(len(facts), bool), same=facts, kin=pairs)
+    splits = (
+        split_fields(rows, tables[0], Splitting(date, group), "random")
+        if roles is None
+        else given_split(rows, roles)
+    )
+    notes = []
+    if splits["split_name"] == "given":
+        splits["splits"][0], repeats = repeats_across(splits["splits"][0], facts)
+        if len(repeats):
+            where = np.array([f"{table.name} row {row}" for table in tables for row in table.rows])[repeats]
+            what = f"{len(repeats):,} held-out triples also stand in an earlier part"
+            notes.append(f"{what}, and are not scored: {some(where.tolist(), 10)}")
+    for split in splits["splits"]:
+        for part, members in split.items():
+            split[part] = members[np.sort(np.unique(forwards[members.numpy()], return_index=True)[1])]
+    counts = f"{len(np.unique(forwards)):,} triples, {size:,} entities, {len(numbered.relations):,} relations"
+    return TripleDataset(
+        triples=numbered.triples,
+        entities=numbered.entities,
+        relations=numbered.relations,
+        **splits,
+        notes=(counts, *notes),
+    )
+
+
+def read_queries(source: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    """A table's columns, and its heads, relations and tails. The "path" may itself be one query."""
+    cells = [each.strip() for each in next(csv.reader([str(source)]))]
+    if len(cells) == len(HEADER) and not source.exists():
+        return pd.DataFrame([cells], columns=HEADER), np.array([cells], dtype=object)
+    table, names = _triples_table(existing(source))
+    return table.as_frame(), names

@@ -1,0 +1,41 @@
+"""Rows that a trained model is asked about."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ...variants import Schema
+from ..data import Dataset
+
+
+class Unseen(NamedTuple):
+    columns: pd.DataFrame
+    """The input's, with a row for each of its rows."""
+    problems: np.ndarray
+    """For each, why it gets no prediction; else empty."""
+    data: Dataset | None
+    """The rows without a problem, as a test part."""
+
+
+def unseen_fields(schema: Schema, rows: int, labelled: bool = True) -> dict[str, Any]:
+    """A data set's fields that stand in for a split and for labels."""
+    everything = torch.arange(rows)
+    fields = {
+        "splits": [dict.fromkeys(("train", "valid", "test"), everything)],
+        "split_name": "",
+        "fitted": schema,
+    }
+    if not labelled:
+        return fields
+    if schema.target_kind == "classes":
+        return fields | {
+            "target_kind": "classes",
+            "classes": schema.outputs,
+            "targets": torch.full((rows,), -1),
+        }
+    return fields | {
+        "target_kind": schema.target_kind,
+        "targets": torch.full((rows, schema.outputs), torch.nan),
+    }
