@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ..variants import Schema
+from .own.table import folded
 from .ranks import KnownAnswers, filtered_ranks, queries_at_once
 
 OPEN = ("?", "")
@@ -29,7 +30,7 @@ def completions(
     entities, relations = pd.Index(schema.entities), pd.Index(schema.relations)
     heads = entities.get_indexer(names[:, 0])
     tails = entities.get_indexer(names[:, 2])
-    types = relations.get_indexer(names[:, 1])
+    types = relations.map(folded).get_indexer(list(map(folded, names[:, 1])))
     asks_head, asks_tail = np.isin(names[:, 0], OPEN), np.isin(names[:, 2], OPEN)
     problems = np.select(
         [asks_head & asks_tail, types < 0, (heads < 0) & ~asks_head, (tails < 0) & ~asks_tail],

@@ -1,11 +1,13 @@
 """What RDKit is asked about molecules, on all cores."""
 
+import gc
 import multiprocessing
 import os
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from hashlib import blake2b
 from typing import Any
@@ -20,7 +22,7 @@ from tqdm import tqdm
 from .cache import cached
 from .ogb_package import import_ogb
 
-CHUNK = 500
+CHUNK = 200
 MOST_CHARACTERS = 10_000
 # OGB has added a fifth kind since it made its files. It is "other" here, as in the published models.
 CHIRALITY, CHIRALITIES = 1, 4
@@ -36,12 +38,24 @@ def vocabularies() -> dict[str, Any]:
     return {"node_vocabulary": tuple(atoms), "edge_vocabulary": tuple(features.get_bond_feature_dims())}
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """An object for each atom would set off Python's cycle collector, which then takes half of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _in_chunks(
     work: Callable[[Any], dict[str, np.ndarray]], chunks: list[Any], title: str
 ) -> dict[str, Tensor]:
     """Workers are forked, as new processes would each take seconds to import torch."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning), _without_collections():
         if min(cores, len(chunks) // 2) < 2 or multiprocessing.current_process().daemon:
             parts = list(tqdm(map(work, chunks), title, len(chunks), leave=False, disable=None))
         else:
@@ -107,7 +121,7 @@ def _codes() -> tuple[list[np.ndarray], list[np.ndarray]]:
 
 
 def _featurise(chunk: tuple[Sequence[str], bool]) -> dict[str, np.ndarray]:
-    """Raw values are gathered first, and looked up at once: OGB's own loop takes over twice as long."""
+    """Raw values are gathered first, and then looked up at once."""
     (smiles, with_keys), atom, bond = chunk, Chem.Atom, Chem.Bond
     with rdBase.BlockLogs():
         found = [parsed(each) for each in smiles]

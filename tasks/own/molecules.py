@@ -39,10 +39,11 @@ def read_molecules(
             f"name the column to learn, as in task.target=NAME; {table.name} has {some(table.header)}"
         )
     labelling, splitting = Labelling(kind, log, censored), Splitting(date, group)
+    spelling = Spelling(decimal, missing)
     columns = [table.column(name) for name in dict.fromkeys([target] if isinstance(target, str) else target)]
     splitting.columns(table)
-    # Before the molecules, which take longer.
-    labels = read_labels(table, columns, labelling, Spelling(decimal, missing))
+    # A bad label should not wait for the molecules. What is inferred comes from their rows alone.
+    read_labels(table, columns, labelling, spelling)
     found = featurised(table.texts(column).tolist(), with_keys=True)
     is_valid, notes = found["is_valid"].numpy(), []
     table.refuse(np.full(len(table), not is_valid.any()), column, "{} is no SMILES, and neither is any other")
@@ -51,7 +52,8 @@ def read_molecules(
         notes.append(
             f"{len(bad):,} of {len(table):,} SMILES cannot be parsed, and are left out: rows {listed}"
         )
-    table, labels = table[is_valid], [each._replace(values=each.values[is_valid]) for each in labels]
+    table = table[is_valid]
+    labels = read_labels(table, columns, labelling, spelling)
     targets, inference = target_fields(labels, labelling)
     compounds, scaffolds = (pd.factorize(found[key].numpy())[0] for key in ("compound", "scaffold"))
     rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds if scaffold else None)

@@ -12,11 +12,12 @@ from ...variants.inputs import Column
 from ..data import DataError
 from .cells import NOTHING, Spelling, finite_numbers, numbers_in
 from .files import check_shape, file_in, some
-from .table import Table, key_of, naming, read_table
+from .table import Table, folded, key_of, naming, read_table
 
 IDS = ("id", "node_id", "nodeid", "node", "name")
 SOURCES, TARGETS = ("source", "src", "from", "source_id"), ("target", "dst", "to", "destination", "target_id")
 WEIGHTS, TYPES = ("weight",), ("type", "edge_type", "etype", "relation")
+TOTALS = ("total", "totals", "sum", "grand_total")
 MOST_TYPES = 10_000
 
 
@@ -30,6 +31,8 @@ def read_tables(path: Path) -> tuple[Table, Table, np.ndarray]:
     ids = nodes.texts(column)
     nodes.refuse(ids == "", column, "the id is missing")
     nodes.refuse(pd.Index(ids).duplicated(), column, "the id {} is repeated")
+    if key_of(ids[-1]) in TOTALS and not (edges.cells == ids[-1]).to_numpy().any():
+        nodes[-1:].refuse(np.array([True]), column, "{} has no edge, and looks like a row of sums: remove it")
     return nodes, edges, ids
 
 
@@ -58,7 +61,7 @@ def read_features(nodes: Table, kinds: dict[int, bool | None], spelling: Spellin
             columns.append(Column(name))
         else:
             codes, texts = nodes.distinct(column)
-            known = np.array([each.casefold() for each in texts], dtype=object)
+            known = np.array([folded(each) for each in texts], dtype=object)
             known[spelling.means_nothing(texts, NOTHING)] = None
             numbers, categories = pd.factorize(known, sort=True)
             features[:, place] = np.where(numbers < 0, np.nan, numbers)[codes]
@@ -85,7 +88,7 @@ def read_edges(
         and (column := edges.column(*TYPES) if fitted_types else edges.find(*TYPES)) is not None
     ):
         codes, texts = edges.distinct(column)
-        keys = [each.casefold() for each in texts]
+        keys = [folded(each) for each in texts]
         types = fitted_types or tuple(sorted(set(keys)))
         if len(types) > MOST_TYPES:
             raise DataError(f"{edges.name} has {len(types):,} edge types; {MOST_TYPES:,} are the most")

@@ -1,5 +1,6 @@
 """A user's split: from a column, by date, by group, or ten drawn ones."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,7 +87,7 @@ def given_split(rows: Rows, roles: np.ndarray) -> dict[str, Any]:
     same = np.arange(len(roles)) if rows.same is None else rows.same
     if not (roles == VALID).any():
         training = Rows(roles == TRAIN, rows.strata)
-        roles[_draw(training, same, np.random.default_rng(0), False) == VALID] = VALID
+        roles[next(_draws(training, same, 1, False)) == VALID] = VALID
     return _fields([roles], "given")
 
 
@@ -140,32 +141,31 @@ def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _drawn(rows: Rows, groups: np.ndarray, name: str, large_ones_train: bool) -> dict[str, Any]:
-    if (count := len(np.unique(groups[rows.is_used]))) < 3:
+    if (count := np.count_nonzero(np.bincount(groups[rows.is_used]))) < 3:
         hint = ". For one series of compounds, set task.scaffold=false" * (name == "scaffold")
         raise DataError(
             f"a {name} split needs three groups of labelled rows or more, and there are {count}{hint}"
         )
-    return _fields(
-        [_draw(rows, groups, np.random.default_rng(seed), large_ones_train) for seed in range(SPLITS)], name
-    )
+    return _fields(list(_draws(rows, groups, SPLITS, large_ones_train)), name)
 
 
-def _draw(rows: Rows, groups: np.ndarray, rng: np.random.Generator, large_ones_train: bool) -> np.ndarray:
+def _draws(rows: Rows, groups: np.ndarray, count: int, large_ones_train: bool) -> Iterator[np.ndarray]:
     """Each class is split by itself. A group counts for the rarest class in it."""
     # Numbered as they first appear, so that the draw does not depend on how they were found.
     numbers = pd.factorize(groups[rows.is_used])[0]
     sizes = np.bincount(numbers)
-    strata, roles = np.zeros(len(sizes), np.int64), np.full(len(sizes), TRAIN)
+    strata = np.zeros(len(sizes), np.int16)
     if rows.strata is not None and len(sizes) >= FEWEST_TO_STRATIFY:
         classes = rows.strata[rows.is_used]
         np.maximum.at(strata, numbers, (-np.bincount(classes)).argsort(kind="stable").argsort()[classes])
-    order = rng.permutation(len(sizes))
-    if large_ones_train:
-        order = order[(sizes[order] > max(1, rows.held_out * len(numbers) / 2)).argsort(kind="stable")]
-    order = order[strata[order].argsort(kind="stable")]
-    for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
-        if len(members) >= 3:
-            roles[members] = _first_held_out(sizes[members], rows.held_out * sizes[members].sum())
-    found = np.full(len(groups), UNUSED)
-    found[rows.is_used] = roles[numbers]
-    return found
+    is_large = large_ones_train & (sizes > max(1, rows.held_out * len(numbers) / 2))
+    for seed in range(count):
+        order = np.random.default_rng(seed).permutation(len(sizes))
+        roles = np.full(len(sizes), TRAIN, np.int8)
+        order = order[(2 * strata + is_large)[order].argsort(kind="stable")]
+        for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
+            if len(members) >= 3:
+                roles[members] = _first_held_out(sizes[members], rows.held_out * sizes[members].sum())
+        found = np.full(len(groups), UNUSED, np.int8)
+        found[rows.is_used] = roles[numbers]
+        yield found

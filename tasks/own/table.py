@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -28,9 +29,22 @@ IsHeader: TypeAlias = Callable[[list[str]], bool]
 """Gets a row's cells as `key_of` gives them."""
 
 
+def folded(word: str) -> str:
+    """Spellings that differ in letter case or width are one word."""
+    return unicodedata.normalize("NFKC", word).casefold()
+
+
+def one_spelling(codes: np.ndarray, texts: np.ndarray) -> np.ndarray:
+    """Each distinct text as its word is most often spelled."""
+    spellings: dict[str, str] = {}
+    for text in texts[(-np.bincount(codes, minlength=len(texts))).argsort(kind="stable")]:
+        spellings.setdefault(folded(text), text)
+    return np.array([spellings[folded(text)] for text in texts], dtype=object)
+
+
 def key_of(name: str) -> str:
     """Names are the same in any letter case, and with spaces, hyphens or underscores between their words."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", folded(name.strip()))
 
 
 @dataclass(frozen=True)
@@ -77,7 +91,8 @@ class Table:
     def distinct(self, column: int) -> tuple[np.ndarray, np.ndarray]:
         """For each row, a number into the distinct texts; and those, without spaces around them."""
         codes, texts = pd.factorize(self.cells[column].to_numpy())
-        merged, stripped = pd.factorize(np.array([each.strip() for each in texts], dtype=object))
+        tidy = [unicodedata.normalize("NFC", each.strip()) for each in texts]
+        merged, stripped = pd.factorize(np.array(tidy, dtype=object))
         return merged[codes], np.asarray(stripped)
 
     def texts(self, column: int) -> np.ndarray:

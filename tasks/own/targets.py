@@ -1,6 +1,5 @@
 """From label columns to classes or numbers."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -11,7 +10,7 @@ import torch
 from ..data import DataError
 from .cells import NO_NUMBER, NOTHING, Spelling, finite_numbers, numbers_in
 from .files import some
-from .table import Table
+from .table import Table, folded, one_spelling
 
 MOST_CLASSES = 1000
 BOUNDS = "<>=≤≥~ "
@@ -59,7 +58,6 @@ def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -
 
 
 def _words(table: Table, column: int, spelling: Spelling) -> Label:
-    """Spellings that differ in letter case are one class, named by the most common."""
     codes, texts = table.distinct(column)
     is_missing = spelling.means_nothing(texts, NOTHING)
     if spelling.missing is None:
@@ -69,13 +67,12 @@ def _words(table: Table, column: int, spelling: Spelling) -> Label:
             column,
             "{} may be a class or no label: list it in task.missing=[...], or set task.missing=[]",
         )
-    names: dict[str, str] = {}
-    for text, _ in Counter(texts[codes[~is_missing[codes]]]).most_common():
-        names.setdefault(text.casefold(), text)
-    keys = sorted(names, key=lambda key: (len(names) == 2 and key in POSITIVE, key))
-    places = {key: place for place, key in enumerate(keys)}
-    values = np.array([places.get(text.casefold(), np.nan) for text in texts])
-    return Label(table.header[column], values[codes], tuple(names[key] for key in keys))
+    words = one_spelling(codes, texts)
+    found = set(words[~is_missing])
+    names = sorted(found, key=lambda name: (len(found) == 2 and folded(name) in POSITIVE, folded(name)))
+    places = {name: place for place, name in enumerate(names)}
+    values = np.array([places.get(word, np.nan) for word in words])
+    return Label(table.header[column], values[codes], tuple(names))
 
 
 def inferred(labels: list[Label], labelling: Labelling) -> list[Label]:

@@ -10,7 +10,7 @@ from ..data import DataError, TripleDataset
 from ..data.triples import number_triples
 from .files import existing, file_in, some
 from .splits import ROLES, TEST, TRAIN, VALID, Rows, Splitting, given_split, repeats_across, split_fields
-from .table import Table, naming, read_table
+from .table import Table, naming, one_spelling, read_table
 
 NAMES = (
     ("head", "subject", "source", "from", "h", "s"),
@@ -20,23 +20,18 @@ NAMES = (
 HEADER = [names[0] for names in NAMES]
 
 
-def _triples_table(path: Path) -> tuple[Table, np.ndarray]:
+def _triples_table(path: Path, may_be_open: bool = False) -> tuple[Table, np.ndarray]:
     """The table, and its rows of head, relation and tail."""
     table = read_table(path, naming(*NAMES), "head, relation and tail, nor just three columns", HEADER)
-    return table, np.stack([table.texts(table.column(*names)) for names in NAMES], axis=1)
-
-
-def _checked(path: Path) -> tuple[Table, np.ndarray]:
-    table, names = _triples_table(path)
+    names = []
     for aliases in NAMES:
         codes, texts = table.distinct(column := table.column(*aliases))
-        table.refuse((texts == "")[codes], column, "it is empty")
-        table.refuse(
-            np.array(["\n" in each for each in texts])[codes],
-            column,
-            "a quote in {} runs on into the next row",
-        )
-    return table, names
+        if not may_be_open:
+            table.refuse((texts == "")[codes], column, "it is empty")
+        runs_on = np.array(["\n" in each for each in texts])
+        table.refuse(runs_on[codes], column, "a quote in {} runs on into the next row")
+        names.append(texts[codes])
+    return table, np.stack(names, axis=1)
 
 
 def read_triples(path: str | None, date: str | None = None, group: str | None = None) -> TripleDataset:
@@ -48,15 +43,18 @@ def read_triples(path: str | None, date: str | None = None, group: str | None = 
             role: file_in(place, [name for name in ROLES if ROLES[name] == role], role != VALID)
             for role in (TRAIN, VALID, TEST)
         }
-        parts = {role: _checked(file) for role, file in files.items() if file}
+        parts = {role: _triples_table(file) for role, file in files.items() if file}
         roles = np.concatenate([np.full(len(table), role) for role, (table, _) in parts.items()])
     else:
-        parts = {TRAIN: _checked(place)}
+        parts = {TRAIN: _triples_table(place)}
     tables = [table for table, _ in parts.values()]
-    numbered = number_triples(np.concatenate([names for _, names in parts.values()]), [], "")
+    triples = np.concatenate([names for _, names in parts.values()])
+    codes, texts = pd.factorize(triples[:, 1])
+    triples[:, 1] = one_spelling(codes, np.asarray(texts))[codes]
+    numbered = number_triples(triples, [], "")
     (heads, relations, tails), size = numbered.triples.T.numpy(), len(numbered.entities)
     forwards, backwards = ((relations * size + a) * size + b for a, b in ((heads, tails), (tails, heads)))
-    is_undirected = np.isin(backwards, forwards).all()
+    is_undirected = pd.Index(backwards).isin(forwards).all()
     facts = pd.factorize(np.minimum(forwards, backwards) if is_undirected else forwards)[0]
     # In drawn splits, all triples between two entities lie in one part: one would give its reverse away.
     pairs = pd.factorize(np.minimum(heads, tails) * size + np.maximum(heads, tails))[0]
@@ -66,17 +64,19 @@ def read_triples(path: str | None, date: str | None = None, group: str | None = 
         if roles is None
         else given_split(rows, roles)
     )
-    notes = []
+    notes, is_repeat = [], pd.Index(forwards).duplicated()
     if splits["split_name"] == "given":
         splits["splits"][0], repeats = repeats_across(splits["splits"][0], facts)
         if len(repeats):
             where = np.array([f"{table.name} row {row}" for table in tables for row in table.rows])[repeats]
             what = f"{len(repeats):,} held-out triples also stand in an earlier part"
             notes.append(f"{what}, and are not scored: {some(where.tolist(), 10)}")
+        # The row that counts is the first of those that are left.
+        left, is_repeat = np.concatenate(list(splits["splits"][0].values())), np.ones(len(facts), bool)
+        is_repeat[left] = pd.Index(forwards[left]).duplicated()
     for split in splits["splits"]:
-        for part, members in split.items():
-            split[part] = members[np.sort(np.unique(forwards[members.numpy()], return_index=True)[1])]
-    counts = f"{len(np.unique(forwards)):,} triples, {size:,} entities, {len(numbered.relations):,} relations"
+        split |= {part: members[~is_repeat[members.numpy()]] for part, members in split.items()}
+    counts = f"{(~is_repeat).sum():,} triples, {size:,} entities, {len(numbered.relations):,} relations"
     return TripleDataset(
         triples=numbered.triples,
         entities=numbered.entities,
@@ -91,5 +91,5 @@ def read_queries(source: Path) -> tuple[pd.DataFrame, np.ndarray]:
     cells = [each.strip() for each in next(csv.reader([str(source)]))]
     if len(cells) == len(HEADER) and not source.exists():
         return pd.DataFrame([cells], columns=HEADER), np.array([cells], dtype=object)
-    table, names = _triples_table(existing(source))
+    table, names = _triples_table(existing(source), may_be_open=True)
     return table.as_frame(), names

@@ -84,6 +84,26 @@ def test_headers_match_in_any_letter_case():
     assert upper[2].checksum == clean[2].checksum
 
 
+def test_a_word_is_the_same_however_its_letters_are_written():
+    header, *rows = fact_rows()
+    write("one.csv", lines_of([header, *rows, ["café", "treats", "pain"], ["café", "causes", "ill 1"]]))
+    write(
+        "two.csv", lines_of([header, *rows, ["cafe\u0301", "Treats", "pain"], ["café", "ｃauses", "ill 1"]])
+    )
+    assert read_triples("two.csv").checksum == read_triples("one.csv").checksum
+
+
+def test_a_row_of_sums_is_no_molecule_and_no_node():
+    rows = [[row[1], int(row[2] == "yes")] for row in assay_rows()[1:]]
+    write("t.csv", lines_of([["smiles", "y"], *rows, ["Total", 40]]))
+    assert read_molecules("t.csv", "y").target_kind == "binary"
+    nodes, edges = shop_rows()
+    write("g/nodes.csv", lines_of([*nodes, ["Total", 5000, "", ""]]))
+    write("g/edges.csv", lines_of(edges))
+    with pytest.raises(DataError, match="row 122, column id: 'Total' has no edge"):
+        read_nodes("g")
+
+
 @pytest.mark.parametrize("separator", ",;\t")
 def test_triples_need_no_header(separator):
     write("with.csv", lines_of(fact_rows()))

@@ -1,0 +1,100 @@
+"""How long users' files take to read and to predict, at the usual size and at a tenth of it."""
+
+import contextlib
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rdkit import Chem, RDConfig
+from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+from store_scale import seconds
+
+from gnngrid.tasks.data.ogb_package import import_ogb
+from gnngrid.tasks.own import read_molecules, read_nodes, read_triples
+
+SMALL_MODEL = ["model.hidden=64", "model.layers=3", "train.epochs=1", "wandb.mode=disabled"]
+
+
+def timed(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def write_graph(edges: int) -> None:
+    rng, ids = np.random.default_rng(0), np.array([f"user{each}" for each in range(edges // 10)])
+    features = {f"x{each}": rng.normal(size=len(ids)).round(4) for each in range(8)}
+    Path("graph").mkdir(exist_ok=True)
+    nodes = pd.DataFrame({"id": ids, **features, "label": rng.choice([*"abc"], len(ids))})
+    nodes.to_csv("graph/nodes.csv", index=False)
+    links = pd.DataFrame({end: rng.choice(ids, edges) for end in ("source", "target")})
+    links.assign(type=rng.choice([*"pqrs"], edges)).to_csv("graph/edges.csv", index=False)
+
+
+def write_molecules(name: str, count: int) -> list[str]:
+    """The NCI compounds in RDKit's wheel, over and over."""
+    lines = (Path(RDConfig.RDDataDir) / "NCI" / "first_5K.smi").read_text().splitlines()
+    valid = [each for line in lines if Chem.MolFromSmiles(each := line.split()[0])]
+    smiles = list(islice(cycle(valid), count))
+    pd.DataFrame({"smiles": smiles, "y": np.random.default_rng(0).normal(size=count)}).to_csv(name)
+    return smiles
+
+
+def parse(smiles: str) -> None:
+    Chem.MolFromSmiles(smiles)
+
+
+def featurise_with_ogb(smiles: str) -> Any:
+    return import_ogb("ogb.utils.mol").smiles2graph(smiles), MurckoScaffoldSmiles(smiles)
+
+
+def on_all_cores(work: Callable[[str], Any], smiles: list[str]) -> None:
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(work, smiles, chunksize=200))
+
+
+def measure(edges: int, molecules: int) -> dict[str, float]:
+    write_graph(edges)
+    smiles, _ = write_molecules("assay.csv", molecules), write_molecules("few.csv", 1000)
+    steps = {
+        "Reading a graph's tables": partial(read_nodes, "graph"),
+        "Reading its edges as triples": partial(read_triples, "graph/edges.csv"),
+        "Reading SMILES, with features and ten scaffold splits": partial(read_molecules, "assay.csv", "y"),
+        "The same from the cache": partial(read_molecules, "assay.csv", "y"),
+        "Peer: OGB's features and RDKit's scaffolds": partial(on_all_cores, featurise_with_ogb, smiles),
+        "Floor: RDKit's parsing alone": partial(on_all_cores, parse, smiles),
+    }
+    found = {name: timed(step) for name, step in steps.items()}
+    for name, source, task in (
+        ("nodes", "graph", ["task=nodes", "task.path=graph"]),
+        ("molecules", "assay.csv", ["task=molecules", "task.path=few.csv", "task.target=y"]),
+    ):
+        seconds("run", *task, *SMALL_MODEL, f"results={name}", repeats=1)
+        found[f"`gnngrid predict` on the {name}"] = seconds(
+            "predict", name, source, "-o", "out.csv", repeats=1
+        )
+    found["`gnngrid inspect` on the graph"] = seconds("inspect", "task=nodes", "task.path=graph", repeats=1)
+    return found
+
+
+def report() -> None:
+    columns = []
+    for edges, molecules in ((10**5, 10**4), (10**6, 10**5)):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            os.environ["XDG_CACHE_HOME"] = folder
+            columns.append(measure(edges, molecules))
+    print("| Seconds | 100,000 edges; 10,000 SMILES | 1,000,000; 100,000 |\n|---|--:|--:|")
+    for name in columns[0]:
+        print(f"| {name} | {' | '.join(f'{column[name]:.1f}' for column in columns)} |")
+
+
+if __name__ == "__main__":
+    report()
