@@ -1,8 +1,8 @@
 """From a user's file to a table of predictions, for each kind of task."""
 
 import io
+import sys
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,11 +51,11 @@ class Answers:
         return text.getvalue()
 
 
-def answer(runs: list[Restored], source: Path, top: int, with_embeddings: bool) -> Answers:
+def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) -> Answers:
     schema, settings, frames = runs[0].schema, runs[0].record.config["task"]["data"], []
     if not schema.target_kind:
-        return _complete_triples(runs, source, top)
-    source = existing(source)
+        return _complete_triples(runs, asked, top)
+    source = existing(asked)
     if "pos" in schema.inputs:
         # An element is known if every run has met it.
         common = set(schema.elements).intersection(*(run.schema.elements for run in runs))
@@ -82,6 +82,8 @@ def answer(runs: list[Restored], source: Path, top: int, with_embeddings: bool) 
     assert unseen is not None
     if not members:
         raise UsageError(f"no row of {source.name} can be predicted; in the first, {unseen.problems[0]}")
+    for note in unseen.data.notes if unseen.data else ():
+        print(note, file=sys.stderr)
     good = np.flatnonzero(unseen.problems == "")
     predicted = pd.DataFrame(named_columns(schema, members), good).reindex(range(len(unseen.problems)))
     embeddings = {}
@@ -101,10 +103,10 @@ def _beside(given: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
 
 
 @torch.no_grad()
-def _complete_triples(runs: list[Restored], source: Path, top: int) -> Answers:
+def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
     if not (schema := runs[0].schema).entities:
         raise UsageError("predict takes runs on nodes, graphs, molecules, triples and structures")
-    given, names = read_queries(source)
+    given, names = read_queries(asked)
     scorers, known = [], None
     for run in runs:
         parts = [run.tensors("kept")[part].long() for part in PARTS]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import store
-from .board.rows import Row, grouped, mean_score
+from .board.rows import Row, mean_score
 from .board.selection import leaderboard
 from .errors import UsageError
 from .store import Record
@@ -33,7 +33,7 @@ def in_folders(places: Sequence[str | Path]) -> list[Located]:
 def rows_of_one_task(
     results: str | Path, task: str | None, variant: str | None, row: str | None
 ) -> list[Row]:
-    """Best on validation first. Of an edited file's revisions, the one that was last trained on."""
+    """Best on validation first. Of an edited file's revisions, the one of the latest command."""
     rows = [
         each
         for each in leaderboard(results, tasks=task, variants=variant)
@@ -43,18 +43,12 @@ def rows_of_one_task(
         raise UsageError(f"{results} has no finished run" + f" in a row {row}" * bool(row))
     if len(tasks := {each.task for each in rows}) > 1:
         raise UsageError(f"{results} has several tasks ({', '.join(sorted(tasks))}): choose one with --task")
-    if (
-        len({repr(each.runs[0].config["task"]["data"]).casefold() for each in rows}) > 1
-        and len({each.version for each in rows}) > 1
-    ):
-        listed = "; ".join(f"{each.id}: {each.name}, {each.version}" for each in rows[:8])
-        raise UsageError(f"{rows[0].task} was read in several ways, so choose a row with --row ({listed})")
-    tables = grouped(rows, lambda each: each.version)
-    latest = max(tables, key=lambda table: max(run.started for each in table for run in each.runs))
-    if len(tables) > 1:
-        print(
-            f"Of {len(tables)} revisions of {rows[0].task}, taking the latest: {latest[0].version}",
-            file=sys.stderr,
+    if len(revisions := {each.runs[0].data_checksum for each in rows}) > 1:
+        rows = _of_the_current_revision(rows, len(revisions))
+    if len({each.version for each in rows}) > 1:
+        listed = "; ".join(f"{each.id}: {each.name}, {each.metric}, {each.version}" for each in rows[:8])
+        raise UsageError(
+            f"{rows[0].task} was read or scored in several ways: choose a row with --row ({listed})"
         )
 
     def merit(each: Row) -> tuple[bool, float]:
@@ -63,7 +57,21 @@ def rows_of_one_task(
         )
 
     # By id first, since the leaderboard's order is that of the test scores.
-    return sorted(sorted(latest, key=lambda each: each.id), key=merit, reverse=True)
+    return sorted(sorted(rows, key=lambda each: each.id), key=merit, reverse=True)
+
+
+def _of_the_current_revision(rows: list[Row], revisions: int) -> list[Row]:
+    """All rows, where their data differs by more than an edit: by another file or target, say."""
+    runs = [each.runs[0] for each in rows]
+    current = store.current(rows[0].store, runs).data[rows[0].task]
+    chosen = [each for each in rows if each.runs[0].data_checksum == current]
+    if not chosen or len({repr(run.config["task"]["data"]).casefold() for run in runs}) > 1:
+        return rows
+    print(
+        f"Of {revisions} revisions of {rows[0].task}, taking the last one run: {chosen[0].version}",
+        file=sys.stderr,
+    )
+    return chosen
 
 
 def runs_of(row: Row) -> list[Located]:

@@ -60,16 +60,17 @@ def complete(
     waiting = {record.identity: record for record in new_records(cells, request, grid)}
     code = {key: value for each in planned for key, value in each.cell.code.items()}
     labels = {each.cell.row: label for each in runs.values() if (label := each.cell.composed.label)}
+    data = {each.cell.task_name: each.cell.data.checksum for each in planned}
     if waiting:
         with store.writing_to(results):
-            store.note_grid(results, grid, code, labels)
+            store.note_grid(results, grid, code, labels, data)
             for record in waiting.values():
                 Pending(results, record.identity).announce(record)
             _Launch(request, job, waiting).run()
     else:
         # A finished grid can be asked for on a disk that is full or read-only.
         with suppress(OSError):
-            store.note_grid(results, grid, code, labels)
+            store.note_grid(results, grid, code, labels, data)
     stored = store.find(results, runs, quiet=True)
     records = [job.outcome(stored[identity]) or waiting[identity] for identity in runs]
     with suppress(OSError):

@@ -24,7 +24,12 @@ def as_task(data: Any, labels: Any, name: str, results: Path) -> list[str]:
         raise UsageError("data is a DGLGraph, a list of them, or a list of (graph, label) pairs")
     if (labels is None) != (len(items) == 1):
         raise UsageError('many graphs need labels=[...], and one graph has its labels in ndata["label"]')
-    values = {} if labels is None else {"label": torch.stack([torch.as_tensor(each) for each in labels])}
+    try:
+        values = {} if labels is None else {"label": torch.stack([torch.as_tensor(each) for each in labels])}
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise UsageError(
+            "labels are numbers, equally many for each graph: give classes as 0, 1, ..."
+        ) from error
     partial = results / "data" / f".{secrets.token_hex(6)}.part"
     with writing_to(results):
         partial.parent.mkdir(parents=True, exist_ok=True)

@@ -49,7 +49,7 @@ def predict(
     from .restoring import Restored
 
     with input_errors():
-        found = answer([Restored(*each) for each in chosen], source, top, embeddings is not None)
+        found = answer([Restored(*each) for each in chosen], str(input), top, embeddings is not None)
     if problems := int((found.table.iloc[:, -1] != "").sum()):
         print(
             f"{problems:,} of {len(found.table):,} rows have no prediction: see the column problem",

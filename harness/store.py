@@ -176,30 +176,40 @@ def counting(records: Iterable[Record]) -> Record:
 
 @dataclass(frozen=True)
 class Grid:
-    """What a command asked for. Even one that trains nothing tells which code and labels are current."""
+    """What a command asked for. Even one that trains nothing tells which code, labels and data count."""
 
     started: str
     code: dict[str, str]
     labels: dict[str, str] = field(default_factory=dict)
     place: str = ""
     """A digest of the store's path, by which a copy from another store is known."""
+    data: dict[str, str] = field(default_factory=dict)
+    """Each task's checksum."""
 
 
 def _place(store: Path) -> str:
     return hashlib.sha256(os.fsencode(store.resolve())).hexdigest()[:16]
 
 
-def note_grid(store: Path, grid: str, code: dict[str, str], labels: dict[str, str]) -> None:
+def note_grid(
+    store: Path, grid: str, code: dict[str, str], labels: dict[str, str], data: dict[str, str]
+) -> None:
     folder = store / "grids" / grid
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(
-        folder / "grid.json", json.dumps(asdict(Grid(now(), code, labels, _place(store))), indent=1).encode()
+        folder / "grid.json",
+        json.dumps(asdict(Grid(now(), code, labels, _place(store), data)), indent=1).encode(),
     )
 
 
 def current(store: Path, records: Iterable[Record]) -> Grid:
-    """The latest version of each piece of code and each label. The store's own commands win over others."""
-    grids = list({record.row: Grid(record.started, record.code) for record in records}.values())
+    """The latest code, labels and data. The store's own commands win over others."""
+    grids = list(
+        {
+            record.row: Grid(record.started, record.code, data={record.task: record.data_checksum})
+            for record in records
+        }.values()
+    )
     reader, here = TypeAdapter(Grid), _place(store)
     for name in names_in(store / "grids"):
         with suppress(OSError, ValidationError):
@@ -208,4 +218,5 @@ def current(store: Path, records: Iterable[Record]) -> Grid:
     for grid in sorted(grids, key=lambda grid: (grid.place == here, grid.started)):
         merged.code.update(grid.code)
         merged.labels.update(grid.labels)
+        merged.data.update(grid.data)
     return merged

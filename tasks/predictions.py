@@ -34,7 +34,9 @@ def named_columns(schema: Schema, members: list[Predicted], most_classes: float 
     for place, name in enumerate(target_names(schema)):
         if schema.target_kind == "regression":
             own = values[:, :, place]
-            columns[f"{name}_pred"] = own.mean(axis=0)
+            columns[f"{name}_pred"] = (
+                np.exp(np.log(own).mean(axis=0)) if schema.log_targets else own.mean(axis=0)
+            )
         else:
             is_binary = schema.target_kind == "binary"
             names = class_names(schema.class_names, 2 if is_binary else schema.outputs, place)

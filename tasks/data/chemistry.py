@@ -67,7 +67,8 @@ def _in_chunks(
 def featurised(smiles: Sequence[str], with_keys: bool = False) -> dict[str, Tensor]:
     """`is_valid` for each text, and `GRAPH_FIELDS` with OGB's features for the valid ones.
 
-    The keys are a number for each molecule's `compound`, whatever its salt and stereo, and its `scaffold`.
+    The keys are numbers that ignore stereo, charges and common salts: for a molecule's largest part, its
+    `compound`; for the next largest, its `partner`, or 0; and for the compound's `scaffold`.
     """
 
     def compute() -> dict[str, Tensor]:
@@ -77,7 +78,7 @@ def featurised(smiles: Sequence[str], with_keys: bool = False) -> dict[str, Tens
         return found | {"edges": found["edges"].T.contiguous()}
 
     return cached(
-        ["molecules 2", rdkit.__version__, import_ogb("ogb").__version__, with_keys, tuple(smiles)], compute
+        ["molecules 3", rdkit.__version__, import_ogb("ogb").__version__, with_keys, tuple(smiles)], compute
     )
 
 
@@ -126,7 +127,7 @@ def _featurise(chunk: tuple[Sequence[str], bool]) -> dict[str, np.ndarray]:
     with rdBase.BlockLogs():
         found = [parsed(each) for each in smiles]
         molecules = [each for each in found if each is not None]
-        keys = np.array([_keys(each) for each in molecules if with_keys], np.int64).reshape(-1, 2)
+        keys = np.array([_keys(each) for each in molecules if with_keys], np.int64).reshape(-1, 3)
     atoms = [each.GetAtomWithIdx(index) for each in molecules for index in range(each.GetNumAtoms())]
     bonds = [each.GetBondWithIdx(index) for each in molecules for index in range(each.GetNumBonds())]
 
@@ -165,7 +166,8 @@ def _featurise(chunk: tuple[Sequence[str], bool]) -> dict[str, np.ndarray]:
         "features": categories(_codes()[0], of_atoms),
         "edge_feat": categories(_codes()[1], of_bonds).repeat(2, axis=0),
         "compound": keys[:, 0],
-        "scaffold": keys[:, 1],
+        "partner": keys[:, 1],
+        "scaffold": keys[:, 2],
     }
 
 
@@ -174,30 +176,33 @@ def _standardisers() -> tuple[Any, ...]:
     from rdkit.Chem.MolStandardize import rdMolStandardize as standard
     from rdkit.Chem.SaltRemover import SaltRemover
 
-    return (
-        SaltRemover(),
-        standard.LargestFragmentChooser(preferOrganic=True),
-        standard.Uncharger(),
-        Chem.MolFromSmarts("[!+0]"),
-    )
+    patterns = map(Chem.MolFromSmarts, ("[Li,Na,K,Rb,Cs,Mg,Ca,Ba,Zn,Ag,Al]~*", "[!+0]"))
+    return standard.MetalDisconnector(), SaltRemover(), standard.Uncharger(), *patterns
 
 
 def _keys(molecule: Any) -> list[int]:
-    salts, largest, uncharger, charged = _standardisers()
+    metals, salts, uncharger, bound_metal, charged = _standardisers()
+    if molecule.HasSubstructMatch(bound_metal):
+        molecule = metals.Disconnect(molecule)
+    parts = [molecule]
     if len(Chem.GetMolFrags(molecule)) > 1:
-        molecule = largest.choose(salts.StripMol(molecule, dontRemoveEverything=True))
-    if molecule.HasSubstructMatch(charged):
-        molecule = uncharger.uncharge(molecule)
+        parts = Chem.GetMolFrags(salts.StripMol(molecule, dontRemoveEverything=True), True, False)
+    parts = [uncharger.uncharge(each) if each.HasSubstructMatch(charged) else each for each in parts]
+    named = {_key(each): each for each in parts}
+    largest, second, *_ = *sorted(named, key=lambda key: (-named[key].GetNumAtoms(), key)), 0
+    return [largest, second, _key(_scaffold(named[largest]))]
+
+
+def _key(molecule: Any) -> int:
     Chem.FastFindRings(molecule)
-    texts = (Chem.MolToSmiles(each, isomericSmiles=False) for each in (molecule, _scaffold(molecule)))
-    return [int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True) for text in texts]
+    text = Chem.MolToSmiles(molecule, isomericSmiles=False)
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def _scaffold(molecule: Any) -> Any:
     scaffold = Chem.MurckoDecompose(molecule)
     scaffold.ClearComputedProps()
     scaffold.UpdatePropertyCache(strict=False)
-    Chem.FastFindRings(scaffold)
     return scaffold
 
 

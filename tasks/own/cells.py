@@ -1,25 +1,34 @@
-"""Numbers and dates from a column's text."""
+"""Numbers from a column's text."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from .table import Table
+from .table import Table, category_of
 
 Decimal: TypeAlias = Literal["point", "comma"] | None
 
 NOTHING = frozenset({"", "nan", "n/a", "#n/a", "#nv", "<na>", "null"})
 # Among words these could be names.
 NO_NUMBER = NOTHING | {"na", "none", "-", "–", "—", "?"}
-WITH_COMMA = re.compile(r"[+-]?[\d.]*,[\d,.]*(e[+-]?\d+)?", re.IGNORECASE)
+BOUNDS = "<>=≤≥~ "
+QUANTITY = re.compile(
+    rf"[{BOUNDS}]*[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*(\D{{0,8}}|(±|\+/?-).*)", re.IGNORECASE
+)
+# So many different numbers are no names of classes.
+MANY_NUMBERS = 10
+# By the decimal mark: numbers with the other mark between their thousands, and plain ones.
 GROUPED = {
-    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\{other}\d*)?") for mark, other in (",.", ".,")
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{other}\d{{3}})+(\{mark}\d*)?") for mark, other in (",.", ".,")
 }
-DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y")
-WITH_MONTH_NAMES = ("%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+PLAIN = {mark: re.compile(rf"[+-]?\d*\{mark}\d+(e[+-]?\d+)?", re.IGNORECASE) for mark in ".,"}
+EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+# The other columns' decimal mark is looked for in so many rows.
+SAMPLED_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -30,8 +39,8 @@ class Spelling:
     missing: list[str] | None = None
 
     def means_nothing(self, texts: np.ndarray, usual: frozenset[str]) -> np.ndarray:
-        words = usual | {each.casefold() for each in self.missing or ()}
-        return np.array([each.casefold() in words for each in texts], dtype=bool)
+        words = usual | set(map(category_of, self.missing or ()))
+        return np.array([category_of(each) in words for each in texts], dtype=bool)
 
 
 class Numbers(NamedTuple):
@@ -40,79 +49,84 @@ class Numbers(NamedTuple):
     is_other: np.ndarray
     """Where it holds something else."""
 
-    @property
-    def are_most(self) -> bool:
-        return self.is_other.sum() <= (~np.isnan(self.values)).sum()
+
+def is_numeric(table: Table, column: int, found: Numbers) -> bool:
+    """Whether the column means numbers, whatever bounds, units and words stand among them."""
+    if not found.is_other.any():
+        return True
+    codes, texts = table.distinct(column)
+    is_quantity = np.array([bool(QUANTITY.fullmatch(each)) for each in texts])
+    has_bound = any(each[0] in BOUNDS for each in texts[is_quantity])
+    numbers = is_quantity[codes] | ~np.isnan(found.values)
+    return (
+        has_bound or is_quantity.sum() >= MANY_NUMBERS or numbers.sum() >= (found.is_other & ~numbers).sum()
+    )
 
 
 def numbers_in(table: Table, column: int, spelling: Spelling, strip: str = "") -> Numbers:
     """`strip` has the signs that may stand before a number, and are then left out."""
     codes, texts = table.distinct(column)
     is_missing = spelling.means_nothing(texts, NO_NUMBER) if spelling.missing else np.zeros(len(texts), bool)
-    values = np.asarray(pd.to_numeric(texts, errors="coerce"), dtype=np.float64)
+    values = _floats(texts)
     if (unread := np.isnan(values) & ~is_missing).any():
         is_missing[unread] = spelling.means_nothing(texts[unread], NO_NUMBER)
-    if (np.isnan(values) & ~is_missing).any() or spelling.decimal == "comma":
-        plain = [
-            re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", each.lstrip(strip).replace("−", "-")) for each in texts
-        ]
-        plain = _with_points(table, column, codes, plain, spelling.decimal)
-        values = np.asarray(pd.to_numeric(np.array(plain, dtype=object), errors="coerce"), dtype=np.float64)
+    if has_others := bool((np.isnan(values) & ~is_missing).any()):
+        plain = (each.lstrip(strip).replace("−", "-") for each in texts)
+        texts = np.array([re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", each) for each in plain], dtype=object)
+    mark = {"point": ".", "comma": ","}.get(spelling.decimal or "") or _decimal_mark(
+        table, column, codes, texts, has_others
+    )
+    if has_others or mark == ",":
+        values = _floats(_with_points(table, column, codes, texts, mark))
+    is_missing |= np.isin(values, _floats(spelling.missing or []))
     values[is_missing] = np.nan
     return Numbers(values[codes], (np.isnan(values) & ~is_missing)[codes])
 
 
-def _with_points(
-    table: Table, column: int, codes: np.ndarray, texts: list[str], decimal: Decimal
-) -> list[str]:
-    has_comma = np.array([bool(WITH_COMMA.fullmatch(each)) for each in texts])
-    if decimal is None and has_comma.any():
-        with_commas = [each for each, has in zip(texts, has_comma, strict=True) if has]
-        if not all(map(GROUPED[","].fullmatch, with_commas)) or table.separator == ";":
-            decimal = "comma"
-        elif not any("." in each or each.count(",") > 1 for each in with_commas):
-            table.refuse(
-                has_comma[codes],
-                column,
-                "the comma in {} may mark decimals or thousands: set task.decimal=comma or point",
-            )
-    thousands = "." if decimal == "comma" else ","
-    texts = [each.replace(thousands, "") if GROUPED[thousands].fullmatch(each) else each for each in texts]
-    if decimal != "comma":
-        return texts
-    has_point = np.array(
-        [bool(re.fullmatch(r"[+-]?\d*\.\d+(e[+-]?\d+)?", each, re.IGNORECASE)) for each in texts]
+def _floats(texts: np.ndarray | list[str]) -> np.ndarray:
+    return np.asarray(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"), dtype=np.float64)
+
+
+def _shows(mark: str, texts: Iterable[str]) -> bool:
+    """Whether any of the numbers can only be read with this decimal mark."""
+    marked = (each for each in texts if "." in each or "," in each)
+    return any(
+        (PLAIN[mark].fullmatch(each) or GROUPED[mark].fullmatch(each)) and not EITHER.fullmatch(each)
+        for each in marked
     )
+
+
+def _decimal_mark(table: Table, column: int, codes: np.ndarray, texts: np.ndarray, has_others: bool) -> str:
+    """The column's own; or, where it has only numbers like 1.234, the file's."""
+    for mark in ",." if has_others else ".":
+        if _shows(mark, texts):
+            return mark
+    is_unclear = np.array([("." in each or "," in each) and bool(EITHER.fullmatch(each)) for each in texts])
+    if not (marks := {each[-4] for each in texts[is_unclear]}):
+        return "."
+    sample = [each.strip() for each in table.cells.head(SAMPLED_ROWS).to_numpy().flat]
+    shown = {mark for mark in ".," if table.separator and _shows(mark, sample)}
+    if "." in shown or not (shown or table.separator == ";"):
+        shown = {"."}
+    problem = "the mark in {} may stand before decimals or thousands: set task.decimal=comma or point"
+    table.refuse(is_unclear[codes] & (marks != shown), column, problem)
+    return marks.pop()
+
+
+def _with_points(table: Table, column: int, codes: np.ndarray, texts: np.ndarray, mark: str) -> list[str]:
+    if mark == ".":
+        return [each.replace(",", "") if GROUPED[mark].fullmatch(each) else each for each in texts]
+    # A workbook's own numbers come with a decimal point.
+    is_grouped = [GROUPED[mark].fullmatch(each) and (table.separator or "," in each) for each in texts]
+    plain = [
+        each.replace(".", "") if grouped else each for each, grouped in zip(texts, is_grouped, strict=True)
+    ]
+    has_point = np.array([bool(PLAIN["."].fullmatch(each)) for each in plain])
     table.refuse(has_point[codes], column, "{} has a decimal point, and other numbers have a decimal comma")
-    return [each.replace(",", ".") for each in texts]
+    return [each.replace(",", ".") for each in plain]
 
 
 def finite_numbers(table: Table, column: int, found: Numbers, hint: str = "") -> np.ndarray:
     table.refuse(found.is_other, column, "{} is no number" + hint)
     table.refuse(np.abs(found.values) > np.finfo(np.float32).max, column, "{} is infinite, or too large")
     return found.values
-
-
-def date_ranks(table: Table, column: int) -> np.ndarray:
-    """Numbers that order the rows as their dates, or their years, do."""
-    codes, texts = table.distinct(column)
-    table.refuse((texts == "")[codes], column, "the date is missing")
-    readings = [pd.Series(pd.to_numeric(texts, errors="coerce"))]
-    for form in (
-        "ISO8601",
-        *WITH_MONTH_NAMES,
-        *DAYS,
-        *(f"{day} %H:%M{end}" for day in DAYS for end in ("", ":%S")),
-    ):
-        if pd.notna(pd.to_datetime(texts[0], format=form, errors="coerce")):
-            readings.append(pd.Series(pd.to_datetime(texts, format=form, errors="coerce", utc=True)))
-    best = min(readings, key=lambda each: each.isna().sum())
-    table.refuse(
-        best.isna().to_numpy()[codes], column, "{} is no date like the others: write them as 2024-01-31"
-    )
-    ranks = [each.rank(method="dense").to_numpy() for each in readings if each.notna().all()]
-    for other in ranks[1:]:
-        table.refuse(
-            (other != ranks[0])[codes], column, "day or month may come first in {}: write dates as 2024-01-31"
-        )
-    return ranks[0][codes].astype(np.int64)

@@ -12,8 +12,9 @@ from ..data import DataError, GraphDataset
 from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, vocabularies
 from .cells import Decimal, Spelling
 from .files import existing, some
-from .splits import Rows, Splitting, repeats_across, split_fields
-from .table import Table, key_of, naming, read_table
+from .parsing import naming, read_table
+from .splits import Rows, Splitting, drop_repeats, joined, split_fields
+from .table import Table, key_of
 from .targets import Labelling, is_labelled, read_labels, strata_of, target_fields
 from .unseen import Unseen, unseen_fields
 
@@ -55,18 +56,12 @@ def read_molecules(
     table = table[is_valid]
     labels = read_labels(table, columns, labelling, spelling)
     targets, inference = target_fields(labels, labelling)
-    compounds, scaffolds = (pd.factorize(found[key].numpy())[0] for key in ("compound", "scaffold"))
+    compounds, scaffolds = _compounds(found), pd.factorize(found["scaffold"].numpy())[0]
     rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds if scaffold else None)
     if unlabelled := (~rows.is_used).sum():
         notes.append(f"{unlabelled:,} molecules have no label, and are left out")
     splits = split_fields(rows, table, splitting, "scaffold")
-    if splits["split_name"] == "given":
-        splits["splits"][0], repeats = repeats_across(splits["splits"][0], compounds)
-        if len(repeats):
-            listed = some(table.rows[repeats].tolist())
-            notes.append(
-                f"held-out compounds that repeat one of an earlier part are not scored: rows {listed}"
-            )
+    notes += drop_repeats(splits, compounds, "compounds", lambda row: f"row {table.rows[row]}")
     return GraphDataset(
         **{name: found[name] for name in GRAPH_FIELDS},
         **vocabularies(),
@@ -75,6 +70,13 @@ def read_molecules(
         row_names={"row": table.rows, "smiles": table.texts(column)},
         notes=(inference, *notes),
     )
+
+
+def _compounds(found: dict[str, Any]) -> np.ndarray:
+    """The drug may be a salt's smaller part. It is taken for that where it also stands alone."""
+    largest, second = found["compound"].numpy(), found["partner"].numpy()
+    parents = np.where(np.isin(second, largest[second == 0]), second, largest)
+    return joined(pd.factorize(largest)[0], pd.factorize(parents)[0])
 
 
 def unseen_molecules(path: Path, schema: Schema, smiles: str | None) -> Unseen:
@@ -109,7 +111,9 @@ def _with_smiles(path: Path, name: str | None) -> tuple[Table, int]:
         found = [table.column(name)]
     else:
         wanted = "a SMILES column (task.smiles=NAME names another)"
-        table = read_table(path, lambda cells: any("smiles" in each for each in cells), wanted)
+        table = read_table(
+            path, lambda cells: ("smiles" in cells) + any("smiles" in each for each in cells), wanted
+        )
         found = [place for place, each in enumerate(table.header) if "smiles" in key_of(each)]
         found = found if (exact := table.find("smiles")) is None else [exact]
     if len(found) > 1:

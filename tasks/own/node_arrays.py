@@ -2,7 +2,7 @@
 
 import zipfile
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ import torch
 
 from ...variants.dgl_setup import dgl
 from ..data import DataError
-from ..data.from_dgl import MASKS, edges_of, node_features_of
+from ..data.from_dgl import edges_of, node_features_of
 from .files import check_shape, check_size, some
+from .roles import MASKS, roles_of_masks
 
 
 @dataclass
@@ -24,8 +25,8 @@ class Arrays:
     features: np.ndarray | None
     labels: dict[str, np.ndarray]
     """By name, whatever could be the labels."""
-    masks: list[np.ndarray] = field(default_factory=list)
-    """None, or (splits, nodes) for each part."""
+    roles: list[np.ndarray]
+    """For each split that the file gives."""
     class_names: tuple[str, ...] = ()
 
 
@@ -54,8 +55,6 @@ def read_arrays(path: Path) -> Arrays:
     ):
         node, column = np.argwhere(~is_finite)[0]
         raise DataError(f"{path.name}: feature {column} of node {node} is {found.features[node, column]}")
-    if any(each.ndim != 2 or each.shape != (len(found.masks[0]), found.nodes) for each in found.masks):
-        raise DataError(f"{path.name}: each mask needs a value for each of the {found.nodes:,} nodes")
     return found
 
 
@@ -74,7 +73,6 @@ def _from_npz(path: Path) -> Arrays:
         if "attr_data" in arrays:
             check_shape(path, *arrays["attr_shape"].tolist())
         features = sparse("attr").toarray() if "attr_data" in arrays else arrays.get("node_features")
-        masks = [arrays[f"{part}_masks"] for part in ("train", "val", "test") if "train_masks" in arrays]
     except KeyError as error:
         raise DataError(f"{path.name}: {error.args[0]}; it has {some(list(arrays))}") from error
     given = arrays.get("node_labels", arrays.get("labels"))
@@ -97,7 +95,7 @@ def _from_npz(path: Path) -> Arrays:
         if features is None
         else features.reshape(nodes, -1).astype(np.result_type(features.dtype, np.float32)),
         labels,
-        [np.atleast_2d(each).astype(bool) for each in masks],
+        roles_of_masks(path.name, {name: arrays[name] for name in arrays if name in MASKS}, nodes),
         names,
     )
 
@@ -110,13 +108,16 @@ def _from_dgl(path: Path) -> Arrays:
     edges, data = edges_of([graph]), graph.ndata
     if not data:
         raise DataError(f'{path.name} has neither ndata["feat"] nor ndata["label"]')
-    if 0 < sum(mask in data for mask in MASKS) < len(MASKS):
-        raise DataError(f"{path.name} has some of {some(MASKS)}, and not all")
+    masks = {
+        name: values.reshape(graph.num_nodes(), -1).T.numpy()
+        for name, values in data.items()
+        if name in MASKS
+    }
     features = node_features_of([graph]) if "feat" in data or "label" in data else None
     return Arrays(
         graph.num_nodes(),
         {name: values for name, values in edges.items() if values is not None},
         None if features is None else features.numpy(),
         {name: values.numpy() for name, values in data.items() if name not in ("feat", *MASKS)},
-        [data[mask].bool().reshape(graph.num_nodes(), -1).T.numpy() for mask in MASKS if mask in data],
+        roles_of_masks(path.name, masks, graph.num_nodes()),
     )

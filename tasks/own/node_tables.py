@@ -10,9 +10,10 @@ import torch
 
 from ...variants.inputs import Column
 from ..data import DataError
-from .cells import NOTHING, Spelling, finite_numbers, numbers_in
+from .cells import NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
 from .files import check_shape, file_in, some
-from .table import Table, folded, key_of, naming, read_table
+from .parsing import naming, read_table
+from .table import Table, category_of, key_of
 
 IDS = ("id", "node_id", "nodeid", "node", "name")
 SOURCES, TARGETS = ("source", "src", "from", "source_id"), ("target", "dst", "to", "destination", "target_id")
@@ -55,13 +56,13 @@ def read_features(nodes: Table, kinds: dict[int, bool | None], spelling: Spellin
     features, columns = np.empty((len(nodes), len(kinds)), order="F"), []
     for place, (column, is_categorical) in enumerate(kinds.items()):
         name, found = nodes.header[column], None if is_categorical else numbers_in(nodes, column, spelling)
-        if found is not None and (is_categorical is False or found.are_most):
+        if found is not None and (is_categorical is False or is_numeric(nodes, column, found)):
             hint = f". For categories, set task.categorical=[{name}]" * (is_categorical is None)
             features[:, place] = finite_numbers(nodes, column, found, hint)
             columns.append(Column(name))
         else:
             codes, texts = nodes.distinct(column)
-            known = np.array([folded(each) for each in texts], dtype=object)
+            known = np.array([category_of(each) for each in texts], dtype=object)
             known[spelling.means_nothing(texts, NOTHING)] = None
             numbers, categories = pd.factorize(known, sort=True)
             features[:, place] = np.where(numbers < 0, np.nan, numbers)[codes]
@@ -88,7 +89,7 @@ def read_edges(
         and (column := edges.column(*TYPES) if fitted_types else edges.find(*TYPES)) is not None
     ):
         codes, texts = edges.distinct(column)
-        keys = [folded(each) for each in texts]
+        keys = [category_of(each) for each in texts]
         types = fitted_types or tuple(sorted(set(keys)))
         if len(types) > MOST_TYPES:
             raise DataError(f"{edges.name} has {len(types):,} edge types; {MOST_TYPES:,} are the most")

@@ -1,5 +1,6 @@
 """One graph with labels on its nodes: a folder of tables, an .npz file, or a file of DGL's."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,12 +12,12 @@ from annotated_types import Len
 from ...variants import Schema
 from ...variants.inputs import Column
 from ..data import DataError, NodeDataset
-from ..data.splits import split_of_masks
 from . import node_tables
 from .cells import Decimal, Spelling
 from .files import existing, some
 from .node_arrays import Arrays, read_arrays
-from .splits import Rows, Splitting, split_fields
+from .roles import role_columns
+from .splits import Rows, Splitting, given_splits, split_fields
 from .targets import Labelling, array_labels, is_labelled, read_labels, strata_of, target_fields
 from .unseen import Unseen, unseen_fields
 
@@ -43,7 +44,7 @@ def read_nodes(
     spelling = Spelling(decimal, missing)
     if _is_tables(file):
         table, edge_table, ids = node_tables.read_tables(file)
-        columns, masks = [table.column(name) for name in names], []
+        columns, roles = [table.column(name) for name in names], []
         labels = read_labels(table, columns, labelling, spelling)
         # A column named label is one, also where another is learned.
         others = [*columns, table.find("label"), *splitting.columns(table), *map(table.column, ignore or ())]
@@ -65,17 +66,12 @@ def read_nodes(
         labels = array_labels(
             {name: arrays.labels[name] for name in names}, arrays.nodes, labelling, arrays.class_names
         )
-        ids, masks, inputs = np.arange(arrays.nodes).astype(str), arrays.masks, _inputs_of(arrays)
+        ids, roles, inputs = np.arange(arrays.nodes).astype(str), arrays.roles, _inputs_of(arrays)
     targets, inference = target_fields(labels, labelling)
     rows = Rows(is_labelled(labels), strata_of(labels), held_out=HELD_OUT)
-    if masks:
-        given = [
-            split_of_masks(*(torch.from_numpy(mask & rows.is_used) for mask in each))
-            for each in zip(*masks, strict=True)
-        ]
-        splits = {"splits": given, "split_name": "given"}
-    else:
-        splits = split_fields(rows, table, splitting)
+    splits = (
+        given_splits(rows, roles) if roles and not (date or group) else split_fields(rows, table, splitting)
+    )
     return NodeDataset(
         **(inputs if directed else _both_ways(inputs, len(ids))),
         **targets,
@@ -95,7 +91,7 @@ def unseen_nodes(path: Path, schema: Schema, settings: dict[str, Any]) -> Unseen
         }
         if not (schema.columns or schema.node_vocabulary):
             kinds = dict.fromkeys(
-                node_tables.feature_columns(table, [table.find("label"), table.find("split")]), False
+                node_tables.feature_columns(table, [table.find("label"), *role_columns(table)]), False
             )
         spelling, shown = Spelling(settings.get("decimal"), settings.get("missing")), table.as_frame()
         inputs = node_tables.read_features(table, kinds, spelling)
@@ -120,20 +116,26 @@ def unseen_nodes(path: Path, schema: Schema, settings: dict[str, Any]) -> Unseen
         **(inputs if settings.get("directed") else _both_ways(inputs, len(ids))),
         **unseen_fields(schema, len(ids)),
         node_names=tuple(ids.tolist()),
+        notes=tuple(_new_categories(inputs, schema)),
     )
     return Unseen(shown, np.full(len(ids), "", dtype=object), data)
 
 
+def _new_categories(inputs: dict[str, Any], schema: Schema) -> Iterator[str]:
+    for place, (column, fitted) in enumerate(zip(inputs.get("columns", ()), schema.columns, strict=False)):
+        if new := [code for code, name in enumerate(column.categories) if name not in fitted.categories]:
+            count = np.isin(inputs["features"][:, place], new).sum()
+            names = some([column.categories[code] for code in new], 5)
+            yield f"{column.name}: the categories of {count:,} nodes are new, and count as none: {names}"
+
+
 def _is_tables(path: Path) -> bool:
-    if (
-        not path.is_dir()
-        and path.suffix.lower() not in (".npz", ".bin", ".dgl", "")
-        and not path.name.lower().startswith(("nodes.", "edges."))
-    ):
+    has_arrays = not path.is_dir() and path.suffix.lower() in (".npz", ".bin", ".dgl", "")
+    if not (has_arrays or path.is_dir() or path.name.lower().startswith(("nodes.", "edges."))):
         raise DataError(
             f"{path} is no folder with nodes.csv and edges.csv, no .npz file and no .bin file of DGL's"
         )
-    return path.is_dir() or path.suffix.lower() not in (".npz", ".bin", ".dgl", "")
+    return not has_arrays
 
 
 def _inputs_of(arrays: Arrays) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A user's split: from a column, by date, by group, or ten drawn ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,18 +10,12 @@ import scipy.sparse
 import torch
 
 from ..data import DataError
-from ..data.datasets import Split
 from ..data.splits import SPLITS, split_of_masks
-from .cells import date_ranks
+from .dates import date_ranks
+from .files import some
+from .roles import TEST, TRAIN, UNUSED, VALID, role_columns, roles_in
 from .table import Table, key_of
 
-TRAIN, VALID, TEST, UNUSED = 0, 1, 2, -1
-ROLES = {
-    **dict.fromkeys(("train", "training"), TRAIN),
-    **dict.fromkeys(("valid", "val", "validation", "dev"), VALID),
-    **dict.fromkeys(("test", "testing"), TEST),
-    "": UNUSED,
-}
 # With fewer groups, classes cannot be spread evenly.
 FEWEST_TO_STRATIFY = 20
 
@@ -35,7 +29,7 @@ class Splitting:
 
     def columns(self, table: Table) -> list[int]:
         named = [table.column(name) for name in (self.date, self.group) if name is not None]
-        return named + [place for place in [table.find("split")] if place is not None]
+        return named + role_columns(table)
 
 
 @dataclass(frozen=True)
@@ -63,43 +57,41 @@ def split_fields(rows: Rows, table: Table | None, splitting: Splitting, kin_name
         column = table.column(splitting.group)
         codes, texts = table.distinct(column)
         table.refuse((texts == "")[codes] & rows.is_used, column, "the group is missing")
-        return _drawn(rows, _joined(same, codes), f"{key_of(splitting.group)} group", False)
-    if table is not None and (column := table.find("split")) is not None:
-        return given_split(rows, roles_in(table, column))
+        return _drawn(rows, joined(same, codes), f"{key_of(splitting.group)} group", False)
+    if table is not None and (roles := roles_in(table)) is not None:
+        return given_splits(rows, [roles])
     if rows.kin is not None:
-        return _drawn(rows, _joined(same, rows.kin), kin_name, True)
+        return _drawn(rows, joined(same, rows.kin), kin_name, True)
     return _drawn(rows, same, "random" if rows.strata is None else "stratified random", False)
 
 
-def roles_in(table: Table, column: int) -> np.ndarray:
-    codes, texts = table.distinct(column)
-    table.refuse(
-        np.array([key_of(each) not in ROLES for each in texts])[codes],
-        column,
-        "{} is not train, valid or test",
-    )
-    return np.array([ROLES[key_of(each)] for each in texts])[codes]
+def given_splits(rows: Rows, given: list[np.ndarray]) -> dict[str, Any]:
+    """A validation part that one lacks is drawn from its training part."""
+    all_roles = [np.where(rows.is_used, roles, UNUSED) for roles in given]
+    same = np.arange(len(rows.is_used)) if rows.same is None else rows.same
+    for roles in all_roles:
+        for groups in (same,) if rows.kin is None else (joined(same, rows.kin), same):
+            if not (roles == VALID).any():
+                roles[next(_draws(Rows(roles == TRAIN, rows.strata), groups, 1, True)) == VALID] = VALID
+    return _fields(all_roles, "given")
 
 
-def given_split(rows: Rows, roles: np.ndarray) -> dict[str, Any]:
-    """A validation part that it lacks is drawn from its training part."""
-    roles = np.where(rows.is_used, roles, UNUSED)
-    same = np.arange(len(roles)) if rows.same is None else rows.same
-    if not (roles == VALID).any():
-        training = Rows(roles == TRAIN, rows.strata)
-        roles[next(_draws(training, same, 1, False)) == VALID] = VALID
-    return _fields([roles], "given")
-
-
-def repeats_across(roles: Split, same: np.ndarray) -> tuple[Split, np.ndarray]:
-    """The split without the rows that repeat one of an earlier part, and those rows."""
-    seen, kept, dropped = np.zeros(same.max() + 1, bool), {}, []
-    for part, members in roles.items():
+def drop_repeats(
+    fields: dict[str, Any], same: np.ndarray, what: str, name: Callable[[int], Any]
+) -> list[str]:
+    """Take the rows that repeat one of an earlier part out of a given split, and say which."""
+    if fields["split_name"] != "given":
+        return []
+    (split,), seen, dropped = fields["splits"], np.zeros(same.max() + 1, bool), []
+    for part, members in split.items():
         is_repeat = torch.from_numpy(seen[same[members.numpy()]])
-        kept[part] = members[~is_repeat]
-        dropped.append(members[is_repeat].numpy())
+        split[part] = members[~is_repeat]
+        dropped += members[is_repeat].tolist()
         seen[same[members.numpy()]] = True
-    return kept, np.sort(np.concatenate(dropped))
+    listed = some([name(row) for row in sorted(dropped)])
+    return [
+        f"{len(dropped):,} held-out {what} stand in an earlier part too, and are not scored: {listed}"
+    ] * bool(dropped)
 
 
 def _fields(all_roles: list[np.ndarray], name: str) -> dict[str, Any]:
@@ -131,7 +123,7 @@ def _first_held_out(sizes: np.ndarray, quota: float) -> np.ndarray:
     return roles
 
 
-def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The groups of rows that share either number."""
     from scipy.sparse.csgraph import connected_components
 

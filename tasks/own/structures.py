@@ -12,7 +12,7 @@ from ...variants import Schema
 from ..data import DataError, StructureDataset
 from ..data.structures import packed_frames
 from .files import existing, some, text_of
-from .splits import Rows, Splitting, split_fields
+from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, key_of
 from .unseen import Unseen, unseen_fields
 
@@ -49,13 +49,15 @@ def read_structures(
         np.array([each.numbers.tobytes() + each.positions.tobytes() for each in frames], dtype=object)
     )[0]
     has_forces = all_forces[0] is not None
+    splits = split_fields(Rows(np.ones(len(frames), bool), same=same), table, Splitting(date, group))
+    repeats = drop_repeats(splits, same, "structures", lambda row: f"line {lines[row]}")
     return StructureDataset(
         **packed_frames(frames),
         energies=torch.tensor(energies, dtype=torch.float64),
         forces=torch.from_numpy(np.concatenate(all_forces)).float() if has_forces else None,
-        **split_fields(Rows(np.ones(len(frames), bool), same=same), table, Splitting(date, group)),
+        **splits,
         row_names={"structure": np.arange(1, len(frames) + 1)},
-        notes=(f"{len(frames):,} structures with energies" + " and forces" * has_forces,),
+        notes=(f"{len(frames):,} structures with energies" + " and forces" * has_forces, *repeats),
     )
 
 

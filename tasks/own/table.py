@@ -1,37 +1,28 @@
-"""The one reader of users' tables: separated text, and workbooks. Every cell is read as text."""
+"""A user's table as text, with its columns found by name and its faults reported by row."""
 
 from __future__ import annotations
 
-import csv
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from io import BytesIO, StringIO
-from itertools import islice
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..data import DataError
-from .files import content_of, some, suffix_of, text_of
-
-SEPARATORS = "\t;,|"
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-# The header is looked for among this many rows.
-TOP_ROWS = 100
-
-IsHeader: TypeAlias = Callable[[list[str]], bool]
-"""Gets a row's cells as `key_of` gives them."""
+from .files import some
 
 
 def folded(word: str) -> str:
     """Spellings that differ in letter case or width are one word."""
     return unicodedata.normalize("NFKC", word).casefold()
+
+
+def category_of(text: str) -> str:
+    """pandas writes 10 as 10.0 in a column with a gap."""
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", folded(text))
 
 
 def one_spelling(codes: np.ndarray, texts: np.ndarray) -> np.ndarray:
@@ -54,12 +45,14 @@ class Table:
     cells: pd.DataFrame
     """Its columns are numbered as `header` is, and its rows as in the file, from 1."""
     separator: str = ""
+    """Empty for a workbook."""
+    has_header: bool = True
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, rows: Any) -> Table:
-        return Table(self.name, self.header, self.cells.iloc[rows], self.separator)
+        return replace(self, cells=self.cells.iloc[rows])
 
     @property
     def rows(self) -> np.ndarray:
@@ -109,110 +102,3 @@ class Table:
 
     def as_frame(self) -> pd.DataFrame:
         return self.cells.set_axis(self.header, axis=1).reset_index(drop=True)
-
-
-def naming(*columns: Collection[str]) -> IsHeader:
-    """A header has one of each collection's names."""
-    return lambda cells: all(not set(map(key_of, names)).isdisjoint(cells) for names in columns)
-
-
-def read_table(path: Path, is_header: IsHeader, wanted: str, unnamed: Sequence[str] = ()) -> Table:
-    """`wanted` says what a header has. With `unnamed`, a table of just those columns needs no header."""
-    if suffix_of(path) in WORKBOOKS:
-        sheets = _sheets(path)
-        tops = {name: sheet.head(TOP_ROWS).to_numpy().tolist() for name, sheet in sheets.items()}
-    else:
-        text = text_of(path).replace("\r\n", "\n").replace("\r", "\n")
-        if "\0" in text:
-            raise DataError(f"{path} is neither a table of text nor named like a workbook")
-        sheets, tops = {}, {separator: _top_rows(text, separator) for separator in SEPARATORS}
-    starts = {way: start for way, rows in tops.items() if (start := _start_of(rows, is_header, len(unnamed)))}
-    if not starts:
-        first = next((row for rows in tops.values() for row in rows if any(row)), None)
-        if first is None:
-            raise DataError(f"{path} is empty")
-        raise DataError(f"{path} has no header with {wanted}; it begins with {' '.join(first)[:100]!r}")
-    way = max(starts, key=lambda each: starts[each][0])
-    if sheets and len(rivals := [each for each in starts if starts[each][0][0] == starts[way][0][0]]) > 1:
-        raise DataError(
-            f"{path} has several sheets with {wanted} ({some(rivals)}): save the one to use alone"
-        )
-    (has_header, *_), start = starts[way]
-    cells = sheets[way].iloc[start:] if sheets else _parsed(path, text, way, start, tops[way])  # pyright: ignore
-    header = [each.strip() for each in cells.iloc[0]] if has_header else list(unnamed)
-    return _tidied(Table(path.name, header, cells.iloc[int(has_header) :], "" if sheets else way))
-
-
-def _sheets(path: Path) -> dict[Any, pd.DataFrame]:
-    content = BytesIO(content_of(path))
-    try:
-        sheets = pd.read_excel(content, None, header=None, dtype=object, na_filter=False, engine="calamine")
-    except Exception as error:
-        raise DataError(f"{path} cannot be read as a workbook: {error}") from error
-    return {name: sheet.map(str).astype(object).set_axis(sheet.index + 1) for name, sheet in sheets.items()}
-
-
-def _top_rows(text: str, separator: str) -> list[list[str]]:
-    try:
-        return list(
-            islice(csv.reader(StringIO(text[: 2**23]), delimiter=separator, skipinitialspace=True), TOP_ROWS)
-        )
-    except csv.Error:
-        return []
-
-
-def _start_of(rows: list[list[str]], is_header: IsHeader, unnamed: int) -> tuple[tuple[Any, ...], int] | None:
-    """How well the rows read as the table, and where it starts. A title has fewer cells than a header."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    headers = [place for place, row in enumerate(rows) if is_header([key_of(cell) for cell in row])]
-    if headers:
-        start = max(headers, key=filled.__getitem__)
-        return (True, filled[start]), start
-    counts = Counter(filter(None, filled))
-    if unnamed and counts[unnamed] * 2 >= counts.total() > 0:
-        return (False, counts[unnamed]), filled.index(unnamed)
-    return None
-
-
-def _parsed(path: Path, text: str, separator: str, start: int, top: list[list[str]]) -> pd.DataFrame:
-    try:
-        cells = pd.read_csv(
-            StringIO(text),
-            sep=separator,
-            names=range(max(map(len, top))),
-            index_col=False,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        cause = (
-            str(error)
-            .partition("error: ")[2]
-            .strip()
-            .replace("EOF inside string", "a quote is never closed,")
-        )
-        raise DataError(f"{path.name} is no table: {cause}") from error
-    return cells.set_axis(cells.index + 1).iloc[start:]
-
-
-def _tidied(table: Table) -> Table:
-    """Without empty rows, and without columns that have neither a name nor a value."""
-    is_filled, header = table.cells.to_numpy() != "", table.header
-    names = header + [""] * (is_filled.shape[1] - len(header))
-    kept = [place for place, name in enumerate(names) if name or is_filled[:, place].any()]
-    # Rows of whitespace.
-    is_row = is_filled.any(axis=1)
-    for row in np.flatnonzero(is_row & ~is_filled.all(axis=1) & (is_filled.sum(axis=1) == 1)):
-        is_row[row] = bool("".join(table.cells.iloc[row]).strip())
-    cells = table.cells.iloc[np.flatnonzero(is_row), kept].set_axis(range(len(kept)), axis=1)
-    tidy = Table(table.name, [names[place] for place in kept], cells, table.separator)
-    if not len(tidy):
-        raise DataError(f"{table.name} has a header and no rows")
-    if not tidy.header[-1]:
-        row = tidy.rows[is_filled[is_row, kept[-1]].argmax()]
-        raise DataError(
-            f"{table.name}, row {row}, has more cells than the header: is a separator in a value?"
-        )
-    return tidy

@@ -8,12 +8,11 @@ import pandas as pd
 import torch
 
 from ..data import DataError
-from .cells import NO_NUMBER, NOTHING, Spelling, finite_numbers, numbers_in
+from .cells import BOUNDS, NO_NUMBER, NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
 from .files import some
 from .table import Table, folded, one_spelling
 
 MOST_CLASSES = 1000
-BOUNDS = "<>=≤≥~ "
 # Of two classes, one of these is the positive.
 POSITIVE = frozenset({"active", "yes", "y", "true", "positive", "pos", "toxic", "hit", "+"})
 
@@ -40,15 +39,15 @@ def read_labels(table: Table, columns: list[int], labelling: Labelling, spelling
 
 def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -> Label:
     name, found = table.header[column], numbers_in(table, column, spelling)
-    bounded = numbers_in(table, column, spelling, strip=BOUNDS) if found.is_other.any() else found
-    wants_numbers = labelling.kind == "regression" or labelling.log
-    if found.is_other.any() and (labelling.kind == "classes" or not (bounded.are_most or wants_numbers)):
+    wants_numbers = labelling.kind == "regression" or labelling.log or is_numeric(table, column, found)
+    if found.is_other.any() and (labelling.kind == "classes" or not wants_numbers):
         return _words(table, column, spelling)
+    bounded = numbers_in(table, column, spelling, strip=BOUNDS) if found.is_other.any() else found
     is_bound = found.is_other & ~bounded.is_other
     if labelling.censored is None:
         hint = "task.censored=drop leaves such labels out, and task.censored=bound takes the number"
         table.refuse(is_bound, column, "{} is a bound, not a number: " + hint)
-    hint = ". List what means no label, as in task.missing=[n.d.], or set task.kind=classes"
+    hint = ". Leave units out, list what means no label as in task.missing=[n.d.], or set task.kind=classes"
     values = finite_numbers(table, column, bounded, hint)
     if labelling.censored == "drop":
         values = np.where(is_bound, np.nan, values)

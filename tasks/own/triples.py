@@ -1,6 +1,7 @@
 """A knowledge graph: one table of triples, or a folder with one for each part."""
 
 import csv
+import os
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +9,18 @@ import pandas as pd
 
 from ..data import DataError, TripleDataset
 from ..data.triples import number_triples
-from .files import existing, file_in, some
-from .splits import ROLES, TEST, TRAIN, VALID, Rows, Splitting, given_split, repeats_across, split_fields
-from .table import Table, naming, one_spelling, read_table
+from .files import existing, file_in
+from .parsing import naming, read_table
+from .roles import ROLES, TEST, TRAIN, VALID
+from .splits import Rows, Splitting, drop_repeats, given_splits, split_fields
+from .table import Table, one_spelling
 
-NAMES = (
-    ("head", "subject", "source", "from", "h", "s"),
+WORDS = (
+    ("head", "subject", "source", "from", "entity1", "h", "s"),
     ("relation", "predicate", "type", "rel", "r", "p"),
-    ("tail", "object", "target", "to", "t", "o"),
+    ("tail", "object", "target", "to", "entity2", "t", "o"),
 )
+NAMES = tuple([f"{name}{end}" for name in names for end in ("", "_id", "_name")] for names in WORDS)
 HEADER = [names[0] for names in NAMES]
 
 
@@ -34,6 +38,15 @@ def _triples_table(path: Path, may_be_open: bool = False) -> tuple[Table, np.nda
     return table, np.stack(names, axis=1)
 
 
+def _refuse_unknown_header(tables: list[Table], triples: np.ndarray) -> None:
+    """No triple has three names that stand nowhere else."""
+    firsts = np.cumsum([0, *map(len, tables[:-1])])
+    for table, first in zip(tables, triples[firsts], strict=True):
+        if not (table.has_header or np.delete(np.isin(triples, first), firsts, axis=0).any()):
+            row = f"{table.name}, row {table.rows[0]}: {', '.join(first)}"
+            raise DataError(f"{row} looks like a header, whose columns must be named head, relation and tail")
+
+
 def read_triples(path: str | None, date: str | None = None, group: str | None = None) -> TripleDataset:
     place, roles = existing(path), None
     if place.is_dir():
@@ -49,6 +62,7 @@ def read_triples(path: str | None, date: str | None = None, group: str | None = 
         parts = {TRAIN: _triples_table(place)}
     tables = [table for table, _ in parts.values()]
     triples = np.concatenate([names for _, names in parts.values()])
+    _refuse_unknown_header(tables, triples)
     codes, texts = pd.factorize(triples[:, 1])
     triples[:, 1] = one_spelling(codes, np.asarray(texts))[codes]
     numbered = number_triples(triples, [], "")
@@ -62,15 +76,16 @@ def read_triples(path: str | None, date: str | None = None, group: str | None = 
     splits = (
         split_fields(rows, tables[0], Splitting(date, group), "random")
         if roles is None
-        else given_split(rows, roles)
+        else given_splits(rows, [roles])
     )
-    notes, is_repeat = [], pd.Index(forwards).duplicated()
+    starts = np.cumsum([0, *map(len, tables)])
+
+    def where(row: int) -> str:
+        file = starts.searchsorted(row, "right") - 1
+        return f"{tables[file].name} row {tables[file].rows[row - starts[file]]}"
+
+    notes, is_repeat = drop_repeats(splits, facts, "triples", where), pd.Index(forwards).duplicated()
     if splits["split_name"] == "given":
-        splits["splits"][0], repeats = repeats_across(splits["splits"][0], facts)
-        if len(repeats):
-            where = np.array([f"{table.name} row {row}" for table in tables for row in table.rows])[repeats]
-            what = f"{len(repeats):,} held-out triples also stand in an earlier part"
-            notes.append(f"{what}, and are not scored: {some(where.tolist(), 10)}")
         # The row that counts is the first of those that are left.
         left, is_repeat = np.concatenate(list(splits["splits"][0].values())), np.ones(len(facts), bool)
         is_repeat[left] = pd.Index(forwards[left]).duplicated()
@@ -86,10 +101,10 @@ def read_triples(path: str | None, date: str | None = None, group: str | None = 
     )
 
 
-def read_queries(source: Path) -> tuple[pd.DataFrame, np.ndarray]:
+def read_queries(source: str) -> tuple[pd.DataFrame, np.ndarray]:
     """A table's columns, and its heads, relations and tails. The "path" may itself be one query."""
-    cells = [each.strip() for each in next(csv.reader([str(source)]))]
-    if len(cells) == len(HEADER) and not source.exists():
+    cells = [each.strip() for each in next(csv.reader([source]))]
+    if len(cells) == len(HEADER) and not os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
         return pd.DataFrame([cells], columns=HEADER), np.array([cells], dtype=object)
     table, names = _triples_table(existing(source), may_be_open=True)
     return table.as_frame(), names

@@ -94,7 +94,7 @@ def test_an_ensemble_of_a_log_regression_answers_in_the_original_units():
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(records[0].test["rmse"], rel=1e-4)
     found = predict("results", "assay.csv")
     np.testing.assert_allclose(
-        found[["potency_pred", "potency_pred_std"]].T, [members.mean(0), members.std(0, ddof=1)]
+        found[["potency_pred", "potency_pred_std"]].T, [np.cbrt(members.prod(0)), members.std(0, ddof=1)]
     )
     predict("results", "new_compounds.csv", embeddings="e.npz")
     assert np.isnan(np.load("e.npz")["embeddings"]).tolist() == [[each] * 16 for each in (False, True, False)]
@@ -162,6 +162,8 @@ def test_graphs_from_python():
     exec(code, names := {})
     assert [(each.task, each.status) for each in names["records"]] == [("dense", "ok")] * 2
     assert names["table"]["label_pred"].tolist() in (["0"], ["1"])
+    with pytest.raises(UsageError, match="labels are numbers"):
+        run(data=names["graphs"], labels=["a", "b"] * 20)
     graph = dgl.rand_graph(60, 200)
     graph.ndata.update(feat=torch.randn(60, 3), label=torch.randn(60))
     first, again = (run("variant=gcn", *SMALL, data=graph)[0] for _ in range(2))
@@ -183,6 +185,49 @@ def test_a_file_names_its_task_and_an_edit_is_a_new_revision(capsys):
     assert main(shlex.split(found[0].command)[1:]) == 0
     predict("results", "assay.csv")
     assert f"(row {second.row[:8]})" in capsys.readouterr().err
+    write("my (1) assäy.csv", lines_of([["n", "smiles", "a", "IC50 (nM)"], *rows]))
+    assert run(*words) == [first]
+    predict("results", "assay.csv")
+    assert f"(row {first.row[:8]})" in capsys.readouterr().err
+    run(*words, "task.metric=mae")
+    with pytest.raises(UsageError, match="several ways"):
+        predict("results", "assay.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (",name,smiles\n0,a,CCO\n1,b,invalid_smiles\n2,c,CCN\n", ["CCO", "invalid_smiles", "CCN"]),
+        (",canonical_smiles\n0,CCO\n1,no smiles\n", ["CCO", "no smiles"]),
+        ('SMILES for screening\nsmiles\nCCO\n""\n\nCCN\n', ["CCO", "", "CCN"]),
+    ],
+)
+def test_no_row_to_predict_is_lost(text, expected):
+    run(*ASSAY, "task.target=active")
+    write("new.csv", text)
+    assert predict("results", "new.csv").filter(like="smiles").iloc[:, 0].tolist() == expected
+
+
+def test_numeric_categories_are_known_as_pandas_writes_them_and_new_ones_are_counted(capsys):
+    header, *rows = shop_rows()[0]
+    codes = [10 * (k % 3) for k in range(120)]
+    write(
+        "shop/nodes.csv", lines_of([[*header, "zip"], *([*r, c] for r, c in zip(rows, codes, strict=True))])
+    )
+    run("task=nodes", "task.path=shop", "variant=mlp", "task.categorical=[zip]", *SMALL)
+    before = predict("results", "shop")["label_pred_p(a)"]
+    table("shop/nodes.csv").assign(zip=[*codes[:-2], 99, np.nan]).to_csv("shop/nodes.csv", index=False)
+    assert predict("results", "shop")["label_pred_p(a)"][:-2].tolist() == before[:-2].tolist()
+    assert "zip: the categories of 1 nodes are new, and count as none: 99" in capsys.readouterr().err
+
+
+def test_questions_with_addresses_or_an_empty_end():
+    write("facts.csv", lines_of([f"urn://x/{name}" for name in row] for row in fact_rows()[1:]))
+    run("task=triples", "task.path=facts.csv", "variant=mlp", "train.epochs=1")
+    write("q.csv", "urn://x/aspirin,urn://x/treats,\n?,urn://x/treats,urn://x/pain\n")
+    found = predict("results", "q.csv", top=1)
+    assert found["problem"].tolist() == ["", ""]
+    assert predict("results", "urn://x/aspirin,urn://x/treats,?")["tail_pred"][0] == found["tail_pred"][0]
 
 
 def test_mistakes():

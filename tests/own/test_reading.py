@@ -81,6 +81,51 @@ def test_repeats_and_salts_stay_together(settings):
             assert not any(a & b for a, b in combinations(scaffolds, 2))
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("CC(C)Cc1ccc(cc1)C(C)C(=O)O", "CC(C)Cc1ccc(cc1)C(C)C(=O)O[Na]"),
+        ("OC(=O)c1ccccc1", "[O-]C(=O)c1ccccc1.[O-]C(=O)c1ccccc1.[Ca+2]"),
+        ("CN(C)C(=N)NC(=N)N", "CN(C)C(=N)NC(=N)N.OC(=O)c1cc2ccccc2c(Cc2c(O)c(cc3ccccc23)C(O)=O)c1O"),
+    ],
+)
+def test_a_salt_may_be_bound_or_larger_than_its_drug(pair):
+    header, *rows = assay_rows()
+    write("t.csv", lines_of([header, *(["x", each, "no", 1] for each in pair), *rows[::4]]))
+    for scaffold in (True, False):
+        splits = read_molecules("t.csv", "potency", scaffold=scaffold).splits
+        assert {len(parts_of(split, [0, 1])) for split in splits} == {1}
+
+
+def test_a_split_is_known_by_its_words_or_as_masks_and_is_no_feature():
+    header, *rows = shop_rows()[0]
+    write_shop()
+    is_test, found = np.arange(120) % 4 == 0, []
+    for names, cells in (
+        (["Set"], [["Test" if each else "Train"] for each in is_test]),
+        (["train_mask", "test_mask"], [[not each, int(each)] for each in is_test]),
+    ):
+        write("shop/nodes.csv", lines_of([header + names, *map(list.__add__, rows, cells)]))
+        found.append(read_nodes("shop"))
+        assert [column.name for column in found[-1].columns] == ["age", "city"]
+    arrays = {"node_labels": np.arange(120) % 3, "edges": np.array([[0, 1]])}
+    np.savez("g.npz", **arrays, train_mask=~is_test, test_mask=is_test)
+    for data in (*found, read_nodes("g.npz")):
+        ((train, valid, test),) = (split.values() for split in data.splits)
+        assert (is_test[test].all(), len(test), len(train) > 5 * len(valid) > 0) == (True, 30, True)
+
+
+def test_a_drawn_validation_part_has_no_reverse_of_a_training_triple():
+    _, *facts = fact_rows()
+    write("kg/train.csv", lines_of([*facts[9:], *([t, f"not {r}", h] for h, r, t in facts[9:])]))
+    write("kg/test.csv", lines_of(facts[:9]))
+    data = read_triples("kg")
+    train, valid, _ = (
+        {frozenset(ends) for ends in data.triples[rows, ::2].tolist()} for rows in data.splits[0].values()
+    )
+    assert valid and not train & valid
+
+
 def test_a_given_split_is_used_without_its_repeats():
     header, *rows = assay_rows()
     roles = ["Test" if k % 8 == 0 else "train" for k in range(80)]
@@ -255,6 +300,8 @@ def test_structures():
     )
     data = read_structures("clean.xyz")
     assert (data.splits[0]["test"].tolist(), data.forces.shape) == (list(range(30, 40)), (120, 3))
+    write("twice.xyz", text + frames_text(split=lambda k: "test"))
+    assert len(read_structures("twice.xyz").splits[0]["test"]) == 20
     assert read_structures("gaps.xyz").checksum == data.checksum
     for changed, message in (
         (text.replace("forces:", "REF_forces:"), "task.forces can name one of ref_forces"),

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from gnngrid.tasks.data import DataError
 from gnngrid.tasks.own import files, read_molecules, read_nodes, read_triples
-from gnngrid.tasks.own.cells import Spelling, date_ranks, finite_numbers, numbers_in
+from gnngrid.tasks.own.cells import Spelling, finite_numbers, numbers_in
+from gnngrid.tasks.own.dates import date_ranks
 from gnngrid.tasks.own.table import Table
 from gnngrid.tasks.own.targets import Labelling, read_labels
 from samples import assay_rows, fact_rows, lines_of, shop_rows
@@ -111,6 +112,16 @@ def test_triples_need_no_header(separator):
     assert read_triples("without.txt").checksum == read_triples("with.csv").checksum
 
 
+def test_a_header_of_triples_is_never_a_triple():
+    _, *rows = fact_rows()
+    write("with.csv", lines_of(fact_rows()))
+    write("ids.csv", lines_of([["head_id", "tail_id", "relation"], *([h, t, r] for h, r, t in rows)]))
+    assert read_triples("ids.csv").checksum == read_triples("with.csv").checksum
+    write("other.csv", lines_of([["drug", "effect", "disease"], *rows]))
+    with pytest.raises(DataError, match="row 1: drug, effect, disease looks like a header"):
+        read_triples("other.csv")
+
+
 def column(*cells, separator=","):
     return Table("t.csv", ["x"], pd.DataFrame({0: cells}, range(2, len(cells) + 2), dtype=object), separator)
 
@@ -127,7 +138,8 @@ def numbers(*cells, decimal=None, separator=","):
         (["1.234,5", "2.000"], {}, [1234.5, 2000]),
         (["1,234.5", "2,000", "0.5"], {}, [1234.5, 2000, 0.5]),
         (["1 234,5", "−3"], {}, [1234.5, -3]),
-        (["1,234"], {"separator": ";"}, [1.234]),
+        (["1.234", "2"], {}, [1.234, 2]),
+        (["1.234", "0.5"], {"separator": ";"}, [1.234, 0.5]),
         (["1,234"], {"decimal": "point"}, [1234]),
         (["1.234"], {"decimal": "comma"}, [1234]),
         (["NA", " 2 ", "-", "#N/A"], {}, [np.nan, 2, np.nan, np.nan]),
@@ -148,7 +160,7 @@ def test_any_number_is_read_back_with_either_mark(values):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["7", "1,234"], "row 3, column x: the comma in '1,234' may mark"),
+        (["7", "1,234"], "row 3, column x: the mark in '1,234' may stand"),
         (["1,5", "2.5"], "row 3, column x: '2.5' has a decimal point"),
         (["1", "-inf"], "row 3, column x: '-inf' is infinite"),
         (["1", "2", "12 mg"], "row 4, column x: '12 mg' is no number"),
@@ -157,6 +169,31 @@ def test_any_number_is_read_back_with_either_mark(values):
 def test_unclear_numbers_are_refused(cells, message):
     with pytest.raises(DataError, match=message):
         numbers(*cells)
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "expected"),
+    [
+        ("1,200", "0,5", 1.2),
+        ("1.200", "0.5", 1.2),
+        ("1.200", "0,5", None),
+        ("1,200", "0.5", None),
+        ("1,200", "7", None),
+        ("1.200", "7", None),
+    ],
+)
+def test_the_other_columns_may_tell_the_decimal_mark(own, other, expected):
+    table = Table("t.csv", ["x", "y"], pd.DataFrame([["950", other], [own, other]], dtype=object), ";")
+    if expected is None:
+        with pytest.raises(DataError, match=r"set task\.decimal"):
+            numbers_in(table, 0, Spelling())
+    else:
+        assert numbers_in(table, 0, Spelling()).values.tolist() == [950, expected]
+
+
+def test_a_workbooks_numbers_have_no_thousands():
+    with pytest.raises(DataError, match=r"'1\.234' has a decimal point"):
+        numbers("1.234", "2,5", separator="")
 
 
 def label(*cells, missing=None, **settings):
@@ -172,6 +209,9 @@ def test_labels():
     assert label("1", ">100", "10", censored="drop", log=True) == ((), [0, None, 1])
     assert label("1", "> 100", "<10", censored="bound", log=True) == ((), [0, 2, 1])
     assert label("1.5", "n.d.", "2", missing=["N.D."]) == ((), [1.5, None, 2])
+    assert label("1.5", "-999.00", "2", missing=["-999"]) == ((), [1.5, None, 2])
+    assert label("18-25", "26-35")[0] == ("18-25", "26-35")
+    assert label("<50K", ">50K", kind="classes")[0] == ("<50K", ">50K")
     assert label("EU", "NA", missing=[]) == (("EU", "NA"), [0, 1])
 
 
@@ -180,6 +220,12 @@ def test_labels():
     [
         ([">10000", ">10000", "3"], {}, "row 2, column x: '>10000' is a bound.*task.censored"),
         (["1.5", "2", "n.d."], {}, "row 4.*task.missing"),
+        ([">10 uM"] * 3 + ["1.5"], {}, "row 2.*'>10 uM' is no number"),
+        (["NT"] * 3 + ["1.5", ">100"], {}, "row 6.*is a bound"),
+        (["NT"] * 20 + [f"{each}.5" for each in range(10)], {}, "row 2.*task.missing"),
+        (["12%", "30%"], {}, "row 2.*Leave units out"),
+        (["1.2 ± 0.1", "3 ± 1"], {}, "row 2.*is no number"),
+        ([">10,000", "5"], {"censored": "bound"}, "row 2.*task.decimal"),
         (["1", "0"], {"log": True}, "row 3.*no logarithm"),
         (["EU", "NA"], {}, "row 3.*may be a class or no label"),
     ],
@@ -195,6 +241,11 @@ def test_dates():
         ["01/03/2024", "31/12/2023"],
         ["1-Mar-24", "31-Dec-23"],
         ["2024", "2023"],
+        ["01.2024", "12.2023"],
+        ["01032024", "31122023"],
+        ["20240301", "20231231"],
+        ["1/23/2024 3:00 PM", "1/23/2024 11:00 AM"],
+        ["10.5", "9"],
     ):
         assert date_ranks(column(*cells), 0).tolist() == [2, 1]
     with pytest.raises(DataError, match="day or month may come first"):
@@ -211,6 +262,8 @@ def test_dates():
         ("smiles,y\nC,1\nCC,1,5\n", "row 3, has more cells than the header"),
         ("smiles,y,Y\nC,1,1\n".replace("y,", "Y,"), "2 columns named y"),
         ('smiles,y\n"C,1\n', "a quote is never closed"),
+        ('smiles,y,note\nC,1,"\nCC,2,x\nCCC,3,"\nN,4,\n', "row 2, column note: a quote runs on"),
+        ("smiles,y,a,b\nC,1,train,test\nCC,2,test,train\n", "several splits"),
     ],
 )
 def test_bad_tables(content, message):
