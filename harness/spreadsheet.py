@@ -25,11 +25,12 @@ def csv_text(lines: Iterable[Iterable[Any]]) -> str:
 
 
 def columns_text(columns: Mapping[str, Any]) -> str:
-    """Of arrays or a data frame. Numbers get the digits of their precision, and NaN an empty cell."""
+    """Of arrays or a data frame. NaN is an empty cell."""
     names, cells = [], []
     for name, values in columns.items():
         names.append(name)
-        form = ".8g" if "pred_p" in name or name.endswith("_std") else ".12g"
+        # Total energies differ only in their late digits.
+        form = ".12g" if name == "energy_pred" else ".8g"
         listed = values if isinstance(values, list) else values.tolist()
         cells.append(
             [

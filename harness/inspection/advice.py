@@ -65,8 +65,6 @@ def _for_nodes(facts: dict[str, Any]) -> dict[str, str]:
             "gat": f"{why}, and it learns which edges count",
             "sage": "it keeps a node's own state apart",
         }
-    return (
-        {"sage": "for nodes that come later; task.inductive=true scores that case"} | advice
-        if "features" in facts
-        else advice
-    )
+    if "features" in facts:
+        advice.setdefault("sage", "for nodes that come later; task.inductive=true scores that case")
+    return advice

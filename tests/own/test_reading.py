@@ -52,6 +52,20 @@ def test_features_and_fingerprints_are_ogbs_and_rdkits(real_data):
             np.testing.assert_equal(own.numpy(), generator.GetFingerprintAsNumPy(molecule))
 
 
+def test_esol_with_ogbs_split_trains_as_molesol_does(real_data):
+    table, molesol = (
+        pd.read_csv(real_data / "moleculenet/esol/delaney-processed.csv"),
+        make_cell("task=molesol"),
+    )
+    for part, rows in molesol.data.splits[0].items():
+        table.loc[rows.numpy(), "split"] = part
+    table.rename(columns={"measured log solubility in mols per litre": "y"}).to_csv("esol.csv")
+    settings = "model.hidden=16", "model.layers=2", "train.epochs=3", "wandb.mode=disabled"
+    (own,) = run("task=molecules", "task.path=esol.csv", "task.target=y", *settings)
+    (built_in,) = run("task=molesol", *settings)
+    assert (own.sizes, own.test["rmse"]) == (built_in.sizes, pytest.approx(built_in.test["rmse"], rel=1e-3))
+
+
 def test_bad_smiles_shift_no_label():
     header, *rows = assay_rows()
     write(
