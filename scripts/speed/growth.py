@@ -9,7 +9,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from unittest.mock import patch
 
-from turns import gnngrid_turn, resident
+from turns import CONFIGS, gnngrid_turn, resident
 
 from gnngrid.harness import run
 from gnngrid.harness.tracking import Tracker
@@ -51,7 +51,7 @@ def by_runs() -> None:
         redirect_stdout(StringIO()),
         redirect_stderr(StringIO()),
     ):
-        run(*grid, f"results='{store}'")
+        run(*grid, f"results='{store}'", config_dir=CONFIGS)
     print(
         "Resident MB after run", ", ".join(f"{k}: {megabytes[k - 1]:,.0f}" for k in (20, 60, 110, 160, 200))
     )

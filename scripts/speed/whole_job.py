@@ -29,6 +29,7 @@ def _gnngrid() -> float:
         f"device={DEVICE}",
         "fast_gpu=true",
         "wandb.mode=offline",
+        f"--config-dir={Path(__file__).with_name('conf')}",
     ]
     with tempfile.TemporaryDirectory() as folder:
         # As in the first command after installing, when the loops are still to be compiled.

@@ -1,0 +1,4 @@
+# @package _global_
+# The benchmark keeps the classic model, in place of the tuned default.
+defaults:
+  - /recipe/citation_attention
