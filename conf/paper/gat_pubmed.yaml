@@ -17,7 +17,7 @@ published:
     - The two terms of a score have no bias.
     - Glorot's bounds are those of all heads together.
     - The number of published runs is unconfirmed.
-    - The rate of 0.01 is unconfirmed.
+    - It stops by Cora's rule. The authors attribute this set's gap to another rule, which is unconfirmed.
 
 variant:
   heads: 8

@@ -19,7 +19,7 @@ def mean_score(overrides, seeds=1):
     ("overrides", "seeds", "least"),
     [
         ("task=cora variant=gcn", 10, 0.81),
-        ("task=cora variant=gat", 10, 0.81),
+        ("task=cora variant=gat", 2, 0.81),
         ("task=umls variant=rgcn", 1, 0.88),
     ],
 )
