@@ -11,7 +11,7 @@ published:
   rounding: 0.0005
   source: Vashishth et al. 2020, Table 4
   seeds: 1
-  minutes: 1
+  minutes: 5000
   departures:
     - The embeddings are 150 wide, not 100.
     - Each direction takes a mean, not a symmetric norm, and the three terms are not divided by three.

@@ -12,7 +12,7 @@ published:
   rounding: 0.0005
   source: Veličković et al. 2018, Table 2
   seeds: 20
-  minutes: 1
+  minutes: 3
   departures:
     - Citeseer's own self-loops are left out.
     - The two terms of a score have no bias.

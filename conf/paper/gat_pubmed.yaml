@@ -12,7 +12,7 @@ published:
   rounding: 0.0005
   source: Veličković et al. 2018, Table 2
   seeds: 20
-  minutes: 1
+  minutes: 3
   departures:
     - The two terms of a score have no bias.
     - Glorot's bounds are those of all heads together.

@@ -12,7 +12,7 @@ published:
   rounding: 0.00005
   source: Luo et al. 2024
   seeds: 10
-  minutes: 1
+  minutes: 4
 
 model:
   hidden: 512

@@ -12,7 +12,7 @@ published:
   rounding: 0.00005
   source: OGB's leaderboard, Hu et al. 2020
   seeds: 10
-  minutes: 1
+  minutes: 1300
   departures:
     - A last training graph that would be alone joins the batch before it, and is not skipped.
     - The layers' linear maps start from Glorot's bounds and a zero bias.

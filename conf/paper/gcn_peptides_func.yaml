@@ -12,7 +12,7 @@ published:
   rounding: 0.00005
   source: Tönshoff et al. 2023
   seeds: 4
-  minutes: 1
+  minutes: 1200
   departures:
     - The random-walk encoding is added to the atoms' embedding, not normalised and joined to it.
 

@@ -11,7 +11,7 @@ published:
   rounding: 0.0005
   source: Schlichtkrull et al. 2018
   seeds: 1
-  minutes: 1
+  minutes: 240
   departures:
     - It follows the authors' code, not the paper's text, with the 6,000 steps of DGL's example.
     - A step has a tenth of the triples, 27,212 for 30,000, drawn uniformly and not by neighbourhood.

@@ -11,7 +11,7 @@ published:
   rounding: 0.0005
   source: SchNetPack 1.0.1's benchmarks
   seeds: 1
-  minutes: 1
+  minutes: 10000
   departures:
     - It trains on 80% of the molecules and validates on 10%, not on 100,000 and 10,000.
     - The loss is the absolute error, and the head's activation SiLU.

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from rdkit import Chem, RDConfig
+from rdkit import Chem, RDConfig, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from store_scale import seconds
 
@@ -86,6 +86,7 @@ def measure(edges: int, molecules: int) -> dict[str, float]:
 
 
 def report() -> None:
+    rdBase.DisableLog("rdApp.error")
     columns = []
     for edges, molecules in ((10**5, 10**4), (10**6, 10**5)):
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
