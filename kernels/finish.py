@@ -13,6 +13,8 @@ from .cpu.launch import PIECES, is_compiled_for, random_key
 from .first_order import Operation
 
 LEVELS = 2**32
+# Up to this many elements, torch's own norms win by having no Python in their backward pass.
+SMALL = 2**17
 
 
 def _dropout_settings(rate: float) -> tuple[int, int, np.float32]:
@@ -74,7 +76,8 @@ class _Norm(Operation):
     def fits(self, *inputs: Any) -> bool:
         x, weight, bias, residual = inputs
         has_parameters = all(each is not None and each.shape == x.shape[1:] for each in (weight, bias))
-        return x.dim() == 2 and has_parameters and (residual is None or residual.shape == x.shape)
+        is_large_matrix = x.dim() == 2 and x.numel() > SMALL
+        return is_large_matrix and has_parameters and (residual is None or residual.shape == x.shape)
 
     def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         raise NotImplementedError

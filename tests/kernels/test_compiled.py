@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from functools import partial
+from importlib import import_module
 from itertools import combinations
 
 import pytest
@@ -17,6 +18,11 @@ from gnngrid.kernels import Ends, Lookup, Structure
 SOURCES, DESTINATIONS, EDGES = 90, 70, 400
 # Around the sizes of a register and of a block of them.
 SHAPES = [(1, 1), (1, 7), (3, 8), (2, 9), (1, 16), (4, 17), (1, 32), (2, 43), (1, 75)]
+
+
+@pytest.fixture(autouse=True)
+def loops_for_small_norms_too(monkeypatch):
+    monkeypatch.setattr(import_module("gnngrid.kernels.finish"), "SMALL", 0)
 
 
 def new_graph(edges=EDGES):
@@ -218,12 +224,13 @@ def test_a_forked_worker_can_use_the_kernels():
 
 def test_a_loop_gives_the_same_bits_newly_compiled_and_from_disk(tmp_path):
     code = """
-import torch
+import sys, torch
 from gnngrid.kernels import LayerNormFinish
 torch.manual_seed(0)
-inputs = [torch.randn(shape, requires_grad=True) for shape in ((50, 32), 32, 32, (50, 32))]
+inputs = [torch.randn(shape, requires_grad=True) for shape in ((5000, 32), 32, 32, (5000, 32))]
 out = LayerNormFinish(1e-5, True, 0.3)(*inputs)
-print([each.tolist() for each in (out, *torch.autograd.grad(out, inputs, torch.randn_like(out)))])
+for each in (out, *torch.autograd.grad(out, inputs, torch.randn_like(out))):
+    sys.stdout.buffer.write(each.detach().numpy().tobytes())
 """
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (subprocess.check_output([sys.executable, "-c", code], env=environment) for _ in range(2))
