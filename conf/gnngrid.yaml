@@ -46,7 +46,7 @@ train:
   patience: null  # stop after this many epochs without a better validation score; null never stops early
   loss_window: null  # stop once the validation loss, with Adam's L2 term, exceeds its mean over so many epochs
   watch: score  # score_and_loss: either one's record renews the patience, and the best epoch sets both
-  select: best  # test the weights of the best validation epoch, or the last
+  select: best  # test the weights of the best validation epoch, of the one with the least_loss, or the last
   ties: earliest  # or loss: of epochs with the best score, the one with the least validation loss
   eval_every: 1
   optimizer: adam  # adam or adamw

@@ -136,7 +136,7 @@ def _build(cell: Cell) -> None:
         decayed_parameters(model, settings)
         if settings.needs_loss and not isinstance(cell.task, Supervised):
             raise ValueError(
-                "train.loss_window and train.watch need a validation loss, which this kind of task lacks"
+                "this kind of task has no validation loss for train.loss_window, watch or select to use"
             )
     except Exception as error:
         # These are recorded for the cell, and stop no others.

@@ -18,7 +18,7 @@ class Training:
     patience: Count | None = None
     loss_window: Count | None = None
     watch: Literal["score", "score_and_loss"] = "score"
-    select: Literal["best", "last"] = "best"
+    select: Literal["best", "least_loss", "last"] = "best"
     ties: Literal["earliest", "loss"] = "earliest"
     eval_every: Count = 1
     optimizer: Literal["adam", "adamw"] = "adam"
@@ -33,7 +33,7 @@ class Training:
 
     @property
     def needs_loss(self) -> bool:
-        return self.loss_window is not None or self.watch == "score_and_loss"
+        return self.loss_window is not None or self.watch == "score_and_loss" or self.select == "least_loss"
 
     def learning_rate(self, epoch: int, plateaus: int = 0) -> float:
         if epoch <= self.warmup:
@@ -60,9 +60,9 @@ class Validations:
     def add(self, settings: Training, epoch: int, merit: float, loss: float) -> bool:
         """Whether this epoch is now the best."""
         wins_a_tie = settings.ties == "loss" and merit == self.best_merit and loss < self.loss_at_best
-        signs = [merit > self.best_merit or wins_a_tie]
+        signs, has_least_loss = [merit > self.best_merit or wins_a_tie], loss <= self.least_loss
         if settings.watch == "score_and_loss":
-            signs = [merit >= self.best_merit, loss <= self.least_loss]
+            signs = [merit >= self.best_merit, has_least_loss]
         self.best_merit, self.least_loss = max(self.best_merit, merit), min(self.least_loss, loss)
         if any(signs):
             self.improved_at = epoch
@@ -70,7 +70,7 @@ class Validations:
             self.plateaus, self.cut_at = self.plateaus + 1, epoch
         if all(signs):
             self.loss_at_best = loss
-        return all(signs)
+        return has_least_loss if settings.select == "least_loss" else all(signs)
 
     def is_stalled(self, settings: Training, epoch: int) -> bool:
         return settings.patience is not None and epoch - self.improved_at >= settings.patience

@@ -99,7 +99,7 @@ def fit(
         report(row | {f"valid/{key}": score for key, score in last.scores.items()})
         if validations.add(settings, epoch, sign * last.scores[name], last.scores.get("loss", 0.0)):
             best = last
-            if settings.select == "best":
+            if settings.select != "last":
                 weights = {key: value.clone() for key, value in model.state_dict().items()}
         if validations.is_stalled(settings, epoch):
             break

@@ -18,6 +18,7 @@ published:
     - The two terms of a score have no bias.
     - Glorot's bounds are those of all heads together.
     - The number of published runs is unconfirmed.
+    - It stops as the released code does. The first author describes watching the accuracy alone for this set.
 
 variant:
   heads: 8

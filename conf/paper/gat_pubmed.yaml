@@ -17,7 +17,7 @@ published:
     - The two terms of a score have no bias.
     - Glorot's bounds are those of all heads together.
     - The number of published runs is unconfirmed.
-    - It stops by Cora's rule. The authors attribute this set's gap to another rule, which is unconfirmed.
+    - The tested epoch is chosen by the loss alone, as the first author describes for this set; the released code is Cora's.
 
 variant:
   heads: 8
@@ -43,5 +43,6 @@ train:
   epochs: 100000
   patience: 100
   watch: score_and_loss
+  select: least_loss
   lr: 0.01
   weight_decay: 0.001

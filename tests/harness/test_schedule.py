@@ -69,3 +69,10 @@ def test_decay_of_some_parameters_is_a_penalty_on_those():
 def test_rules_that_cannot_apply_are_refused(words, message):
     with pytest.raises(UsageError, match=message):
         run(*words.split())
+
+
+def test_the_epoch_of_the_least_loss_can_be_the_tested_one():
+    (record,) = run("train.select=least_loss", "train.epochs=40", "train.lr=0.05", "wandb.mode=disabled")
+    curves = record.curves("results")
+    by_loss = min(curves, key=lambda row: row["valid/loss"])["epoch"]
+    assert record.selected_epoch == by_loss != max(curves, key=lambda row: row["valid/accuracy"])["epoch"]
