@@ -3,15 +3,15 @@
 from .board import Row, dataframe, leaderboard, log_to_wandb, render
 from .checking import Finding, check
 from .errors import UsageError
-from .grid import run
 from .inspection import Inspection, inspect_runs, inspect_task
 from .listing import Entry, catalogue
-from .predicting import predict
-from .preview import Preview, dry_run
-from .published import Published
-from .reproducing import Reproduction, presets, reproduce
-from .store import Record
-from .tuning import Tuned, tune
+from .prediction.command import predict
+from .reproduction.command import Reproduction, presets, reproduce
+from .reproduction.published import Published
+from .running.dry_run import Preview, dry_run
+from .running.grid import run
+from .storage.store import Record
+from .tuning.command import Tuned, tune
 
 __all__ = [
     "Entry",

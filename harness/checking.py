@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from .causes import explained
+from .config.request import Request
 from .errors import UsageError
-from .request import Request
-from .user_code import explained
 
 if TYPE_CHECKING:
-    from .cell import Cell
+    from .running.cell import Cell
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding
     configs = Request(overrides, config_dir=config_dir).cells
 
     # These import torch, which a mistyped command should not wait for.
-    from .cell import Cell, forget_data
-    from .planning import build_errors
+    from .running.cell import Cell, forget_data
+    from .running.preflight import build_errors
 
     findings = []
     try:

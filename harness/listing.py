@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import conf
+from .identity.user_code import user_folder
 from .terminal import aligned
-from .user_code import user_folder
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,7 @@ from .ranges import concatenated_ranges, starts_of
 from .relations import relation_sum, typed_edges
 from .relu_sum import relu_sum
 from .sampling import sample_neighbours
-from .segments import (
-    divide_by_degree,
-    gather_dst,
-    gather_src,
-    mean_weights,
-    neighbour_max,
-    segment_sum,
-)
+from .segments import divide_by_degree, gather_dst, gather_src, mean_weights, neighbour_max, segment_sum
 from .softmax_sum import softmax_sum
 from .softplus import shifted_softplus
 from .sparse_rows import SparseRows

@@ -6,15 +6,12 @@ from .link import LinkPrediction
 from .metrics import Metric
 from .node import NodeClassification
 from .recommend import Recommendation
-from .task import Model, Task
 
 __all__ = [
     "EnergyPrediction",
     "GraphPrediction",
     "LinkPrediction",
     "Metric",
-    "Model",
     "NodeClassification",
     "Recommendation",
-    "Task",
 ]

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import replace
 from functools import cache
 
-from ..variants import Stack, Variant
+from ..variants.stack.settings import Stack, Variant
 from .task import Model, Task
 
 WIDEST = 2**14

@@ -6,7 +6,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ..variants.inputs import Column
+from ..variants.stack.inputs import Column
 
 MOST_CATEGORIES = 256
 

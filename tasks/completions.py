@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ..variants import Schema
+from ..variants.stack.inputs import Schema
 from .own.table import folded
 from .ranks import KnownAnswers, filtered_ranks, queries_at_once
 

@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..variants import Encoded, Encoder
 from ..variants.parts import Dropout, glorot
+from ..variants.stack.encoder import Encoded, Encoder
 
 DecoderName: TypeAlias = Literal["distmult", "complex"]
 

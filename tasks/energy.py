@@ -11,10 +11,12 @@ from annotated_types import Ge
 from torch import Tensor, nn
 
 from ..kernels import SparseRows, Structure, concatenated_ranges, starts_of, weighted_sum
-from ..variants import Batch, Encoder, Hop, NotApplicableError, Schema
 from ..variants.geometry import cosine_cutoff, edge_vectors, gaussians
 from ..variants.parts import Count, Positive
-from ..variants.readout import membership_of
+from ..variants.stack.encoder import Encoder
+from ..variants.stack.inputs import Batch, Hop, Schema
+from ..variants.stack.readout import membership_of
+from ..variants.stack.settings import NotApplicableError
 from .data import Part, StructureDataset
 from .metrics import Metric
 from .packed_graphs import EVALUATION_BATCH, in_batches

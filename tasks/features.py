@@ -3,8 +3,8 @@ import torch
 from torch import Tensor
 
 from ..kernels import SparseRows, Structure
-from ..variants import Schema
 from ..variants.parts import Features
+from ..variants.stack.inputs import Schema
 
 # Below this share of non-zeros, dropout and the first product are faster on sparse rows.
 SPARSE_DENSITY = 0.25

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..variants import Batch, Variant
 from ..variants.parts import Count
-from ..variants.stack import declarations
+from ..variants.stack.inputs import Batch
+from ..variants.stack.settings import Variant, declarations
 from .data import GraphDataset, Part
 from .data.chemistry import GRAPH_FIELDS, fingerprints, vocabularies
 from .data.from_dgl import graph_dataset

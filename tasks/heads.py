@@ -5,9 +5,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from ..variants import Encoder
-from ..variants.encoder import ACTIVATIONS
 from ..variants.parts import Dropout
+from ..variants.stack.encoder import ACTIVATIONS, Encoder
 
 
 def standard_head(encoder: Encoder, outputs: int) -> nn.Module:

@@ -11,8 +11,9 @@ from annotated_types import Ge, Gt, Le
 from torch import Tensor, nn
 
 from ..kernels import Structure, edge_dot
-from ..variants import Batch, Encoder, Schema
 from ..variants.parts import Count, Rate
+from ..variants.stack.encoder import Encoder
+from ..variants.stack.inputs import Batch, Schema
 from .data import Part, TripleDataset
 from .data.from_dgl import triple_dataset
 from .decoders import DECODERS, DecoderName

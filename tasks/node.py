@@ -11,8 +11,10 @@ from annotated_types import Len
 from torch import Tensor
 
 from ..kernels import Structure, constant, is_on_host
-from ..variants import Batch, Encoder, Hop, NotApplicableError
 from ..variants.parts import Count, Features
+from ..variants.stack.encoder import Encoder
+from ..variants.stack.inputs import Batch, Hop
+from ..variants.stack.settings import NotApplicableError
 from .columns import fit_columns, model_inputs
 from .data import NodeDataset, Part
 from .data.datasets import PARTS

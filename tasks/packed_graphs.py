@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from ..kernels import SparseRows, Structure, concatenated_ranges, starts_of
-from ..variants import Batch, Hop
-from ..variants.readout import membership_of
+from ..variants.stack.inputs import Batch, Hop
+from ..variants.stack.readout import membership_of
 from .data import GraphDataset
 from .supervised import edge_inputs
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from ..kernels import Ends, starts_of
-from ..variants import Batch, Hop
-from ..variants.graphs import Loopless
+from ..variants.passing.graphs import Loopless
+from ..variants.stack.inputs import Batch, Hop
 from .packed_graphs import PackedGraphs, in_batches
 from .replay import Step
 from .supervised import edge_inputs

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..variants import Schema
+from ..variants.stack.inputs import Schema
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from annotated_types import Ge
 from torch import Tensor, nn
 
 from ..kernels import walk_step
-from ..variants import Batch, Encoder, Schema
 from ..variants.parts import Count, Positive
+from ..variants.stack.encoder import Encoder
+from ..variants.stack.inputs import Batch, Schema
 from .data import ItemDataset, Part
 from .data.from_dgl import item_dataset
 from .decoders import Cosine

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from ..variants import Batch
+from ..variants.stack.inputs import Batch
 
 Results: TypeAlias = dict[str, Tensor]
 aten: Any = torch.ops.aten

@@ -12,8 +12,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..kernels import Structure
-from ..variants import Batch, Encoded, Hop
 from ..variants.parts import Features
+from ..variants.stack.encoder import Encoded
+from ..variants.stack.inputs import Batch, Hop
 from .data import Part, TripleDataset
 from .data.datasets import PARTS
 from .encodings import positional_encodings

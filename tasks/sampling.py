@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from ..kernels import Ends, Lookup, Structure, constant, sample_neighbours, typed_edges
-from ..variants import Batch, Encoder, Hop
-from ..variants.degrees import parent_degrees
-from ..variants.graphs import Block
+from ..variants.passing.degrees import parent_degrees
+from ..variants.passing.graphs import Block
+from ..variants.stack.encoder import Encoder
+from ..variants.stack.inputs import Batch, Hop
 
 # Edges in one piece of inference.
 PIECE_EDGES = 2**19

@@ -10,7 +10,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..kernels import SparseRows
-from ..variants import Encoder, Schema
+from ..variants.stack.encoder import Encoder
+from ..variants.stack.inputs import Schema
 from .data.datasets import Labelled
 from .heads import standard_head
 from .metrics import Metric, named_metric

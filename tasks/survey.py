@@ -12,7 +12,7 @@ from torch import Tensor
 from ..kernels import starts_of
 from .data import Dataset, GraphDataset, ItemDataset, NodeDataset, StructureDataset, TripleDataset
 from .data.datasets import Labelled, Split
-from .own.files import some
+from .data.errors import some
 from .predictions import class_names
 
 Facts = dict[str, Any]

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..variants import Batch, Encoder, Schema, Stack, Variant
+from ..variants.stack.encoder import Encoder
+from ..variants.stack.inputs import Batch, Schema
+from ..variants.stack.settings import Stack, Variant
 from .data import DataError, Dataset, Part
 from .metrics import Metric
 from .predictions import Predicted, named_columns
@@ -23,6 +25,8 @@ class Task(ABC):
 
     schema: Schema
     metric: Metric
+    revision: ClassVar[int] = 1
+    """A built-in task raises it when its maths changes, which supersedes its stored runs."""
 
     def __init__(self, data: Dataset, split: int, device: torch.device) -> None:
         self.parts = data.splits[split]

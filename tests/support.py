@@ -8,9 +8,9 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gnngrid.harness.cell import Cell
-from gnngrid.harness.request import Request
-from gnngrid.harness.training import Training, fit
+from gnngrid.harness.config.request import Request
+from gnngrid.harness.running.cell import Cell
+from gnngrid.harness.training.loop import Training, fit
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [str(Path(sys.executable).with_name("gnngrid"))]

@@ -1,12 +1,16 @@
+import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
-from support import ROOT
+from gnngrid import variants
+from support import ROOT, VARIANTS
 
 
 def test_an_installed_wheel_runs_a_grid_away_from_the_checkout():
@@ -16,9 +20,9 @@ def test_an_installed_wheel_runs_a_grid_away_from_the_checkout():
         [*pip, "install", "./checkout", "--no-deps", "--no-build-isolation", "--target", "site"], check=True
     )
     assert {path.name.split("-")[0] for path in Path("site").iterdir()} == {"gnngrid", "bin"}
-    assert {path.relative_to(ROOT) for path in ROOT.glob("conf/**/*.yaml")} == {
-        path.relative_to("site/gnngrid") for path in Path("site/gnngrid").rglob("*.yaml")
-    }
+    sources = ["conf/**/*.yaml", *(f"{name}/**/*.py" for name in ("harness", "kernels", "tasks", "variants"))]
+    files = [path.relative_to(ROOT) for pattern in sources for path in ROOT.glob(pattern)]
+    assert [path for path in files if not ("site/gnngrid" / path).is_file()] == []
     code = """
 import sys
 from gnngrid.harness import leaderboard, run
@@ -43,15 +47,32 @@ def test_a_python_without_a_dgl_wheel_gets_the_versions_that_work(tmp_path):
     assert not Path(".venv").exists()
 
 
+def imported_by(path):
+    package = ".".join(["gnngrid", *path.relative_to(ROOT).parts[:-1]])
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
 @pytest.mark.parametrize(
-    ("folder", "above"),
+    ("folder", "forbidden"),
     [
-        ("kernels", ["variants", "tasks", "harness"]),
-        ("variants", ["tasks", "harness"]),
-        ("tasks", ["harness"]),
+        ("kernels", r"gnngrid\.(?!kernels)|dgl|hydra|omegaconf|wandb"),
+        ("variants", r"gnngrid\.(?!kernels|variants)|hydra|omegaconf|wandb"),
+        ("tasks", r"gnngrid\.(?!kernels|variants|tasks)|hydra|omegaconf|wandb"),
     ],
 )
-def test_imports_run_one_way(folder, above):
-    forbidden = [f"{start}{name}" for name in above for start in ("from ..", "from ...", "from .. import ")]
-    for path in (ROOT / folder).rglob("*.py"):
-        assert not any(words in path.read_text() for words in [*forbidden, "import hydra", "omegaconf"]), path
+def test_imports_run_one_way(folder, forbidden):
+    imports = [(path.name, name) for path in (ROOT / folder).rglob("*.py") for name in imported_by(path)]
+    assert any(name.startswith(f"gnngrid.{folder}.") for _, name in imports)
+    assert [each for each in imports if re.match(forbidden, each[1])] == []
+
+
+def test_no_task_names_a_variant():
+    layers = {name for name in variants.__all__ if name.lower() in VARIANTS}
+    names = {name.rpartition(".")[2] for path in (ROOT / "tasks").rglob("*.py") for name in imported_by(path)}
+    assert len(layers) == len(VARIANTS)
+    assert not names & layers

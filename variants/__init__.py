@@ -1,15 +1,23 @@
-"""GNN variants as DGL modules, and the stack of layers around them."""
+"""GNN variants as DGL modules, and what a variant of your own is made of."""
 
 from ..kernels import triton_kernels
 from . import dgl_setup as dgl_setup
 from .chebnet import ChebNet
 from .compgcn import CompGCN
-from .degrees import attach_degrees, degree_norm, for_all_neighbours
 from .dimenet import DimeNet
-from .encoder import Encoded, Encoder
-from .extras import add_loss, collect_extras, log_diagnostic
+from .extras import add_loss, log_diagnostic
 from .fingerprint import Fingerprint
-from .functions import (
+from .gat import GAT
+from .gatedgcn import GatedGCN
+from .gatv2 import GATv2
+from .gcn import GCN
+from .ggnn import GGNN
+from .gin import GIN
+from .mlp import MLP
+from .mpnn import MPNN
+from .parts import Projection
+from .passing.degrees import attach_degrees, degree_norm, for_all_neighbours
+from .passing.functions import (
     AdditiveAttention,
     Attention,
     DotAttention,
@@ -18,23 +26,12 @@ from .functions import (
     ReluOfSum,
     SoftmaxSum,
 )
-from .gat import GAT
-from .gatedgcn import GatedGCN
-from .gatv2 import GATv2
-from .gcn import GCN
-from .ggnn import GGNN
-from .gin import GIN
-from .graphs import structure_of, with_self_loops
-from .inputs import Batch, Hop, Schema
-from .message_passing import Backend, MessagePassing, set_backend, split_input
-from .mlp import MLP
-from .mpnn import MPNN
-from .parts import Projection
+from .passing.graphs import structure_of, with_self_loops
+from .passing.message_passing import MessagePassing, set_backend, split_input
 from .pinsage import PinSAGE
 from .rgcn import RGCN
 from .sage import SAGE
 from .schnet import SchNet
-from .stack import NotApplicableError, Stack, Variant
 from .transformer import Transformer
 
 __all__ = [
@@ -48,34 +45,24 @@ __all__ = [
     "SAGE",
     "AdditiveAttention",
     "Attention",
-    "Backend",
-    "Batch",
     "ChebNet",
     "CompGCN",
     "DimeNet",
     "DotAttention",
     "DynamicAttention",
-    "Encoded",
-    "Encoder",
     "Fingerprint",
     "GATv2",
     "GatedGCN",
-    "Hop",
     "MessagePassing",
-    "NotApplicableError",
     "PinSAGE",
     "Projection",
     "RelationLinear",
     "ReluOfSum",
     "SchNet",
-    "Schema",
     "SoftmaxSum",
-    "Stack",
     "Transformer",
-    "Variant",
     "add_loss",
     "attach_degrees",
-    "collect_extras",
     "degree_norm",
     "for_all_neighbours",
     "log_diagnostic",

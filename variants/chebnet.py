@@ -1,11 +1,11 @@
 import torch
 from torch import Tensor, nn
 
-from .degrees import degree_norm
 from .dgl_setup import fn
-from .graphs import Graph
-from .message_passing import MessagePassing, NodeInput, split_input, whole_graph
 from .parts import Count, Positive, Projection
+from .passing.degrees import degree_norm
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
 
 
 class ChebNet(MessagePassing):

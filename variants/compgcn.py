@@ -5,9 +5,9 @@ from torch import Tensor
 
 from ..kernels import Ends, Lookup, Structure
 from .dgl_setup import fn
-from .graphs import Graph, structure_of
-from .message_passing import MessagePassing, NodeInput, edge_types, split_input
 from .parts import Projection, check_choice, glorot
+from .passing.graphs import Graph, structure_of
+from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input
 
 Composition = Literal["subtract", "multiply", "correlate"]
 

@@ -12,11 +12,11 @@ from torch import Tensor
 
 from .dgl_setup import dgl
 from .extras import collect_extras
-from .fused import can_fuse
-from .inputs import Schema
-from .message_passing import MessagePassing, set_backend
 from .parts import weights_bytes
-from .stack import Variant, declarations, new_layer
+from .passing.fused import can_fuse
+from .passing.message_passing import MessagePassing, set_backend
+from .stack.inputs import Schema
+from .stack.settings import Variant, declarations, new_layer
 from .stock import Stock
 
 RICH = Schema(

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from ..kernels import Structure, gather_dst, gather_src
 from .dgl_setup import fn
 from .geometry import edge_vectors, envelope, line_graph, spherical_basis
-from .graphs import Graph
-from .message_passing import MessagePassing, NodeInput, split_input, whole_graph
 from .parts import Count, Positive, Projection
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
 
 
 class DimeNet(MessagePassing):

@@ -2,11 +2,17 @@ import torch
 from torch import Tensor, nn
 
 from ..kernels import edge_softmax, head_dot
-from .functions import AdditiveAttention, SoftmaxSum
-from .fused import Fields
-from .graphs import Graph, Looped, with_self_loops
-from .message_passing import MessagePassing, NodeInput, check_edge_feat, edges_with_fields, split_input
 from .parts import Count, Dropout, Features, Positive, Projection, Rate, glorot, head_shape
+from .passing.functions import AdditiveAttention, SoftmaxSum
+from .passing.fused import Fields
+from .passing.graphs import Graph, Looped, with_self_loops
+from .passing.message_passing import (
+    MessagePassing,
+    NodeInput,
+    check_edge_feat,
+    edges_with_fields,
+    split_input,
+)
 
 
 class GAT(MessagePassing):

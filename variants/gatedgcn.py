@@ -2,9 +2,9 @@ from torch import Tensor
 
 from ..kernels import gather_dst, gather_src, segment_sum
 from .dgl_setup import fn
-from .graphs import Graph, structure_of
-from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 from .parts import Projection, relu_of_layer_norm
+from .passing.graphs import Graph, structure_of
+from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
 EPSILON = 1e-6
 

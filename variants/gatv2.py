@@ -1,10 +1,10 @@
 import torch
 from torch import Tensor, nn
 
-from .functions import DynamicAttention, SoftmaxSum
-from .graphs import Graph, with_self_loops
-from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 from .parts import Count, Projection, Rate, head_shape
+from .passing.functions import DynamicAttention, SoftmaxSum
+from .passing.graphs import Graph, with_self_loops
+from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
 
 class GATv2(MessagePassing):

@@ -2,13 +2,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .degrees import Norm, degree_norm
 from .dgl_setup import fn
-from .functions import ReluOfSum
-from .graphs import Graph, Looped, with_self_loops
-from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 from .parts import Projection, check_choice
-from .shared import once_in_a_pass
+from .passing.degrees import Norm, degree_norm
+from .passing.functions import ReluOfSum
+from .passing.graphs import Graph, Looped, with_self_loops
+from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
+from .passing.shared import once_in_a_pass
 
 
 class GCN(MessagePassing):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..kernels import Ends, Structure, concatenated_ranges, gather_dst, gather_src, prepared, take_rows
-from .shared import once_in_a_pass
+from .passing.shared import once_in_a_pass
 
 
 def edge_vectors(structure: Structure, pos: Tensor) -> tuple[Tensor, Tensor]:

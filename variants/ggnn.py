@@ -1,11 +1,11 @@
 from torch import Tensor, nn
 
-from .degrees import for_all_neighbours
 from .dgl_setup import fn
-from .functions import RelationLinear
-from .graphs import Graph
-from .message_passing import MessagePassing, NodeInput, edge_types, split_input
 from .parts import Count, check_same_width
+from .passing.degrees import for_all_neighbours
+from .passing.functions import RelationLinear
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input
 
 
 class GGNN(MessagePassing):

@@ -1,12 +1,12 @@
 import torch
 from torch import Tensor, nn
 
-from .degrees import for_all_neighbours
 from .dgl_setup import fn
-from .functions import ReluOfSum
-from .graphs import Graph
-from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 from .parts import BatchNorm, Count, Finish, Projection
+from .passing.degrees import for_all_neighbours
+from .passing.functions import ReluOfSum
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
 
 class GIN(MessagePassing):

@@ -1,8 +1,8 @@
 from torch import Tensor
 
-from .graphs import Graph
-from .message_passing import MessagePassing, NodeInput, split_input
 from .parts import Projection
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, split_input
 
 
 class MLP(MessagePassing):

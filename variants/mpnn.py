@@ -1,11 +1,11 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .degrees import for_all_neighbours
 from .dgl_setup import fn
-from .graphs import Graph, structure_of
-from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 from .parts import Count, Projection, check_same_width
+from .passing.degrees import for_all_neighbours
+from .passing.graphs import Graph, structure_of
+from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
 
 class MPNN(MessagePassing):

@@ -3,9 +3,9 @@ from torch import Tensor
 
 from ..kernels import most_visited
 from .dgl_setup import fn
-from .graphs import Graph
-from .message_passing import MessagePassing, NodeInput, split_input, whole_graph
 from .parts import Count, Projection
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
 
 
 class PinSAGE(MessagePassing):

@@ -3,12 +3,12 @@ from typing import Literal
 from torch import Tensor
 
 from ..kernels import typed_edges
-from .degrees import for_all_neighbours
 from .dgl_setup import fn
-from .functions import RelationLinear
-from .graphs import Graph, structure_of
-from .message_passing import MessagePassing, NodeInput, edge_types, split_input
 from .parts import Count, Projection, check_choice
+from .passing.degrees import for_all_neighbours
+from .passing.functions import RelationLinear
+from .passing.graphs import Graph, structure_of
+from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input
 
 Norm = Literal["relation", "degree", "none"]
 

@@ -3,10 +3,10 @@ from typing import Any, Literal
 from torch import Tensor, nn
 
 from .dgl_setup import fn
-from .functions import ReluOfSum
-from .graphs import Graph
-from .message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 from .parts import Projection, check_choice
+from .passing.functions import ReluOfSum
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
 Aggregator = Literal["mean", "max", "lstm"]
 

@@ -3,9 +3,9 @@ from torch import Tensor
 from ..kernels import Lookup, shifted_softplus
 from .dgl_setup import fn
 from .geometry import pair_distances
-from .graphs import Graph
-from .message_passing import MessagePassing, NodeInput, split_input, whole_graph
 from .parts import Count, Positive, Projection
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
 
 
 class SchNet(MessagePassing):

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from ..kernels import Structure, prepared
 from .dgl_setup import dgl
-from .graphs import Graph, graph_sizes, with_self_loops
-from .message_passing import MessagePassing, whole_graph
+from .passing.graphs import Graph, graph_sizes, with_self_loops
+from .passing.message_passing import MessagePassing, whole_graph
 
 
 @prepared

@@ -3,10 +3,11 @@ from typing import Literal
 from torch import Tensor, nn
 
 from ..kernels import full_attention
-from .functions import DotAttention, SoftmaxSum
-from .fused import Fields
-from .graphs import Graph, graph_sizes
-from .message_passing import (
+from .parts import Count, Projection, Rate, check_choice, head_shape
+from .passing.functions import DotAttention, SoftmaxSum
+from .passing.fused import Fields
+from .passing.graphs import Graph, graph_sizes
+from .passing.message_passing import (
     MessagePassing,
     NodeInput,
     check_edge_feat,
@@ -14,7 +15,6 @@ from .message_passing import (
     split_input,
     whole_graph,
 )
-from .parts import Count, Projection, Rate, check_choice, head_shape
 
 Scope = Literal["neighbours", "full"]
 EdgeUse = Literal["bias", "gate"]

@@ -1,6 +1,7 @@
 """The leaderboard: rows from stored runs, their statistics, and the formats that they are shown in."""
 
-from .formats import FORMATS, dataframe, log_to_wandb, render
+from .export import dataframe, log_to_wandb
+from .formats import FORMATS, render
 from .rows import Row
 from .selection import leaderboard
 

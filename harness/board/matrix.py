@@ -1,10 +1,11 @@
 """Across tasks: the variant × task matrix, and mean ranks."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..overrides import SETTINGS, key_of
+from ..config.overrides import SETTINGS, key_of
 from .ranking import CONTEST_KEYS, ROUNDING
 from .rows import Row, grouped
 
@@ -77,7 +78,8 @@ def _typed_settings(row: Row) -> set[str]:
     prefixes = ("paper", *(f"{group}." for group in SETTINGS))
     data_keys = row.runs[0].config.get("task", {}).get("data", {})
     return {
-        each
+        # Hydra spells a swept value as Python does.
+        re.sub(r"=(True|False)$", lambda found: found[0].lower(), each)
         for each in row.runs[0].overrides
         if key_of(each).startswith(prefixes)
         and not key_of(each).startswith(CONTEST_KEYS)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable
 
-from ..overrides import key_of, settings_of
+from ..config.overrides import key_of, settings_of
 from .rows import Row, grouped, mean_score
 from .statistics import LEVEL, Sample, against_the_best
 

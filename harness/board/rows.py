@@ -12,10 +12,10 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from .. import store
-from ..overrides import NO_SETTINGS, as_override, key_of
-from ..published import Published
-from ..store import Record, Status
+from ..config.overrides import NO_SETTINGS, as_override, key_of
+from ..reproduction.published import Published
+from ..storage import store
+from ..storage.store import Record, Status
 from .statistics import Sample, deviation, split_means
 
 Item = TypeVar("Item")

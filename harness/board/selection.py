@@ -4,9 +4,9 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from .. import store
 from ..errors import UsageError, suggestion
-from ..pending import announced_runs
+from ..storage import store
+from ..storage.pending import announced_runs
 from .ranking import ranked
 from .rows import Row, grouped, new_row
 
@@ -47,7 +47,7 @@ def stored_rows(results: Path) -> list[Row]:
     announced, records = list(announced_runs(results)), store.load(results)
     current, rows = store.current(results, records), []
     trial_rows = {
-        record.row for record in records if record.seed == store.TRIAL_SEED and record.status != "ok"
+        record.row for record in records if record.seed in store.TRIAL_SEEDS and record.status != "ok"
     }
     for runs in grouped([*records, *announced], lambda record: record.row):
         if runs[0].row not in trial_rows:
@@ -63,7 +63,7 @@ def stored_rows(results: Path) -> list[Row]:
 def _experiment_rows(
     words: list[str | Path], results: str | Path | None, config_dir: str | Path | None
 ) -> list[Row]:
-    from ..request import Request
+    from ..config.request import Request
 
     request = Request(words, config_dir=config_dir)
     folder = request.results if results is None else Path(results).expanduser()
@@ -73,8 +73,8 @@ def _experiment_rows(
         )
 
     # These import torch: a run's identity takes its code and its data.
-    from ..cell import forget_data
-    from ..planning import new_records, plan
+    from ..running.cell import forget_data
+    from ..running.planning import new_records, plan
 
     try:
         planned = plan(request, request.cells, folder, on_cpu=True)

@@ -1,6 +1,7 @@
 """The leaderboard's tables as cells of plain text, which each format for people escapes in its own way."""
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -193,3 +194,7 @@ def _matrix_column(rows: list[Row | None]) -> tuple[str, list[Entry]]:
         return _score(row, _digits(top), marks, heat)
 
     return top.metric if top.higher_is_better else f"{top.metric}, lower is better", list(map(entry, rows))
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..store import Record
+from ..storage.store import Record
 
 LEVEL = 0.05
 FLOAT_NOISE = 1e-6

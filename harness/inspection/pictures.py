@@ -17,9 +17,9 @@ from ...tasks.data import Dataset, GraphDataset, StructureDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.predictions import class_names
 from ..board.plots import STYLE
-from ..cell import dataset_of, forget_data
 from ..errors import UsageError
-from ..restoring import Restored
+from ..prediction.restoring import Restored
+from ..running.cell import dataset_of, forget_data
 from . import probes
 from .layout import node_places
 

@@ -7,13 +7,15 @@ import numpy as np
 import torch
 
 from ...kernels import edge_softmax
-from ...tasks import EnergyPrediction, GraphPrediction, Model, NodeClassification, Task
+from ...tasks import EnergyPrediction, GraphPrediction, NodeClassification
 from ...tasks.data import Dataset, NodeDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.retrieval import Retrieval
-from ...variants import Batch, MessagePassing, SoftmaxSum
-from ...variants.fused import compute_messages
-from ...variants.message_passing import edges_with_fields
+from ...tasks.task import Model, Task
+from ...variants import MessagePassing, SoftmaxSum
+from ...variants.passing.fused import compute_messages
+from ...variants.passing.message_passing import edges_with_fields
+from ...variants.stack.inputs import Batch
 
 MOST_POINTS, FEW_GRAPHS = 2000, 6
 

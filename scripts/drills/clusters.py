@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common import contents, finish, start, unbroken
 
-from gnngrid.harness import store
+from gnngrid.harness.storage import store
 
 GRID = ("variant=gcn,gat", "task=communities,family_tree", "seed=0,1", "train.epochs=60")
 LONG_RUN = ("variant=gat", "train.epochs=8000", "train.patience=null", "wandb.mode=disabled")

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cache
 from pathlib import Path
 
-from gnngrid.harness import store
+from gnngrid.harness.storage import store
 
 
 def start(*words: str, log: str = "log") -> subprocess.Popen:

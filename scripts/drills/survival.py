@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import contents, finish, require_trained_once, start, unbroken
 
-from gnngrid.harness import store
+from gnngrid.harness.storage import store
 
 GRID = (
     "variant=gcn,gat,sage,gin",

@@ -12,7 +12,7 @@ from unittest.mock import patch
 from turns import CONFIGS, gnngrid_turn, resident
 
 from gnngrid.harness import run
-from gnngrid.harness.tracking import Tracker
+from gnngrid.harness.running.tracking import Tracker
 
 SIZES = {
     f"hubs-{name}": [

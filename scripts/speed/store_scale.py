@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from gnngrid.harness import store
+from gnngrid.harness.storage import store
 
 COMMAND = str(Path(sys.executable).with_name("gnngrid"))
 VARIANTS = "variant=mlp,gcn,sage,gat,gin,rgcn,chebnet,ggnn,gatv2,gatedgcn"

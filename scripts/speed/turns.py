@@ -19,10 +19,10 @@ import torch
 from common import DEVICE, ON_GPU
 
 from gnngrid.harness import run
-from gnngrid.harness.cell import Cell
-from gnngrid.harness.progress import Progress
-from gnngrid.harness.request import Request
-from gnngrid.harness.tracking import Tracker
+from gnngrid.harness.config.request import Request
+from gnngrid.harness.running.cell import Cell
+from gnngrid.harness.running.tracking import Tracker
+from gnngrid.harness.training.progress import Progress
 from gnngrid.tasks.retrieval import Retrieval
 
 CONFIGS = Path(__file__).with_name("conf")

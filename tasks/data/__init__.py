@@ -1,12 +1,13 @@
 """Data sets: one reader for each file format, and the generators."""
 
 from .datasets import Dataset, GraphDataset, ItemDataset, NodeDataset, Part, StructureDataset, TripleDataset
+from .errors import DataError
 from .generated import communities, counting, family_tree, long_range
 from .molecules import read_chembl, read_ogb_molecules, read_peptides
 from .node_files import read_gnn_benchmark, read_gnn_benchmark_links, read_heterophilous, read_ogb_nodes
 from .planetoid import read_planetoid
 from .rdf import read_rdf
-from .source import DataError, Source
+from .source import Source
 from .structures import read_qm9, read_xyz
 from .triples import read_triples
 from .tu import read_tu

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse
 import torch
 from torch import Tensor
 
-from .source import DataError
+from .errors import DataError
 
 
 def number_table(files: dict[str, bytes], name: str, dtype: Any = np.int64) -> Tensor:
@@ -38,3 +39,10 @@ def undirected(src: Any, dst: Any, nodes: int) -> Tensor:
     edges = np.empty((2, len(keys)), np.int64)
     np.divmod(keys, nodes, out=(edges[1], edges[0]))
     return torch.from_numpy(edges)
+
+
+def sparse_matrix(arrays: Any, name: str) -> Any:
+    """From the four arrays in which Shchur et al. (2018) keep one."""
+    parts = tuple(arrays[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
+    (matrix := scipy.sparse.csr_array(parts, tuple(arrays[f"{name}_shape"]))).check_format()
+    return matrix

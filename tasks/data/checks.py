@@ -10,12 +10,13 @@ from .datasets import (
     PARTS,
     Dataset,
     GraphDataset,
-    ItemDataset,
     Labelled,
     NodeDataset,
     StructureDataset,
     TripleDataset,
 )
+from .errors import some
+from .triples import fact_numbers
 
 
 def _rows(data: Dataset) -> int:
@@ -25,7 +26,7 @@ def _rows(data: Dataset) -> int:
 
 
 def _some(rows: Tensor) -> str:
-    return ", ".join(map(str, rows[:3].tolist())) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+    return some(rows.tolist(), 3)
 
 
 def _splits(data: Dataset) -> Iterator[str]:
@@ -72,14 +73,9 @@ def _labels(data: Dataset) -> Iterator[str]:
 def _leaked_edges(data: Dataset) -> Iterator[str]:
     if not isinstance(data, TripleDataset):
         return
-    heads, relations, tails = data.triples.T
-    forwards, backwards = (
-        (relations * len(data.entities) + a) * len(data.entities) + b
-        for a, b in ((heads, tails), (tails, heads))
-    )
-    is_undirected = isinstance(data, ItemDataset) or torch.isin(backwards, forwards).all()
+    _, numbers, is_undirected = fact_numbers(data)
+    facts = torch.from_numpy(numbers)
     either = ", one way or the other" if is_undirected else ""
-    _, facts = (forwards.minimum(backwards) if is_undirected else forwards).unique(return_inverse=True)
     for index, split in enumerate(data.splits):
         in_training = torch.bincount(facts[split["train"]], minlength=len(facts)) > 0
         for part in PARTS[1:]:

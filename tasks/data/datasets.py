@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from torch import Tensor
 
-from ...variants.inputs import Column, Schema
+from ...variants.stack.inputs import Column, Schema
 
 Part: TypeAlias = Literal["train", "valid", "test"]
 Split: TypeAlias = Mapping[Part, Tensor]

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from ...variants import structure_of
 from ...variants.dgl_setup import dgl
-from ...variants.graphs import DEGREES
+from ...variants.passing.graphs import DEGREES
 from .arrays import undirected
 from .datasets import GraphDataset, ItemDataset, NodeDataset, Split, TripleDataset
+from .errors import DataError
 from .node_files import related_items
-from .source import DataError
 from .splits import random_splits, split_of_masks
 
 MASKS = ("train_mask", "val_mask", "test_mask")

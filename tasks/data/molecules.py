@@ -16,8 +16,9 @@ from torch import Tensor
 from .arrays import number_table
 from .chemistry import CHIRALITIES, CHIRALITY, GRAPH_FIELDS, featurised, vocabularies
 from .datasets import PARTS, GraphDataset
+from .errors import DataError
 from .ogb_package import graph_evaluator
-from .source import DataError, Source
+from .source import Source
 from .splits import random_splits
 
 

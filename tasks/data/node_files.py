@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 import torch
 from torch import Tensor
 
-from .arrays import npz_arrays, number_table, undirected
+from .arrays import npz_arrays, number_table, sparse_matrix, undirected
 from .datasets import PARTS, ItemDataset, NodeDataset
 from .source import Source
 from .splits import random_splits, split_of_masks
@@ -41,16 +40,10 @@ def read_heterophilous(source: Source) -> NodeDataset:
 def read_gnn_benchmark(source: Source) -> NodeDataset:
     """The files of Shchur et al. (2018), which have no split."""
     arrays = npz_arrays(source.read())
-    adjacency, attributes = (
-        scipy.sparse.csr_array(
-            tuple(arrays[f"{name}_{part}"] for part in ("data", "indices", "indptr")), arrays[f"{name}_shape"]
-        )
-        for name in ("adj", "attr")
-    )
     return _node_dataset(
-        attributes.toarray(),
+        sparse_matrix(arrays, "attr").toarray(),
         arrays["labels"],
-        *adjacency.nonzero(),
+        *sparse_matrix(arrays, "adj").nonzero(),
         splits=random_splits(len(arrays["labels"]), held_out=0.2),
         split_name="random",
     )

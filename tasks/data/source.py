@@ -13,11 +13,9 @@ import pooch
 import requests
 from filelock import FileLock
 
+from .errors import DataError
+
 DOWNLOAD_CHUNK = 2**16
-
-
-class DataError(Exception):
-    """A data set's files are missing or are not the expected ones."""
 
 
 def cache_folder() -> Path:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from .datasets import PARTS, Split, TripleDataset
+from .datasets import PARTS, ItemDataset, Split, TripleDataset
 from .source import Source
 
 
@@ -39,4 +39,16 @@ def number_triples(names: np.ndarray, splits: list[Split], split_name: str) -> T
         relations=tuple(relations.tolist()),
         splits=splits,
         split_name=split_name,
+    )
+
+
+def fact_numbers(data: TripleDataset) -> tuple[np.ndarray, np.ndarray, bool]:
+    """A key for each triple; a number that it shares with its repeats; and whether its reverse is one too."""
+    (heads, relations, tails), size = data.triples.T.numpy(), len(data.entities)
+    forwards, backwards = ((relations * size + a) * size + b for a, b in ((heads, tails), (tails, heads)))
+    is_undirected = isinstance(data, ItemDataset) or bool(pd.Index(backwards).isin(forwards).all())
+    return (
+        forwards,
+        pd.factorize(np.minimum(forwards, backwards) if is_undirected else forwards)[0],
+        is_undirected,
     )

@@ -1,14 +1,18 @@
 """Finding and opening a user's files."""
 
 import gzip
+import os
+import re
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
 
 from ..data import DataError
 
+DGL_SUFFIXES = (".bin", ".dgl")
+ARRAY_SUFFIXES = (".npz", *DGL_SUFFIXES)
 MOST_BYTES = 2**31
 # Of a matrix of features.
 MOST_NUMBERS = 2**30
@@ -24,6 +28,19 @@ def existing(path: str | Path | None) -> Path:
 
 def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_graph_table(path: Path) -> bool:
+    """Whether it is named like one of the two tables in a graph's folder."""
+    return path.name.lower().startswith(("nodes.", "edges.")) and path.suffix.lower() not in ARRAY_SUFFIXES
+
+
+def task_name(given: str) -> str:
+    """That of the file, or of the graph's folder."""
+    path = Path(os.path.normpath(Path(given).expanduser().absolute()))
+    if is_graph_table(path):
+        return path.parent.name
+    return path.name if path.is_dir() else Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
 
 
 def file_in(folder: Path, stems: Collection[str], is_needed: bool = True) -> Path | None:
@@ -63,9 +80,3 @@ def content_of(path: Path) -> bytes:
 
 def text_of(path: Path) -> str:
     return UnicodeDammit(content_of(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-
-
-def some(values: Sequence[object], most: int = 20) -> str:
-    return ", ".join(map(str, values[:most])) + (
-        f" and {len(values) - most:,} more" if len(values) > most else ""
-    )

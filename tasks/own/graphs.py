@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ...variants import Schema
+from ...variants.stack.inputs import Schema
 from ..data import DataError, GraphDataset
+from ..data.errors import some
 from ..data.from_dgl import packed
-from .files import existing, some
+from .files import existing
 from .node_arrays import load_dgl
 from .splits import Rows, Splitting, split_fields
 from .targets import Labelling, array_labels, is_labelled, strata_of, target_fields

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from annotated_types import Len
 
-from ...variants import Schema
+from ...variants.stack.inputs import Schema
 from ..data import DataError, GraphDataset
 from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, vocabularies
+from ..data.errors import some
 from .cells import Decimal, Spelling
-from .files import existing, some
+from .files import existing
 from .parsing import naming, read_table
 from .splits import Rows, Splitting, drop_repeats, joined, split_fields
 from .table import Table, key_of

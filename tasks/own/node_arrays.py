@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 import torch
 
 from ...variants.dgl_setup import dgl
 from ..data import DataError
+from ..data.arrays import sparse_matrix
+from ..data.errors import some
 from ..data.from_dgl import edges_of, node_features_of
-from .files import check_shape, check_size, some
+from .files import check_shape, check_size
 from .roles import MASKS, roles_of_masks
 
 
@@ -63,16 +64,17 @@ def _from_npz(path: Path) -> Arrays:
         check_size(path, sum(each.file_size for each in archive.infolist()))
     arrays = np.load(path, allow_pickle=False)
 
-    def sparse(name: str) -> Any:
-        parts = tuple(arrays[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
-        (matrix := scipy.sparse.csr_array(parts, tuple(arrays[f"{name}_shape"]))).check_format()
-        return matrix
-
     try:
-        edges = np.stack(sparse("adj").nonzero(), axis=1) if "adj_data" in arrays else arrays["edges"]
+        edges = (
+            np.stack(sparse_matrix(arrays, "adj").nonzero(), axis=1)
+            if "adj_data" in arrays
+            else arrays["edges"]
+        )
         if "attr_data" in arrays:
             check_shape(path, *arrays["attr_shape"].tolist())
-        features = sparse("attr").toarray() if "attr_data" in arrays else arrays.get("node_features")
+        features = (
+            sparse_matrix(arrays, "attr").toarray() if "attr_data" in arrays else arrays.get("node_features")
+        )
     except KeyError as error:
         raise DataError(f"{path.name}: {error.args[0]}; it has {some(list(arrays))}") from error
     given = arrays.get("node_labels", arrays.get("labels"))

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ...variants.inputs import Column
+from ...variants.stack.inputs import Column
 from ..data import DataError
+from ..data.errors import some
 from .cells import NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
-from .files import check_shape, file_in, some
+from .files import check_shape, file_in
 from .parsing import naming, read_table
 from .table import Table, category_of, key_of
 

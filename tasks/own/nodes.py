@@ -9,12 +9,12 @@ import pandas as pd
 import torch
 from annotated_types import Len
 
-from ...variants import Schema
-from ...variants.inputs import Column
+from ...variants.stack.inputs import Column, Schema
 from ..data import DataError, NodeDataset
+from ..data.errors import some
 from . import node_tables
 from .cells import Decimal, Spelling
-from .files import existing, some
+from .files import ARRAY_SUFFIXES, existing, is_graph_table
 from .node_arrays import Arrays, read_arrays
 from .roles import role_columns
 from .splits import Rows, Splitting, given_splits, split_fields
@@ -130,8 +130,8 @@ def _new_categories(inputs: dict[str, Any], schema: Schema) -> Iterator[str]:
 
 
 def _is_tables(path: Path) -> bool:
-    has_arrays = not path.is_dir() and path.suffix.lower() in (".npz", ".bin", ".dgl", "")
-    if not (has_arrays or path.is_dir() or path.name.lower().startswith(("nodes.", "edges."))):
+    has_arrays = not path.is_dir() and path.suffix.lower() in (*ARRAY_SUFFIXES, "")
+    if not (has_arrays or path.is_dir() or is_graph_table(path)):
         raise DataError(
             f"{path} is no folder with nodes.csv and edges.csv, no .npz file and no .bin file of DGL's"
         )

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError
-from .files import content_of, some, suffix_of, text_of
+from ..data.errors import some
+from .files import content_of, suffix_of, text_of
 from .table import Table, key_of
 
 SEPARATORS = "\t;,|"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from ..data import DataError
-from .files import some
+from ..data.errors import some
 from .table import Table, category_of, key_of
 
 TRAIN, VALID, TEST, UNUSED = 0, 1, 2, -1

@@ -10,9 +10,9 @@ import scipy.sparse
 import torch
 
 from ..data import DataError
+from ..data.errors import some
 from ..data.splits import SPLITS, split_of_masks
 from .dates import date_ranks
-from .files import some
 from .roles import TEST, TRAIN, UNUSED, VALID, role_columns, roles_in
 from .table import Table, key_of
 

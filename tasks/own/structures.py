@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ...variants import Schema
+from ...variants.stack.inputs import Schema
 from ..data import DataError, StructureDataset
+from ..data.errors import some
 from ..data.structures import packed_frames
-from .files import existing, some, text_of
+from .files import existing, text_of
 from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, key_of
 from .unseen import Unseen, unseen_fields

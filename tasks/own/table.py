@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError
-from .files import some
+from ..data.errors import some
 
 
 def folded(word: str) -> str:

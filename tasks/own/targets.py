@@ -8,8 +8,8 @@ import pandas as pd
 import torch
 
 from ..data import DataError
+from ..data.errors import some
 from .cells import BOUNDS, NO_NUMBER, NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
-from .files import some
 from .table import Table, folded, one_spelling
 
 MOST_CLASSES = 1000

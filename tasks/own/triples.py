@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError, TripleDataset
-from ..data.triples import number_triples
+from ..data.triples import fact_numbers, number_triples
 from .files import existing, file_in
 from .parsing import naming, read_table
 from .roles import ROLES, TEST, TRAIN, VALID
@@ -66,10 +66,8 @@ def read_triples(path: str | None, date: str | None = None, group: str | None = 
     codes, texts = pd.factorize(triples[:, 1])
     triples[:, 1] = one_spelling(codes, np.asarray(texts))[codes]
     numbered = number_triples(triples, [], "")
-    (heads, relations, tails), size = numbered.triples.T.numpy(), len(numbered.entities)
-    forwards, backwards = ((relations * size + a) * size + b for a, b in ((heads, tails), (tails, heads)))
-    is_undirected = pd.Index(backwards).isin(forwards).all()
-    facts = pd.factorize(np.minimum(forwards, backwards) if is_undirected else forwards)[0]
+    (heads, _, tails), size = numbered.triples.T.numpy(), len(numbered.entities)
+    forwards, facts, _ = fact_numbers(numbered)
     # In drawn splits, all triples between two entities lie in one part: one would give its reverse away.
     pairs = pd.factorize(np.minimum(heads, tails) * size + np.maximum(heads, tails))[0]
     rows = Rows(np.ones(len(facts), bool), same=facts, kin=pairs)

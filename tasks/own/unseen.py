@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ...variants import Schema
+from ...variants.stack.inputs import Schema
 from ..data import Dataset
 
 

@@ -9,7 +9,8 @@ import torch
 from safetensors.torch import load_file
 
 from gnngrid.harness import run
-from gnngrid.variants import NotApplicableError, triton_kernels
+from gnngrid.variants import triton_kernels
+from gnngrid.variants.stack.settings import NotApplicableError
 from support import GPU, OWN_CONFIGS, VARIANTS, make_cell, write
 
 pytestmark = [

@@ -10,12 +10,14 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from gnngrid.harness.training import Training, fit
-from gnngrid.tasks import GraphPrediction, Model
+from gnngrid.harness.training.loop import Training, fit
+from gnngrid.tasks import GraphPrediction
 from gnngrid.tasks.data import long_range, read_chembl
 from gnngrid.tasks.padding import PaddedGraphs
 from gnngrid.tasks.replay import Replayed
-from gnngrid.variants import GCN, GIN, Stack, log_diagnostic, triton_kernels
+from gnngrid.tasks.task import Model
+from gnngrid.variants import GCN, GIN, log_diagnostic, triton_kernels
+from gnngrid.variants.stack.settings import Stack
 from support import GPU, VARIANTS, make_cell
 
 ON_GRAPHS = [each for each in VARIANTS if each not in ("schnet", "dimenet")]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from gnngrid.harness import UsageError, dry_run, leaderboard, run
 from gnngrid.harness.cli import main
-from gnngrid.harness.overrides import as_override
-from gnngrid.harness.request import Request
+from gnngrid.harness.config.overrides import as_override
+from gnngrid.harness.config.request import Request
 from support import VARIANTS, write
 
 PAPER = """

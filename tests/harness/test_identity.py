@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from gnngrid.harness import UsageError, dry_run, identity, leaderboard, run
-from gnngrid.harness.training import Training
-from gnngrid.harness.user_code import load_code
+from gnngrid.harness import UsageError, dry_run, leaderboard, run
+from gnngrid.harness.identity import digests as identity
+from gnngrid.harness.identity.user_code import load_code
+from gnngrid.harness.training.loop import Training
 from support import make_cell, write
 
 QUICK = ("train.epochs=2", "wandb.mode=disabled")
@@ -204,7 +205,7 @@ def test_a_dry_run_says_why_and_writes_nothing():
     run("variant=gcn,schnet", *QUICK)
     run("train.lr=1e30", *QUICK)
     states = [each.state for each in dry_run("variant=gcn,schnet", "seed=0,1", *QUICK)]
-    assert states == ["done", "to run", "not applicable", "to run"]
+    assert states == ["done", "to run", "not applicable", "not applicable"]
     (failed,) = dry_run("train.lr=1e30", *QUICK)
     assert (failed.state, "Diverged" in failed.why) == ("failed", True)
 

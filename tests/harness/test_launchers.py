@@ -7,8 +7,10 @@ import pytest
 import torch
 from omegaconf import OmegaConf
 
-from gnngrid.harness import UsageError, hardware, launching, run, store
-from gnngrid.harness.request import Request
+from gnngrid.harness import UsageError, run
+from gnngrid.harness.config.request import Request
+from gnngrid.harness.running import hardware, launching
+from gnngrid.harness.storage import store
 from support import write
 
 JOBLIB = ("launcher=joblib", "hydra.launcher.n_jobs=2")

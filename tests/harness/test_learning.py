@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 import torch
 
-from gnngrid.harness.training import evaluate
+from gnngrid.harness.training.loop import evaluate
 from gnngrid.tasks.ranks import filtered_ranks, rank_scores
 from support import make_cell, train
 

@@ -13,9 +13,9 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from gnngrid import tasks, variants
-from gnngrid.harness.identity import PLAIN
-from gnngrid.harness.revisions import REVISIONS
-from gnngrid.harness.training import Training
+from gnngrid.harness.identity.digests import PLAIN
+from gnngrid.harness.identity.revisions import REVISIONS
+from gnngrid.harness.training.loop import Training
 from support import VARIANTS, make_cell, train
 
 PINS = Path(__file__).with_name("revisions.json")
@@ -68,9 +68,7 @@ def test_a_part_is_as_it_was_at_its_revision(part):
 
 
 def test_every_built_in_variant_and_task_has_a_revision():
-    kinds = [
-        name for name in tasks.__all__ if issubclass(getattr(tasks, name), tasks.Task) and name != "Task"
-    ]
+    kinds = set(tasks.__all__) - {"Metric"}
     assert {name.lower() for name in REVISIONS} == {
         *VARIANTS,
         "fingerprint",

@@ -14,8 +14,8 @@ import safetensors.torch
 
 from gnngrid.harness import leaderboard, run
 from gnngrid.harness.cli import main
-from gnngrid.harness.training import evaluate
-from gnngrid.variants import Schema
+from gnngrid.harness.training.loop import evaluate
+from gnngrid.variants.stack.inputs import Schema
 from support import COMMAND, make_cell
 
 OWN_LAYERS = """

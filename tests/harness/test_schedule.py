@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from gnngrid.harness import UsageError, run
-from gnngrid.harness.optimizer import Adam
-from gnngrid.harness.schedule import Training, Validations
+from gnngrid.harness.training.optimizer import Adam
+from gnngrid.harness.training.schedule import Training, Validations
 from support import make_cell, train
 
 
@@ -72,7 +72,7 @@ def test_rules_that_cannot_apply_are_refused(words, message):
 
 
 def test_the_epoch_of_the_least_loss_can_be_the_tested_one():
-    (record,) = run("train.select=least_loss", "train.epochs=40", "train.lr=0.05", "wandb.mode=disabled")
+    (record,) = run("train.select=least_loss", "train.epochs=60", "wandb.mode=disabled")
     curves = record.curves("results")
     by_loss = min(curves, key=lambda row: row["valid/loss"])["epoch"]
     assert record.selected_epoch == by_loss != max(curves, key=lambda row: row["valid/accuracy"])["epoch"]

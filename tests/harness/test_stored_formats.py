@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 import safetensors.torch
 
-from gnngrid.harness import leaderboard, predict, run, store
-from gnngrid.harness.cell import Cell
-from gnngrid.harness.request import Request
-from gnngrid.harness.training import evaluate
-from gnngrid.variants import Schema
+from gnngrid.harness import leaderboard, predict, run
+from gnngrid.harness.config.request import Request
+from gnngrid.harness.running.cell import Cell
+from gnngrid.harness.storage import store
+from gnngrid.harness.training.loop import evaluate
+from gnngrid.variants.stack.inputs import Schema
 from support import ROOT
 
 OWN = ROOT / "tests/stores/own"

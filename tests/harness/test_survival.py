@@ -12,9 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from gnngrid.harness import UsageError, dry_run, leaderboard, run, store
+from gnngrid.harness import UsageError, dry_run, leaderboard, run
 from gnngrid.harness.cli import main
-from gnngrid.harness.progress import Progress
+from gnngrid.harness.storage import store
+from gnngrid.harness.training.progress import Progress
 from support import COMMAND, OWN_CONFIGS, write
 
 TROUBLE = """

@@ -13,9 +13,10 @@ import pytest
 import wandb
 from wandb.proto.wandb_internal_pb2 import Record
 
-from gnngrid.harness import UsageError, run, tracking
+from gnngrid.harness import UsageError, run
 from gnngrid.harness.cli import main
-from gnngrid.harness.progress import Progress
+from gnngrid.harness.running import tracking
+from gnngrid.harness.training.progress import Progress
 from stand_in import StandIn
 from support import ROOT
 

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from gnngrid.harness.optimizer import Adam
-from gnngrid.harness.training import Training, evaluate, fit
+from gnngrid.harness.training.loop import Training, evaluate, fit
+from gnngrid.harness.training.optimizer import Adam
 from gnngrid.tasks import Metric, NodeClassification
-from gnngrid.variants import NotApplicableError
+from gnngrid.variants.stack.settings import NotApplicableError
 from support import VARIANTS, make_cell, train
 
 SMALL_TASKS = ["communities", "chembl", "family_tree", "tiny_items", "tiny_atoms"]

@@ -5,14 +5,16 @@ from pathlib import Path
 import optuna
 import pytest
 
-from gnngrid.harness import UsageError, leaderboard, store, tune
-from gnngrid.harness.cell import Cell
-from gnngrid.harness.request import Request
-from gnngrid.harness.search_space import search_space
+from gnngrid.harness import UsageError, leaderboard, tune
+from gnngrid.harness.config.request import Request
+from gnngrid.harness.running.cell import Cell
+from gnngrid.harness.storage import store
+from gnngrid.harness.storage.store import TRIAL_SEEDS
+from gnngrid.harness.tuning.search_space import search_space
 from gnngrid.tasks import NodeClassification
 from support import VARIANTS, write
 
-QUICK = ("train.epochs=8", "model.hidden=8", "wandb.mode=disabled", "seed=0,1")
+QUICK = ("train.epochs=8", "model.hidden=8", "wandb.mode=disabled", "seed=0,1", "reruns=0")
 
 
 def test_equal_budgets_validation_alone_and_winners_on_fresh_seeds(monkeypatch):
@@ -40,6 +42,31 @@ def test_equal_budgets_validation_alone_and_winners_on_fresh_seeds(monkeypatch):
         }
     with pytest.raises(UsageError, match="no runs"):
         leaderboard("results/tuning")
+
+
+def test_reruns_on_further_seeds_decide_among_the_best_trials_and_the_untuned_one(monkeypatch):
+    def lucky_once(self, model, part):
+        """Less dropout wins on the trials' own seed, and loses on every other."""
+        return {
+            "accuracy": 0.5 + model.encoder.stack.dropout * (-1 if model.seed == TRIAL_SEEDS[0] else 1) / 2
+        }
+
+    def seeded_model(cell):
+        model = new_model(cell)
+        model.seed = cell.seed
+        return model
+
+    new_model = Cell.new_model
+    monkeypatch.setattr(Cell, "new_model", seeded_model)
+    monkeypatch.setattr(NodeClassification, "evaluate", lucky_once)
+    words = ("trials=5", "train.epochs=1", *QUICK[1:4])
+    assert tune(*words, "reruns=0").records[0].config["model"]["dropout"] < 0.3
+    assert tune(*words).records[0].config["model"]["dropout"] == 0.3
+    trials = store.load("results/tuning")
+    assert Counter(each.seed for each in trials) == dict(zip(TRIAL_SEEDS, (5, 2, 2, 2), strict=False))
+    assert not any(each.test for each in trials)
+    tune(*words)
+    assert store.load("results/tuning") == trials
 
 
 def test_a_search_resumes_to_the_same_trials_and_winner():

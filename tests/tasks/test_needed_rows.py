@@ -8,9 +8,11 @@ import pytest
 import torch
 
 from gnngrid import kernels
-from gnngrid.tasks import Model, NodeClassification
+from gnngrid.tasks import NodeClassification
 from gnngrid.tasks.data import communities
-from gnngrid.variants import GCN, Stack, set_backend
+from gnngrid.tasks.task import Model
+from gnngrid.variants import GCN, set_backend
+from gnngrid.variants.stack.settings import Stack
 from support import VARIANTS, assert_same, make_cell
 
 

@@ -9,9 +9,11 @@ import torch
 import torch.nn.functional as F
 
 from gnngrid.kernels import SparseRows, Structure
-from gnngrid.tasks import GraphPrediction, LinkPrediction, Model, NodeClassification
+from gnngrid.tasks import GraphPrediction, LinkPrediction, NodeClassification
 from gnngrid.tasks.data import communities, family_tree, long_range
-from gnngrid.variants import GAT, GCN, GIN, MLP, RGCN, Stack, set_backend
+from gnngrid.tasks.task import Model
+from gnngrid.variants import GAT, GCN, GIN, MLP, RGCN, set_backend
+from gnngrid.variants.stack.settings import Stack
 from support import AWKWARD, assert_same, make_graph
 
 

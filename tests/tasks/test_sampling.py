@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from gnngrid.tasks import Model, NodeClassification, sampling
-from gnngrid.variants import NotApplicableError, Stack
+from gnngrid.tasks import NodeClassification, sampling
+from gnngrid.tasks.task import Model
+from gnngrid.variants.stack.settings import NotApplicableError, Stack
 from support import make_cell, train
 
 ON_BLOCKS = ["mlp", "gcn", "sage", "gat", "gatv2", "gin", "rgcn", "ggnn", "mpnn", "transformer", "compgcn"]

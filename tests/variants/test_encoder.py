@@ -9,22 +9,11 @@ import torch.nn.functional as F
 from torch_geometric.nn import Set2Set, global_add_pool, global_max_pool, global_mean_pool
 
 from gnngrid.kernels import Structure
-from gnngrid.variants import (
-    GCN,
-    GGNN,
-    GIN,
-    MLP,
-    Batch,
-    Encoder,
-    Hop,
-    NotApplicableError,
-    Schema,
-    Stack,
-    Transformer,
-    attach_degrees,
-    structure_of,
-)
+from gnngrid.variants import GCN, GGNN, GIN, MLP, Transformer, attach_degrees, structure_of
 from gnngrid.variants.parts import BatchNorm
+from gnngrid.variants.stack.encoder import Encoder
+from gnngrid.variants.stack.inputs import Batch, Hop, Schema
+from gnngrid.variants.stack.settings import NotApplicableError, Stack
 from support import AWKWARD, make_graph
 
 SCHEMA = Schema(node_feats=4, outputs=3)

@@ -16,17 +16,15 @@ from gnngrid.variants import (
     GIN,
     RGCN,
     SAGE,
-    Batch,
     ChebNet,
-    Encoder,
     GatedGCN,
     GATv2,
-    Hop,
-    Schema,
-    Stack,
     Transformer,
     structure_of,
 )
+from gnngrid.variants.stack.encoder import Encoder
+from gnngrid.variants.stack.inputs import Batch, Hop, Schema
+from gnngrid.variants.stack.settings import Stack
 from support import AWKWARD, make_graph
 
 PAIRS = [(0, 2), (1, 2), (2, 3), (2, 4), (3, 5)]

@@ -1,10 +1,16 @@
 # @package _global_
-defaults:
-  - /recipe/freebase
-  - _self_
-
+# Plain DistMult, tuned on the validation part.
 task:
+  batch_size: 4096
   negatives: null
+  decoder_dropout: 0.8
+
+model:
+  hidden: 256
 
 train:
   epochs: 15
+  patience: null
+  eval_every: 5
+  lr: 0.02
+  schedule: cosine

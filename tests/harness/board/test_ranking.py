@@ -191,6 +191,13 @@ def test_a_line_of_the_matrix_follows_what_was_typed_and_not_a_tasks_defaults():
     assert lines == {"gcn": [0.5, 0.7], "gcn train.lr=0.2": [0.6, None]}
 
 
+def test_a_swept_and_a_typed_truth_value_are_one_line_of_the_matrix():
+    for task, typed in (("a", "False"), ("b", "false")):
+        stored("gcn", 0.5, task=task)
+        stored("gcn", 0.6, task=task, config={"model": {"skip": False}}, overrides=[f"model.skip={typed}"])
+    assert {line.name for line in matrix_of(leaderboard()).lines} == {"gcn", "gcn model.skip=false"}
+
+
 def on_splits(variant, scores, **changes):
     for split, score in enumerate(scores):
         stored(variant, score, seed=split, split=split, splits=10, **changes)

@@ -1,0 +1,81 @@
+"""The keys of `gnngrid run`, checked against the code that they go to."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from annotated_types import Ge, Lt
+
+from ...variants.parts import Count
+from ...variants.passing.message_passing import Backend
+from ...variants.stack.settings import FROM_THE_TASK, Stack
+from ..errors import UsageError
+from ..reproduction.published import Published
+from ..running.tracking import Tracking
+from ..training.loop import Training
+from .composition import HEADER
+from .validation import checked, target_of
+
+Seed = Annotated[int, Ge(0), Lt(2**63)]
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The keys of `gnngrid run`, and their types."""
+
+    variant: dict[str, Any]
+    task: dict[str, Any]
+    model: Stack
+    train: Training
+    wandb: Tracking
+    published: dict[str, Any] | None
+    seed: Seed
+    split: Annotated[int, Ge(0)] | None
+    results: str
+    device: str
+    backend: Backend
+    fast_gpu: bool
+    threads: Count | None
+    checkpoint_seconds: Annotated[float, Ge(0)]
+
+
+def own_data_of(task: Any) -> Mapping[str, Any] | None:
+    """The keys for the reader, if the task's data is a user's file."""
+    data = task.get("data") if isinstance(task, Mapping) else None
+    is_own = isinstance(data, Mapping) and str(data.get("_target_")).startswith("gnngrid.tasks.own.")
+    return data if is_own else None
+
+
+def checked_config(composed: Mapping[str, Any]) -> dict[str, Any]:
+    values = _without_search(composed)
+    if missing := [key for key in Keys.__annotations__ if key not in values]:
+        raise UsageError(f"the config lacks {', '.join(missing)}: put gnngrid first in its defaults list")
+    for group in values.keys() & {"paper", "kind_defaults", "task_defaults", "recipe", "kind", "launcher"}:
+        raise UsageError(f"a file in {group}/ must start with `{HEADER}`")
+    config = checked(Keys, values)
+    if config["published"] is not None:
+        checked(Published, config["published"], "published.")
+    layer = target_of(config["variant"], "variant")
+    sizes = [*list(inspect.signature(layer).parameters)[:2], *FROM_THE_TASK]
+    if clashes := config["variant"].keys() & sizes[:2]:
+        raise UsageError(
+            f"variant.{clashes.pop()} is set by gnngrid, which builds Layer(in_feats, out_feats, ...)"
+        )
+    checked(layer, config["variant"], "variant.", sizes)
+    last_layer = config["model"].get("last_layer", {})
+    config["model"]["last_layer"] = checked(layer, last_layer, "model.last_layer.", sizes)
+    if data := own_data_of(config["task"]):
+        # Under the names that were typed.
+        config["task"]["data"] = checked(target_of(data, "task.data"), data, "task.")
+    checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))
+    target_of(config["task"].get("data"), "task.data")
+    return config
+
+
+def _without_search(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The search spaces are for `gnngrid tune` alone."""
+    values = {key: value for key, value in config.items() if key != "search"}
+    if isinstance(variant := values.get("variant"), Mapping):
+        values["variant"] = {key: value for key, value in variant.items() if key != "search"}
+    return values

@@ -1,0 +1,154 @@
+"""What a command asks for: from its words, an experiment file or a stored row to the cells' configs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from hydra.types import RunMode
+
+from ..errors import UsageError, suggestion
+from ..storage import store
+from .composition import PRIMARY_CONFIG, Composed, Composer
+from .experiment import is_experiment, read_experiment
+from .overrides import NO_SETTINGS, SETTINGS, as_override, dotted, key_of
+
+MOST_CELLS = 100_000
+
+
+class Request:
+    def __init__(
+        self,
+        words: Sequence[str | Path],
+        multirun: bool = True,
+        config_dir: str | Path | None = None,
+        config_name: str = PRIMARY_CONFIG,
+        like: str | Path | None = None,
+    ) -> None:
+        files = [word for word in map(str, words) if is_experiment(word)]
+        if len(files) + (like is not None) > 1:
+            raise UsageError("a command takes one experiment file or one --like, and no more")
+        self.experiment = read_experiment(files[0]) if files else None
+        self.config_dir = config_dir or (self.experiment.config_dir if self.experiment else None)
+        if self.experiment and config_name == PRIMARY_CONFIG:
+            config_name = self.experiment.config_name or config_name
+        self.composer, self.like = Composer(self.config_dir, config_name), like
+        # Hydra cannot parse a bare ~, which some shells leave in place.
+        typed = [
+            self.composer.as_typed(re.sub(r"^results=~(?=/|$)", lambda _: f"results={Path.home()}", word))
+            for word in map(str, words)
+            if word not in files
+        ]
+        self.shared = self.experiment.shared if self.experiment else []
+        self.hydra_config = self.composer.hydra_config([*self.shared, *typed])
+        hydra = self.hydra_config.hydra
+        if not hydra.sweeper._target_.endswith(".BasicSweeper"):
+            raise UsageError("gnngrid makes its own sweeps: for a search, use `gnngrid tune`")
+        self.multirun = multirun or bool(files or like) or hydra.mode == RunMode.MULTIRUN
+        self.runs_here: bool = hydra.launcher._target_.endswith(".BasicLauncher")
+        """Whether the runs take turns in this process."""
+        swept = (hydra.sweeper.params or {}) if self.multirun else {}
+        self.overrides = [*(f"{key}={value}" for key, value in swept.items()), *typed]
+
+    @cached_property
+    def cells(self) -> list[Composed]:
+        if self.experiment is not None:
+            return self._experiment_cells()
+        cells = list(self._compose(self.overrides, self._stored_row() if self.like else None))
+        self._refuse_unused(self.overrides, cells)
+        return cells
+
+    @cached_property
+    def results(self) -> Path:
+        """The store's folder."""
+        folders = {str(cell.config.get("results")) for cell in self.cells}
+        if len(folders) > 1:
+            raise UsageError("a command writes to one store: give results one value")
+        return Path(folders.pop()).expanduser()
+
+    @cached_property
+    def model_run(self) -> store.Record | None:
+        """The stored run that `like` names: by its folder, or by its row's id."""
+        if self.like is None:
+            return None
+        if (folder := Path(self.like).expanduser()).is_dir():
+            if (record := store.read(folder / "run.json")) is None:
+                raise UsageError(f"{folder} holds no run")
+            return record
+        results = self.composer.compose(self._combinations(self.overrides)[0]).config["results"]
+        records = [each for each in store.load(results) if each.row.startswith(str(self.like))]
+        if len({each.row for each in records}) != 1:
+            count = "several rows" if records else "no row"
+            raise UsageError(f"{results} has {count} with the id {self.like}; the leaderboard shows the ids")
+        return records[0]
+
+    def _stored_row(self) -> Composed:
+        record = self.model_run
+        assert record is not None
+        for choice in filter(self.composer.chooses_group, self.overrides):
+            if not NO_SETTINGS.match(key_of(choice)):
+                raise UsageError(f"--like takes its settings from the store, and cannot take {choice}")
+        stored = {key: record.config[key] for key in (*SETTINGS, "split", "seed")}
+        typed = [each for each in record.overrides if not NO_SETTINGS.match(key_of(each))]
+        is_changed = any(key_of(each).split(".")[0] in SETTINGS for each in self.overrides)
+        config = self.composer.compose([]).config | stored
+        return Composed(
+            record.variant, record.task, config, typed, label=None if is_changed else record.label
+        )
+
+    def _experiment_cells(self) -> list[Composed]:
+        assert self.experiment is not None
+        listed = list(self.experiment.cells())
+        filters = [each for each in self.overrides if key_of(each) in ("variant", "task")]
+        for override in filters:
+            names = {each[0].split("=")[1] for each in self._combinations([override])}
+            known = {getattr(entry, key_of(override)) for entry in listed}
+            for name in sorted(names - known):
+                raise UsageError(
+                    f"the experiment has no {key_of(override)} {name}. {suggestion(name, known)}"
+                )
+            listed = [entry for entry in listed if getattr(entry, key_of(override)) in names]
+        typed, rows = [each for each in self.overrides if each not in filters], defaultdict(list)
+        for label, variant, task, own, seeds in listed:
+            names = [as_override("variant", variant), as_override("task", task)]
+            cells = self._compose([*names, *self.shared, *own, seeds, *typed])
+            rows[label].append((own, [replace(cell, label=label) for cell in cells]))
+        everything = []
+        for label, tasks in rows.items():
+            for override in {each for own, _ in tasks for each in own} if not filters else ():
+                given_to = [cell for own, cells in tasks if override in own for cell in cells]
+                self._refuse_unused([override], given_to, f"the row {label}")
+            everything += [cell for _, cells in tasks for cell in cells]
+        self._refuse_unused(typed if filters else [*self.shared, *typed], everything)
+        return everything
+
+    def _combinations(self, overrides: Sequence[str]) -> list[list[str]]:
+        count = 1
+        for parsed in map(self.composer.parse, overrides):
+            if parsed.is_discrete_sweep():
+                values = zip(range(MOST_CELLS + 1), parsed.sweep_iterator(), strict=False)
+                count *= sum(1 for _ in values)
+        if count > MOST_CELLS:
+            raise UsageError(f"a grid can have {MOST_CELLS:,} cells at most")
+        return self.composer.combinations(overrides, self.multirun)
+
+    def _compose(self, overrides: Sequence[str], base: Composed | None = None) -> Iterator[Composed]:
+        for each in self._combinations(overrides):
+            yield self.composer.compose(sorted(each, key=lambda word: key_of(word) == "seed"), base)
+
+    def _refuse_unused(self, overrides: Sequence[str], cells: list[Composed], whose: str = "") -> None:
+        """A key that only some cells have applies to those. One that none has is a mistake."""
+        unused = [each for each in overrides if all(key_of(each) in cell.absent_keys for cell in cells)]
+        self.refuse_key(unused, cells, whose)
+
+    def refuse_key(self, overrides: Sequence[str], cells: list[Composed], whose: str = "") -> None:
+        """Raise for the first of the overrides, if there is any."""
+        for key in map(key_of, overrides):
+            pairs = {f"{cell.variant} on {cell.task}": cell.config for cell in cells}
+            known = {each for config in pairs.values() for each in dotted(config)}
+            choices = {each for each in known if not re.search(r"_target_$|\bsearch\.", each)}
+            hint = suggestion(key, choices | set(self.composer.loader.list_groups("")))
+            whose = whose or (next(iter(pairs)) if len(pairs) == 1 else "the grid")
+            raise UsageError(f"{whose} has no key {key}. {hint}")

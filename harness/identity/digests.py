@@ -1,0 +1,82 @@
+"""What makes two runs the same run: settings, code, data, seed and split."""
+
+import hashlib
+import inspect
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from ...variants.stack.settings import Stack
+from ..config.validation import signature_of, target_of
+from ..training.loop import Training
+from .revisions import REVISIONS
+from .user_code import load_code
+
+PLAIN = (bool, int, float, str, list, type(None))
+
+
+def digest(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=repr).encode()).hexdigest()[:16]
+
+
+def code_of(config: Mapping[str, Any], variant: str, task: str) -> dict[str, str]:
+    """The revision of each built-in part, and a digest of each piece of the user's code.
+
+    The keys name the variant or task too, as two people may each have a `layers.Net` in one store.
+    """
+    code = {}
+    for owner, groups, parts in (
+        (f"variant {variant}", ("variant", "model"), {"Stack", "Training"}),
+        (f"task {task}", ("task",), set()),
+    ):
+        for target in _targets([config.get(group) for group in groups]):
+            if own := load_code(target):
+                code[f"{owner}: {target}"] = digest(own[0])
+                parts |= own[1]
+            elif target.startswith("gnngrid."):
+                parts.add(target.rpartition(".")[2])
+        code |= {f"{owner}: {part}": str(REVISIONS[part]) for part in sorted(parts & REVISIONS.keys())}
+    return code
+
+
+def essential_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings without those at the default in the code, so that a new key changes no identity.
+
+    The data's keys are left out too: its checksum stands for them.
+    """
+    model = dict(config["model"])
+    if model.get("params") is not None:
+        del model["hidden"]
+    return {
+        "variant": _stated(config["variant"]),
+        "task": _stated({key: value for key, value in config["task"].items() if key != "data"}),
+        "model": _stated(model, Stack),
+        "train": _stated(config["train"], Training),
+    }
+
+
+def _stated(values: Any, target: Callable[..., Any] | None = None) -> Any:
+    if not isinstance(values, Mapping) or (target is None and "_target_" not in values):
+        return values
+    parameters = signature_of(target or target_of(values, "config"))[0]
+
+    def is_default(name: str, value: Any) -> bool:
+        default = parameters[name].default if name in parameters else inspect.Parameter.empty
+        return type(default) in PLAIN and default == value
+
+    return {name: _stated(value) for name, value in values.items() if not is_default(name, value)}
+
+
+def _targets(config: Any) -> Iterator[str]:
+    if isinstance(config, Mapping):
+        if isinstance(config.get("_target_"), str):
+            yield config["_target_"]
+            if config["_target_"].startswith("hydra.utils.get_"):
+                yield from map(str, filter(None, [config.get("path"), *config.get("_args_", ())]))
+        config = list(config.values())
+    for each in config if isinstance(config, list) else ():
+        yield from _targets(each)
+
+
+def changed_code(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    return [key.rpartition(": ")[2] for key, value in after.items() if before.get(key, value) != value]

@@ -1,0 +1,121 @@
+"""The two forms of the command. Torch is imported only once the words are known to be right."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..config.overrides import key_of
+from ..config.request import Request
+from ..errors import UsageError
+from ..prediction.choosing import in_folders, is_store, rows_of_one_task, runs_of
+from ..prediction.command import use_own_code
+
+MOST_PICTURED = 4
+PICTURES = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class Inspection:
+    task: str
+    facts: dict[str, Any]
+    leaks: list[str]
+    advice: dict[str, str]
+    """Why to try each variant, or each variant with an override."""
+    commands: list[str]
+
+    def __str__(self) -> str:
+        def shown(value: Any) -> str:
+            return (
+                f"{value:,}"
+                if isinstance(value, int)
+                else f"{value:.3g}"
+                if isinstance(value, float)
+                else value
+            )
+
+        def listed(pairs: dict[str, Any]) -> list[str]:
+            return [f"  {name:<{max(map(len, pairs))}}  {shown(value)}" for name, value in pairs.items()]
+
+        leaks = [f"  {each}" for each in self.leaks or ["none found"]]
+        lines = [
+            self.task,
+            *listed(self.facts),
+            "Signs of leakage",
+            *leaks,
+            "Variants to try",
+            *listed(self.advice),
+        ]
+        return "\n".join([*lines, "", *self.commands])
+
+
+def inspect_task(*overrides: str, config_dir: str | Path | None = None) -> Inspection:
+    if not any(key_of(each) == "task" for each in overrides):
+        raise UsageError("name what to inspect: task=NAME, a store, or runs' folders")
+    request = Request(overrides, False, config_dir)
+
+    from ...tasks.survey import survey
+    from ..running.cell import Cell, forget_data
+    from ..running.preflight import build_errors, print_notes
+    from .advice import advice_for
+
+    try:
+        with build_errors(cell := Cell(request.cells[0])):
+            print_notes(cell)
+            facts, leaks = survey(cell.data, cell.split)
+            advice, splits = advice_for(cell.data, facts), len(cell.data.splits)
+    finally:
+        forget_data()
+    own = [] if config_dir is None else ["--config-dir", str(config_dir)]
+    own += [each for each in request.overrides if key_of(each) not in ("variant", "seed")]
+    by_setting: dict[str, list[str]] = {}
+    for name in advice:
+        by_setting.setdefault(name.partition(" ")[2], []).append(name.partition(" ")[0])
+    commands = [
+        shlex.join(
+            [
+                "gnngrid",
+                "run",
+                "-m",
+                f"variant={','.join(names)}",
+                *setting.split(),
+                *own,
+                f"seed=range({splits if splits > 1 else 5})",
+            ]
+        )
+        for setting, names in by_setting.items()
+    ]
+    return Inspection(cell.task_name, facts, leaks, advice, commands)
+
+
+def inspect_runs(
+    *places: str | Path,
+    output: str | Path = "runs.png",
+    task: str | None = None,
+    variant: str | None = None,
+    row: str | None = None,
+    config_dir: str | Path | None = None,
+) -> Path:
+    """Draws runs' folders, or the first run of a store's four best rows. It reads their data again."""
+    if (path := Path(output).expanduser()).suffix.lower() not in PICTURES:
+        raise UsageError(f"{path} must end in {' or '.join(PICTURES)}")
+    if len(places) == 1 and is_store(places[0]):
+        rows = rows_of_one_task(places[0], task, variant, row)[:MOST_PICTURED]
+        named = {each.name: runs_of(each)[0] for each in rows}
+    else:
+        found = in_folders(places)
+        named = {
+            f"{run.label or run.variant}, seed {run.seed}, row {run.row[:8]}": (run, folder)
+            for run, folder in found
+        }
+    if not 0 < len(named) <= MOST_PICTURED:
+        raise UsageError(f"a picture shows one to {MOST_PICTURED} runs")
+    use_own_code(list(named.values()), config_dir)
+
+    from ..prediction.restoring import Restored
+    from ..running.preflight import input_errors
+    from .pictures import draw
+
+    with input_errors():
+        draw({name: Restored(*each) for name, each in named.items()}, path)
+    return path

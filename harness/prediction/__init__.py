@@ -1,0 +1,1 @@
+"""`gnngrid predict`: stored models on new rows."""

@@ -1,0 +1,129 @@
+"""From a user's file to a table of predictions, for each kind of task."""
+
+import io
+import sys
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ...tasks import LinkPrediction
+from ...tasks.completions import completions
+from ...tasks.data import TripleDataset
+from ...tasks.data.chemistry import vocabularies
+from ...tasks.data.datasets import PARTS
+from ...tasks.own.files import DGL_SUFFIXES, existing, suffix_of
+from ...tasks.own.graphs import unseen_graphs
+from ...tasks.own.molecules import unseen_molecules
+from ...tasks.own.nodes import unseen_nodes
+from ...tasks.own.structures import unseen_structures
+from ...tasks.own.triples import read_queries
+from ...tasks.predictions import named_columns
+from ..errors import UsageError
+from .restoring import Restored
+
+
+@dataclass(frozen=True)
+class Answers:
+    table: pd.DataFrame
+    """Its last column has each row's problem, if any."""
+    embeddings: dict[str, Any]
+    """The first run's: the spaces of two runs have nothing in common."""
+    frames: list[Any] = field(default_factory=list)
+
+    def as_xyz(self) -> str:
+        from ase.io import write
+
+        if not self.frames:
+            raise UsageError("only structures can be written as XYZ: name a .csv file")
+        for frame, (_, row) in zip(self.frames, self.table.iterrows(), strict=True):
+            own = {
+                name: value
+                for name, value in row.items()
+                if ("_pred" in str(name) or name == "problem") and pd.notna(value) and value != ""
+            }
+            if "forces_pred" in own:
+                frame.arrays["forces_pred"] = np.array(own.pop("forces_pred").split(), float).reshape(-1, 3)
+            frame.info |= own
+        write(text := io.StringIO(), self.frames, "extxyz")
+        return text.getvalue()
+
+
+def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) -> Answers:
+    schema, settings, frames = runs[0].schema, runs[0].record.config["task"]["data"], []
+    if not schema.target_kind:
+        return _complete_triples(runs, asked, top)
+    source = existing(asked)
+    if "pos" in schema.inputs:
+        # An element is known if every run has met it.
+        common = set(schema.elements).intersection(*(run.schema.elements for run in runs))
+        unseen, frames = unseen_structures(source, schema, common)
+    elif not schema.per_graph:
+        unseen = None
+    elif schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs:
+        unseen = unseen_molecules(source, schema, settings.get("smiles"))
+    elif suffix_of(source) in DGL_SUFFIXES:
+        unseen = unseen_graphs(source, schema)
+    else:
+        raise UsageError(
+            f"{runs[0].record.task} has no molecules, so its model takes a .bin file of DGL's graphs"
+        )
+    members = []
+    for place, run in enumerate(runs):
+        # Runs on other splits may have kept other columns.
+        if not schema.per_graph and (unseen is None or _names(run) != _names(runs[place - 1])):
+            unseen = unseen_nodes(source, run.schema, settings)
+        assert unseen is not None
+        if unseen.data is not None:
+            task, model = run.on(replace(unseen.data, fitted=run.schema))
+            members.append(task.predict(model, "test", with_embeddings and not place))
+    assert unseen is not None
+    if not members:
+        raise UsageError(f"no row of {source.name} can be predicted; in the first, {unseen.problems[0]}")
+    for note in unseen.data.notes if unseen.data else ():
+        print(note, file=sys.stderr)
+    good = np.flatnonzero(unseen.problems == "")
+    predicted = pd.DataFrame(named_columns(schema, members), good).reindex(range(len(unseen.problems)))
+    embeddings = {}
+    if (states := members[0].embeddings) is not None:
+        embeddings = {"embeddings": pd.DataFrame(states, good).reindex(predicted.index).to_numpy()}
+    return Answers(_beside(unseen.columns, predicted.assign(problem=unseen.problems)), embeddings, frames)
+
+
+def _names(run: Restored) -> list[str]:
+    return [column.name for column in run.schema.columns]
+
+
+def _beside(given: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
+    """An earlier output's columns are kept under other names."""
+    kept = given.rename(columns=lambda name: f"{name} (input)" if name in predicted else name)
+    return pd.concat([kept.reset_index(drop=True), predicted], axis=1)
+
+
+@torch.no_grad()
+def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
+    if not (schema := runs[0].schema).entities:
+        raise UsageError("predict takes runs on nodes, graphs, molecules, triples and structures")
+    given, names = read_queries(asked)
+    scorers, known = [], None
+    for run in runs:
+        kept = run.tensors("kept")
+        parts = [kept[part].long() for part in PARTS]
+        rows = torch.arange(sum(map(len, parts))).split([len(each) for each in parts])
+        data = TripleDataset(
+            triples=torch.cat(parts),
+            entities=schema.entities,
+            relations=schema.relations,
+            splits=[dict(zip(PARTS, rows, strict=True))],
+            split_name="",
+        )
+        task, model = run.on(data)
+        assert isinstance(task, LinkPrediction)
+        scorers.append(task.scorer(model))
+        known = known or task.known("test")
+    assert known is not None
+    rows, predicted = completions(schema, names, [score for score, _ in scorers], known, top)
+    embeddings = {"embeddings": scorers[0][1].numpy(), "names": np.array(schema.entities)}
+    return Answers(_beside(given.iloc[rows], predicted), embeddings)

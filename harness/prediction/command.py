@@ -1,0 +1,118 @@
+"""`gnngrid predict`: what stored runs say of new rows."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import UsageError
+from ..identity.user_code import use_code_in, user_folder
+from ..spreadsheet import columns_text
+from ..storage.store import write_whole
+from .choosing import Located, in_folders, is_store, rows_of_one_task, runs_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+XYZ = (".xyz", ".extxyz")
+
+
+def predict(
+    runs: str | Path | Sequence[str | Path],
+    input: str | Path,
+    output: str | Path | None = None,
+    *,
+    embeddings: str | Path | None = None,
+    top: int = 10,
+    task: str | None = None,
+    variant: str | None = None,
+    row: str | None = None,
+    config_dir: str | Path | None = None,
+) -> pd.DataFrame:
+    """`runs` are runs' folders, or a store, of which the row that is best on validation is taken.
+
+    `output` gets the returned table as CSV, or structures as extended XYZ. `embeddings` names an .npz file.
+    """
+    places, source = [runs] if isinstance(runs, str | Path) else list(runs), Path(input).expanduser()
+    outputs = _checked_output(output, source, ".csv", *XYZ), _checked_output(embeddings, source, ".npz")
+    if top < 1:
+        raise UsageError(f"--top cannot be {top}: give 1 or more")
+    chosen = _chosen(places, task, variant, row)
+    use_own_code(chosen, config_dir)
+
+    # These import torch, which a mistyped command should not wait for.
+    from ..running.preflight import input_errors
+    from .answers import answer
+    from .restoring import Restored
+
+    with input_errors():
+        found = answer([Restored(*each) for each in chosen], str(input), top, embeddings is not None)
+    if problems := int((found.table.iloc[:, -1] != "").sum()):
+        print(
+            f"{problems:,} of {len(found.table):,} rows have no prediction: see the column problem",
+            file=sys.stderr,
+        )
+    if outputs[0] is not None:
+        is_xyz = outputs[0].suffix.lower() in XYZ
+        _write(outputs[0], (found.as_xyz() if is_xyz else columns_text(found.table)).encode())  # pyright: ignore
+    if outputs[1] is not None:
+        import numpy as np
+
+        np.savez(content := io.BytesIO(), **found.embeddings)
+        _write(outputs[1], content.getvalue())
+    return found.table
+
+
+def _chosen(
+    places: list[str | Path], task: str | None, variant: str | None, row: str | None
+) -> list[Located]:
+    if len(places) != 1 or not is_store(places[0]):
+        if task or variant or row or not places:
+            raise UsageError(
+                "give runs' folders, or one store; --task, --variant and --row choose in a store"
+            )
+        return in_folders(places)
+    best, *others = rows_of_one_task(places[0], task, variant, row)
+    why = f"the best of {len(others) + 1} rows on validation" if others else "the only row"
+    runs = f"the mean of its {best.n} runs" if best.n > 1 else "its one run"
+    score = f"{best.metric} {best.valid:.4f}"
+    print(f"Using {best.name} on {best.task} (row {best.id}), {why}, with {score}: {runs}", file=sys.stderr)
+    return runs_of(best)
+
+
+def use_own_code(chosen: list[Located], config_dir: str | Path | None) -> None:
+    """By default from the folder that the runs were given, if it is still there."""
+    options = chosen[0][0].options
+    if config_dir is None and "--config-dir" in options and Path(given := options[1]).expanduser().is_dir():
+        config_dir = given
+    use_code_in(None if config_dir is None else user_folder(config_dir))
+
+
+def _checked_output(name: str | Path | None, source: Path, *suffixes: str) -> Path | None:
+    if name is None:
+        return None
+    path = Path(name).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise UsageError(f"{path} must end in {' or '.join(suffixes)}")
+    is_graphs_own = path.name.lower().partition(".")[0] in ("nodes", "edges")
+    if (
+        path.exists()
+        and source.exists()
+        and (
+            path.samefile(source)
+            or (is_graphs_own and path.resolve().parent in (source.resolve(), source.resolve().parent))
+        )
+    ):
+        raise UsageError(f"{path} is the input, and is not overwritten")
+    return path
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, content)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}") from error

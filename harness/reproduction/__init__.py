@@ -1,0 +1,1 @@
+"""`gnngrid reproduce`: papers' recipes, and the verdicts on our scores."""

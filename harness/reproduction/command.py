@@ -1,0 +1,132 @@
+"""`gnngrid reproduce`: run papers' recipes, and set our scores beside theirs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from ..board.rows import Row, grouped, new_row
+from ..board.selection import stored_rows
+from ..board.statistics import deviation
+from ..config.composition import Composer
+from ..config.overrides import NO_SETTINGS, as_override, key_of
+from ..config.request import Request
+from ..config.validation import checked
+from ..errors import UsageError
+from ..running.grid import run_request, started
+from ..storage import store
+from .published import Published
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    published: Published
+    verdict: str
+    """The rule's, or why there is none."""
+    mean: float | None = None
+    std: float | None = None
+    n: int = 0
+    row: Row | None = None
+
+
+def presets(config_dir: str | Path | None = None) -> list[Published]:
+    """Cheapest first."""
+    composer = Composer(config_dir)
+    found = [_published(composer, name) for name in composer.loader.get_group_options("paper")]
+    return sorted(filter(None, found), key=lambda each: (each.minutes or 0, each.preset))
+
+
+def _published(composer: Composer, name: str) -> Published | None:
+    values = composer.compose([as_override("paper", name)]).config["published"]
+    return None if values is None else Published(**checked(Published, values, "published."))
+
+
+def reproduce(*words: str, config_dir: str | Path | None = None, train: bool = True) -> list[Reproduction]:
+    """The words are presets' names, and overrides as for `run`.
+
+    Without `train`, it reports on what the store has, and no name stands for all presets.
+    """
+    names = list(dict.fromkeys(name for word in words if "=" not in word for name in word.split(",")))
+    overrides, composer, chosen = [word for word in words if "=" in word], Composer(config_dir), []
+    for name in names:
+        if (published := _published(composer, name)) is None:
+            raise UsageError(f"paper/{name}.yaml has no published figure")
+        chosen.append(published)
+    for override in overrides:
+        is_swept = composer.parse(override).is_sweep_override()
+        if key_of(override) in ("paper", "variant", "task") or (is_swept and key_of(override) != "seed"):
+            raise UsageError(f"reproduce takes presets by name and cannot take {override}; `gnngrid run` can")
+        if not train and key_of(override) != "results":
+            raise UsageError(f"a report takes results=DIR alone, and cannot take {override}")
+    if not train:
+        return _report(chosen or presets(config_dir), Request(overrides, config_dir=config_dir).results)
+    if not chosen:
+        raise UsageError("name a preset; `gnngrid reproduce` alone lists them")
+    return _run(chosen, overrides, config_dir)
+
+
+def _run(chosen: list[Published], overrides: list[str], config_dir: str | Path | None) -> list[Reproduction]:
+    has_seeds = any(key_of(each) == "seed" for each in overrides)
+    requests = [
+        Request(
+            [as_override("paper", each.preset), *overrides, *[f"seed=range({each.seeds})"] * (not has_seeds)],
+            config_dir=config_dir,
+        )
+        for each in chosen
+    ]
+    # As one grid, so that a launcher gets all the runs at once.
+    request, cells = requests[0], [each.cells for each in requests]
+    request.cells = [cell for own in cells for cell in own]
+    with started(request) as grid:
+        from ..running.cell import Cell
+
+        records = run_request(request, grid)
+        rows = {
+            each[0].row: new_row(each, None, request.results)
+            for each in grouped(records, lambda run: run.row)
+        }
+        own_rows = [rows[Cell(own[0]).row] for own in cells]
+    changes = " ".join(each for each in overrides if not NO_SETTINGS.match(key_of(each)))
+    return [
+        _compared(published, row, "" if own[0].config["published"] else changes)
+        for published, row, own in zip(chosen, own_rows, cells, strict=True)
+    ]
+
+
+def _report(chosen: list[Published], results: Path) -> list[Reproduction]:
+    """Of each preset's rows, the latest."""
+    rows = stored_rows(results) if store.names_in(results / "runs") else []
+    current = sorted(
+        (row for row in rows if not row.superseded), key=lambda row: max(run.started for run in row.runs)
+    )
+    by_preset = {row.claim.preset: row for row in current if row.claim}
+    return [_compared(each, by_preset.get(each.preset), "") for each in chosen]
+
+
+def _compared(published: Published, row: Row | None, changes: str) -> Reproduction:
+    if row is None or not row.n:
+        return Reproduction(published, "failed" if row and row.failed else "not run", row=row)
+    mean, std = row.mean, row.std
+    if published.protocol == "best_mean_epoch":
+        scores = _at_best_mean_epoch(row)
+        mean, std = fmean(scores), deviation(scores) if row.n > 1 else None
+    assert mean is not None
+    if changes:
+        verdict = f"no verdict: changed by {changes}"
+    elif row.failed:
+        # The survivors would flatter it.
+        verdict = f"no verdict: {row.failed} failed"
+    elif not row.has_splits_of(published):
+        verdict = "too few runs to tell" if row.n < published.seeds else "no verdict: other splits"
+    else:
+        verdict = published.verdict(mean, std, row.n, row.higher_is_better)
+    return Reproduction(published, verdict, mean, std, row.n, row)
+
+
+def _at_best_mean_epoch(row: Row) -> tuple[float, ...]:
+    """The runs' validation scores at the one epoch where their mean is best."""
+    key, curves = f"valid/{row.metric}", []
+    for run in row.finished:
+        if (epochs := run.curves(row.store)) is None:
+            raise UsageError(f"{run.folder(row.store)} has damaged curves: delete it, and run it again")
+        curves.append([epoch[key] for epoch in epochs if key in epoch])
+    return max(zip(*curves, strict=False), key=lambda scores: row.merit(fmean(scores)))

@@ -1,0 +1,1 @@
+"""`gnngrid run`: from a grid's cells to their stored runs."""

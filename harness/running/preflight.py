@@ -1,0 +1,83 @@
+"""Before anything trains: finding the mistakes in a grid's data, models and W&B settings."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakSet
+
+from ...tasks.data import DataError, Dataset
+from ...tasks.data.checks import CHECKS
+from ...tasks.supervised import Supervised
+from ...variants.stack.settings import NotApplicableError
+from ..causes import explained, is_out_of_memory
+from ..errors import UsageError
+from ..training.loop import Training, decayed_parameters
+from .cell import Cell
+from .tracking import Tracking
+
+_introduced: WeakSet[Dataset] = WeakSet()
+
+
+@contextmanager
+def build_errors(cell: Cell) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise UsageError(f"{cell.task_name}: {error}") from error
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(f"{cell}: {explained(error)}") from error
+
+
+@contextmanager
+def input_errors() -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise UsageError(str(error)) from error
+
+
+def print_notes(cell: Cell) -> None:
+    for note in cell.data.notes:
+        print(f"{cell.task_name}: {note}", file=sys.stderr)
+
+
+def preflight(cells: list[Cell], builds_models: bool = True) -> dict[str, str]:
+    """Check what could otherwise stop the cells later: their data, models and W&B settings.
+
+    Returns the rows that are not applicable, each with the reason.
+    """
+    checked_data, checked, inapplicable = set(), set(), {}
+    for cell in cells:
+        Tracking(**cell.config["wandb"]).check()
+        with build_errors(cell):
+            if cell.data not in checked_data:
+                checked_data.add(cell.data)
+                if cell.data not in _introduced:
+                    _introduced.add(cell.data)
+                    print_notes(cell)
+                if problem := next(filter(None, (check(cell.data) for check in CHECKS.values())), None):
+                    raise DataError(problem)
+            if builds_models and (key := (cell.row, cell.config["backend"], cell.device)) not in checked:
+                checked.add(key)
+                try:
+                    _build(cell)
+                except NotApplicableError as error:
+                    inapplicable[cell.row] = str(error)
+    return inapplicable
+
+
+def _build(cell: Cell) -> None:
+    try:
+        cell.meet_budget()
+        model, settings = cell.new_model(), Training(**cell.config["train"])
+        decayed_parameters(model, settings)
+        if settings.needs_loss and not isinstance(cell.task, Supervised):
+            raise ValueError(
+                "this kind of task has no validation loss for train.loss_window, watch or select to use"
+            )
+    except Exception as error:
+        # That is recorded for the cell, and stops no others.
+        if not is_out_of_memory(error):
+            raise

@@ -1,0 +1,66 @@
+"""The lines that a command prints about its runs."""
+
+import sys
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from ..config.overrides import key_of
+from ..storage.store import TRIAL_SEEDS, Record
+
+MOST_FAILURES_SHOWN = 20
+
+
+def swept_overrides(cells: Sequence[Sequence[str]]) -> frozenset[str]:
+    """Those that only some of the cells have."""
+    return frozenset().union(*cells) - frozenset(cells[0]).intersection(*cells)
+
+
+def cell_name(
+    variant: str, task: str, seed: int, label: str | None, overrides: Sequence[str], swept: Collection[str]
+) -> str:
+    if seed in TRIAL_SEEDS:
+        return f"{label} on {task}"
+    own = [each for each in overrides if each in swept and key_of(each) not in ("variant", "task", "seed")]
+    return ", ".join([f"{label or variant} on {task}", *([] if label else own), f"seed {seed}"])
+
+
+def name_of(record: Record, swept: Collection[str]) -> str:
+    return cell_name(record.variant, record.task, record.seed, record.label, record.overrides, swept)
+
+
+def outcome_of(record: Record) -> str:
+    metric = record.metric
+    if record.status == "pruned":
+        return f"pruned at epoch {record.epochs}"
+    if record.status not in ("ok", "tried"):
+        return f"{record.status}: {record.reason}"
+    test = f"test {metric} {record.test[metric]:.4f}, validation" if record.test else f"validation {metric}"
+    return (
+        f"{test} {record.valid[metric]:.4f} "
+        f"(epoch {record.selected_epoch} of {record.epochs}, {record.seconds:.1f} s)"
+    )
+
+
+def print_summary(records: list[Record], grid: str, results: Path) -> None:
+    swept = swept_overrides([record.overrides for record in records])
+    words = {"ok": "trained", "missing": "not run"}
+    counts = Counter(
+        "stored before"
+        if record.status == "ok" and record.grid != grid
+        else words.get(record.status, record.status)
+        for record in records
+    )
+    if len(records) > 1:
+        print(f"{len(records)} runs: {', '.join(f'{count} {what}' for what, count in counts.items())}")
+    elif records[0].grid != grid:
+        print(f"{name_of(records[0], swept)}: stored before: {outcome_of(records[0])}")
+    if failed := [record for record in records if record.status == "failed"]:
+        lines = [f"gnngrid: {len(failed)} of {len(records)} runs failed. The same command retries them."]
+        for record in failed[:MOST_FAILURES_SHOWN]:
+            lines.append(f"  {name_of(record, swept)}: {str(record.reason).splitlines()[0]}")
+            lines.append(f"    {record.folder(results) / 'error.txt'}")
+        if more := len(failed[MOST_FAILURES_SHOWN:]):
+            lines.append(f"  and {more} more, which --dry-run lists")
+        sys.stdout.flush()
+        print("\n".join(lines), file=sys.stderr)

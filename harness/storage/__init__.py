@@ -1,0 +1,1 @@
+"""The results store, and the runs that are on their way into it."""

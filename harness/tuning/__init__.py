@@ -1,0 +1,1 @@
+"""`gnngrid tune`: searches on validation scores."""

@@ -1,0 +1,111 @@
+"""Weights that depend on degrees, on whole graphs and on blocks sampled from them."""
+
+from typing import Literal, TypeAlias
+
+import dgl
+import torch
+from torch import Tensor
+
+from ...kernels import Structure, constant, gather_dst, gather_src, prepared, segment_sum
+from .graphs import DEGREES, Block, Graph, first_loops, structure_of, with_self_loops
+
+Norm: TypeAlias = Literal["symmetric", "mean", "none"]
+
+
+def attach_degrees(graph: dgl.DGLGraph, edge_weight: Tensor | None = None) -> None:
+    """Store the graph's degrees on its nodes, so that blocks sampled from it carry them."""
+    graph.ndata[DEGREES] = parent_degrees(structure_of(graph), edge_weight)
+
+
+def parent_degrees(structure: Structure, edge_weight: Tensor | None = None) -> Tensor:
+    """For each node: its in-edges, its loops, its weighted out- and in-degree, and how much those two
+    change when it gets exactly one loop. The last column says whether there were weights.
+    """
+    src, dst, size = structure.src.ids, structure.dst.ids, structure.dst.size
+    is_loop = src == dst
+    loops = dst[is_loop].bincount(minlength=size)
+    change = 1 - loops
+    if edge_weight is not None:
+        edge_weight = edge_weight.detach().flatten()
+        kept = torch.cat([edge_weight, edge_weight.new_ones(1)])[first_loops(structure)]
+        change = kept - dst[is_loop].bincount(edge_weight[is_loop], size)
+    columns = (
+        structure.dst.degrees(),
+        loops,
+        src.bincount(edge_weight, size),
+        dst.bincount(edge_weight, size),
+        change,
+        torch.full_like(loops, edge_weight is not None),
+    )
+    return torch.stack([column.float() for column in columns], dim=1)
+
+
+def for_all_neighbours(graph: Graph, sums: Tensor) -> Tensor:
+    """On a block that carries degrees, scale sums over sampled neighbours up to stand for all of them."""
+    structure = structure_of(graph)
+    if not isinstance(structure, Block) or structure.parent_degrees is None:
+        return sums
+    factor = _sampling_factor(structure)
+    return sums if factor is None else sums * factor.to(sums.dtype).view(-1, *[1] * (sums.dim() - 1))
+
+
+@prepared
+def _sampling_factor(block: Block) -> Tensor | None:
+    """All neighbours over sampled ones; None if the block has them all."""
+    assert block.parent_degrees is not None
+    whole, sampled = block.parent_degrees[: block.dst.size, 0], block.dst.degrees()
+    return None if (whole == sampled).all() else whole / sampled.clamp(min=1)
+
+
+def degree_norm(
+    graph: Graph, norm: Norm, self_loops: bool, dtype: torch.dtype, edge_weight: Tensor | None = None
+) -> Tensor:
+    """The weight of each edge j → i, of `with_self_loops(graph)` if `self_loops`.
+
+    It is the edge's own weight, over √(out-degree of j · in-degree of i) if "symmetric", or over i's
+    in-degree if "mean". On a block the degrees are the parent graph's, and a node's sampled neighbours
+    stand for all of them: the expected sum is the one on the whole graph.
+    """
+    structure = structure_of(graph)
+    settings = structure, norm, self_loops, torch.promote_types(dtype, torch.float32)
+    return _unweighted_norm(*settings) if edge_weight is None else _norm(*settings, edge_weight)
+
+
+@prepared
+def _unweighted_norm(structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype) -> Tensor:
+    return constant(_norm(structure, norm, self_loops, dtype, None))
+
+
+def _norm(
+    structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype, given: Tensor | None
+) -> Tensor:
+    edges, ones = structure, torch.ones(structure.num_edges, dtype=dtype, device=structure.device)
+    weight = ones if given is None else given.flatten().to(dtype)
+    if self_loops:
+        edges = with_self_loops(structure)
+        weight = edges.carry(weight, weight.new_ones(()))
+    parent = structure.parent_degrees if isinstance(structure, Block) else None
+    if parent is not None:
+        if norm != "none" and (parent[:1, -1] != (given is not None)).any():
+            raise ValueError("give edge weights both to attach_degrees and to the layer, or to neither")
+        counts, loops, out_degrees, in_degrees, change, _ = parent.to(dtype).unbind(1)
+        is_sampled = (edges.src.ids != edges.dst.ids) | (not self_loops)
+        factor = (counts - self_loops * loops)[edges.dst.ids] / (edges.dst.degrees() - int(self_loops))[
+            edges.dst.ids
+        ]
+        weight = weight * factor.where(is_sampled, 1)
+        out_degrees, in_degrees = out_degrees + self_loops * change, in_degrees + self_loops * change
+    elif isinstance(structure, Block) and norm == "symmetric":
+        raise ValueError(
+            "a block does not tell its nodes' degrees in the whole graph, which GCN divides by: "
+            "call gnngrid.variants.attach_degrees(graph) once before sampling"
+        )
+    else:
+        out_degrees, in_degrees = segment_sum(edges.reverse(), weight), segment_sum(edges, weight)
+    if norm == "none":
+        return weight
+    # Edges whose weights are all zero must not divide by their sum.
+    out_degrees, in_degrees = (degrees.where(degrees != 0, 1) for degrees in (out_degrees, in_degrees))
+    if norm == "mean":
+        return weight / gather_dst(edges, in_degrees)
+    return weight * (gather_src(edges, out_degrees) * gather_dst(edges, in_degrees)).rsqrt()

@@ -1,0 +1,119 @@
+"""From a DGL graph to its structure, with and without self-loops."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
+
+import dgl
+import torch
+from torch import Tensor
+
+from ...kernels import Ends, Structure, prepared
+
+Graph: TypeAlias = dgl.DGLGraph | Structure
+
+DEGREES = "gnngrid_degrees"
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Structure):
+    """A sample of a larger graph. Its destination nodes are its first source nodes."""
+
+    parent_degrees: Tensor | None
+    """What `attach_degrees` stored for each source node."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bipartite(Structure):
+    """Edges between two sets of nodes that have none in common."""
+
+
+@dataclass(frozen=True, eq=False)
+class Loopless(Structure):
+    """Has no self-loop that matters, so that adding them takes no look at the edges."""
+
+
+@dataclass(frozen=True, eq=False)
+class Looped(Structure):
+    """What `with_self_loops` returns."""
+
+    origin: Tensor
+    """Each edge's index in the graph that it came from; an added loop has that graph's edge count."""
+
+    def carry(self, edge_values: Tensor, added_loop: Tensor | None = None) -> Tensor:
+        """The old graph's edge values on this graph's edges. Added loops get `added_loop`, or zeros."""
+        if added_loop is None:
+            added_loop = edge_values.new_zeros(edge_values.shape[1:])
+        return torch.cat([edge_values, added_loop.unsqueeze(0)]).index_select(0, self.origin)
+
+
+_structures: WeakKeyDictionary[dgl.DGLGraph, tuple[Any, Structure]] = WeakKeyDictionary()
+
+
+def structure_of(graph: Graph) -> Structure:
+    """The graph's edges, prepared once. DGL replaces a graph's index whenever its edges change."""
+    if isinstance(graph, Structure):
+        return graph
+    index, structure = _structures.get(graph, (None, None))
+    if structure is None or index is not graph._graph:
+        with torch.inference_mode(False):
+            structure = _read_structure(graph)
+        _structures[graph] = (graph._graph, structure)
+    return structure
+
+
+def _read_structure(graph: Any) -> Structure:
+    if len(graph.canonical_etypes) != 1:
+        raise ValueError("the graph has several edge types: convert it with dgl.to_homogeneous")
+    src_type, _, dst_type = graph.canonical_etypes[0]
+    # A graph that is stored only as CSR or CSC cannot list its edges in the order of their ids.
+    src_ids, dst_ids, edge_ids = graph.edges(form="all", order=None)
+    by_id = Ends(edge_ids.long(), len(edge_ids))
+    src = Ends(by_id.sort(src_ids).long(), graph.num_src_nodes(src_type))
+    dst = Ends(by_id.sort(dst_ids).long(), graph.num_dst_nodes(dst_type))
+    if src_type != dst_type:
+        return Bipartite(src, dst)
+    if not graph.is_block:
+        return Structure(src, dst)
+    if dgl.NID in graph.srcdata and not graph.srcdata[dgl.NID][: dst.size].equal(graph.dstdata[dgl.NID]):
+        raise ValueError("a block's destination nodes must be its first sources (include_dst_in_src=True)")
+    return Block(src, dst, graph.srcdata.get(DEGREES))
+
+
+def graph_sizes(graph: Graph, graph_ids: Tensor | None) -> Tensor:
+    """The node counts of a batch's consecutive graphs: from `graph_ids`, else as `dgl.batch` set them."""
+    if graph_ids is not None:
+        return graph_ids.unique_consecutive(return_counts=True)[1]
+    if isinstance(graph, Structure) or graph.is_block:
+        return torch.tensor([structure_of(graph).src.size], device=graph.device)
+    return torch.as_tensor(graph.batch_num_nodes()).long()
+
+
+def with_self_loops(graph: Graph) -> Looped:
+    """The graph's other edges in their order, then exactly one loop for each destination node.
+
+    A node that has a loop keeps its first one. A bipartite graph gets none.
+    """
+    return _with_self_loops(structure_of(graph))
+
+
+@prepared
+def _with_self_loops(structure: Structure) -> Looped:
+    src, dst = structure.src, structure.dst
+    edges = torch.arange(structure.num_edges, device=structure.device)
+    if isinstance(structure, Bipartite):
+        return Looped(src, dst, edges)
+    nodes = torch.arange(dst.size, device=structure.device)
+    if isinstance(structure, Loopless):
+        others, loops = edges, torch.full_like(nodes, len(edges))
+    else:
+        others, loops = edges[src.ids != dst.ids], first_loops(structure)
+    src, dst = (Ends(torch.cat([ends.ids[others], nodes]), ends.size) for ends in (src, dst))
+    return Looped(src, dst, torch.cat([others, loops]))
+
+
+def first_loops(structure: Structure) -> Tensor:
+    """Each destination node's first self-loop, or the number of edges if it has none."""
+    (loops,) = torch.nonzero(structure.src.ids == structure.dst.ids, as_tuple=True)
+    none = loops.new_full((structure.dst.size,), structure.num_edges)
+    return none.scatter_reduce_(0, structure.dst.ids[loops], loops, "amin")
