@@ -31,17 +31,15 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding
     configs = Request(overrides, config_dir=config_dir).cells
 
     # These import torch, which a mistyped command should not wait for.
-    from .running.cell import Cell, forget_data
+    from .running.cell import Cell, in_command
     from .running.preflight import build_errors
 
     findings = []
-    try:
+    with in_command():
         for cell in [Cell(config) for config in configs]:
             with build_errors(cell):
                 findings += _variant_findings(cell) if "variant" in named else []
                 findings += _task_findings(cell) if "task" in named else []
-    finally:
-        forget_data()
     return list(dict.fromkeys(findings))
 
 

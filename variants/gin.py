@@ -32,7 +32,7 @@ class GIN(MessagePassing):
         super().__init__()
         self.eps = nn.Parameter(torch.zeros(())) if learn_eps else None
         self.hidden = nn.Linear(in_feats, expansion * out_feats)
-        self.norm = BatchNorm(expansion * out_feats) if batch_norm else None
+        self.norm: nn.Module | None = BatchNorm(expansion * out_feats) if batch_norm else None
         self.output = nn.Linear(expansion * out_feats, out_feats)
         self.edge_feats = edge_feats
         if edge_feats:
@@ -47,4 +47,7 @@ class GIN(MessagePassing):
         edge = {} if edge_feat is None else {"e": self.edge_linear.deferred(edge_feat)}
         sums = for_all_neighbours(graph, self.propagate(graph, src={"h": h_src}, edge=edge))
         z = self.hidden(sums + h_dst if self.eps is None else sums.addcmul(h_dst, 1 + self.eps))
-        return self.output(z.relu_() if self.norm is None else self.norm(z, mask, Finish(relu=True)))
+        if isinstance(self.norm, BatchNorm):
+            return self.output(self.norm(z, mask, Finish(relu=True)))
+        # A script may have put another norm in its place, such as SyncBatchNorm.
+        return self.output(z.relu_() if self.norm is None else self.norm(z).relu())

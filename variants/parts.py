@@ -72,7 +72,8 @@ class Projection(nn.Module):
     def deferred(self, edge_feat: Tensor) -> Tensor | Factors:
         """The result as an edge field for `propagate`, which may then never spell it out."""
         is_plain = type(self) is Projection and self.bias is None and edge_feat.dim() == 2
-        return Factors(edge_feat, self.weight) if is_plain else self(edge_feat)
+        has_hooks = self._forward_pre_hooks or self._forward_hooks
+        return Factors(edge_feat, self.weight) if is_plain and not has_hooks else self(edge_feat)
 
 
 class Dropout(nn.Module):
@@ -112,10 +113,15 @@ class BatchNorm(nn.BatchNorm1d):
             if not is_on_host(input):
                 return finish(self._in_fixed_shapes(input, mask), *then)
             return finish(input.index_put((mask,), self.forward(input[mask])), *then)
+        if self.momentum is None or running[0] is None:
+            return finish(super().forward(input), *then)
         if self.training and len(input) > 1:
-            operation = BatchNormFinish(self.eps, then.relu, then.rate, running=running)
+            self.num_batches_tracked.add_(1)  # pyright: ignore[reportOptionalMemberAccess]
+            operation = BatchNormFinish(
+                self.eps, then.relu, then.rate, running=running, momentum=self.momentum
+            )
             return operation(input, self.weight, self.bias, then.residual)
-        return finish(F.batch_norm(input, *running, self.weight, self.bias), *then)
+        return finish(F.batch_norm(input, *running, self.weight, self.bias, eps=self.eps), *then)
 
     def _in_fixed_shapes(self, x: Tensor, mask: Tensor) -> Tensor:
         """Taking the real rows out would wait for the device to count them."""
@@ -124,6 +130,7 @@ class BatchNorm(nn.BatchNorm1d):
         mean = real.sum(dim=0) / count.clamp(min=1)
         squares, has_spread = ((real - mean) * mask[:, None]).square().sum(dim=0), count > 1
         with torch.no_grad():
+            self.num_batches_tracked.add_(has_spread)  # pyright: ignore[reportOptionalMemberAccess]
             momentum = has_spread.to(mean.dtype) * (self.momentum or 0)
             running[0].lerp_(mean, momentum)
             running[1].lerp_(squares / (count - 1).clamp(min=1), momentum)

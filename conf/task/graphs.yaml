@@ -9,12 +9,14 @@ task:
   target: label  # their name in the file
   kind: null  # classes or regression; null infers it
   log: false  # learn and score log10 of the targets
+  missing: null  # a list of labels that stand for none; null takes -1 among classes from 0
   data:
     _target_: gnngrid.tasks.own.read_graphs
     path: ${task.path}
     target: ${task.target}
     kind: ${task.kind}
     log: ${task.log}
+    missing: ${task.missing}
 
 train:
   ties: loss  # on a few validation rows, a barely trained model can have a perfect score

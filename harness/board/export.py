@@ -1,6 +1,7 @@
 """Rows for programs: as JSON, CSV, a data frame or a W&B table."""
 
 import json
+import secrets
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -26,15 +27,13 @@ def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
 
     if not rows:
         raise UsageError("there are no rows to log")
-    newest = max((run for row in rows for run in row.runs), key=lambda run: run.started).config.get(
-        "wandb", {}
-    )
-    settings, flat = Tracking(mode, newest.get("project"), newest.get("entity")), _flat(rows)
+    newest = max((run for row in rows for run in row.runs), key=lambda run: run.started)
+    place = newest.environment.get("wandb", {})
+    settings, flat = Tracking(mode, place.get("project"), place.get("entity")), _flat(rows)
     settings.check()
     try:
-        with settings.open(
-            settings.chosen_mode, rows[0].store, name="leaderboard", job_type="leaderboard"
-        ) as run:
+        names = {"id": secrets.token_hex(6), "name": "leaderboard", "job_type": "leaderboard"}
+        with settings.open(settings.chosen_mode, rows[0].store, **names) as run:
             run.log({"leaderboard": wandb.Table(list(flat[0]), [list(each.values()) for each in flat])})
     except (wandb.Error, TimeoutError) as error:
         raise UsageError(f"W&B did not take the table: {error}") from error

@@ -73,18 +73,16 @@ def _experiment_rows(
         )
 
     # These import torch: a run's identity takes its code and its data.
-    from ..running.cell import forget_data
+    from ..running.cell import in_command
     from ..running.planning import new_records, plan
 
-    try:
+    with in_command():
         planned = plan(request, request.cells, folder, on_cpu=True)
         absent = [each for each in planned if not each.stored]
         for each, record in zip(
             absent, new_records([each.cell for each in absent], request, ""), strict=True
         ):
             each.stored = [record]
-    finally:
-        forget_data()
     return [
         new_row([record for each in cells for record in each.stored], cells[0].cell.composed.label, folder)
         for cells in grouped(planned, lambda each: (each.cell.composed.label, each.cell.row))

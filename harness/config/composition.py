@@ -62,7 +62,12 @@ class _Files(CachingConfigRepository):
 class Composer:
     """A Hydra of its own, so that gnngrid can be called from inside another Hydra application."""
 
-    def __init__(self, config_dir: str | Path | None = None, config_name: str = PRIMARY_CONFIG) -> None:
+    def __init__(
+        self,
+        config_dir: str | Path | None = None,
+        config_name: str = PRIMARY_CONFIG,
+        overrides: Sequence[str] = (),
+    ) -> None:
         hydra.version.setbase("1.3")
         search_path = create_config_search_path("pkg://gnngrid.conf")
         folder = None if config_dir is None else user_folder(config_dir)
@@ -74,7 +79,10 @@ class Composer:
         self.hydra = Hydra(task_name="gnngrid", config_loader=self.loader)
         self._files = _Files(self.loader.repository)
         with plain_errors():
-            self.loader._process_config_searchpath(config_name, [], self._files)
+            further = [self._parse(each) for each in overrides if key_of(each) == "hydra.searchpath"]
+            self.loader._process_config_searchpath(config_name, further, self._files)
+        self._resolved: Any = OmegaConf.create()
+        """Holds what resolvers have given, so that all cells have one `${now:...}`."""
         # Composing is slow, and a grid's cells have most of it in common.
         self.parse, self._groups, self._applied = cache(self._parse), cache(self._merge), cache(self._apply)
 
@@ -170,7 +178,9 @@ class Composer:
                 if not isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError):
                     raise
                 absent.add(key_of(override))
+        OmegaConf.copy_cache(self._resolved, config)
         resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        self._resolved = config
         _leave_to_the_reader(resolved.get("task"))
         used = [*base.overrides, *(each for each in overrides if key_of(each) not in absent)]
         return self._with_claim(replace(base, config=resolved, overrides=used, absent_keys=frozenset(absent)))
@@ -212,6 +222,10 @@ def plain_errors() -> Iterator[None]:
             raise UsageError(str(error).split("\nConfig search path")[0].strip()) from error
         raise UsageError(f"there is no {group} named {name}. {suggestion(name, error.options)}") from error
     except (HydraException, OmegaConfBaseException, YAMLError, UnicodeDecodeError) as error:
+        if "HydraConfig was not set" in str(error):
+            raise UsageError(
+                "${hydra:...} has no value here: cells are composed first, and the working folder stays"
+            ) from error
         if "${kind}" in str(error):
             raise UsageError(
                 f"a task's YAML file has `{HEADER}` as its first line, and names its kind, as in "

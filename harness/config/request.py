@@ -34,14 +34,17 @@ class Request:
         self.config_dir = config_dir or (self.experiment.config_dir if self.experiment else None)
         if self.experiment and config_name == PRIMARY_CONFIG:
             config_name = self.experiment.config_name or config_name
-        self.composer, self.like = Composer(self.config_dir, config_name), like
+        self.shared = self.experiment.shared if self.experiment else []
+        self.composer, self.like = (
+            Composer(self.config_dir, config_name, [*self.shared, *map(str, words)]),
+            like,
+        )
         # Hydra cannot parse a bare ~, which some shells leave in place.
         typed = [
             self.composer.as_typed(re.sub(r"^results=~(?=/|$)", lambda _: f"results={Path.home()}", word))
             for word in map(str, words)
             if word not in files
         ]
-        self.shared = self.experiment.shared if self.experiment else []
         self.hydra_config = self.composer.hydra_config([*self.shared, *typed])
         hydra = self.hydra_config.hydra
         if not hydra.sweeper._target_.endswith(".BasicSweeper"):

@@ -55,17 +55,14 @@ def inspect_task(*overrides: str, config_dir: str | Path | None = None) -> Inspe
     request = Request(overrides, False, config_dir)
 
     from ...tasks.survey import survey
-    from ..running.cell import Cell, forget_data
+    from ..running.cell import Cell, in_command
     from ..running.preflight import build_errors, print_notes
     from .advice import advice_for
 
-    try:
-        with build_errors(cell := Cell(request.cells[0])):
-            print_notes(cell)
-            facts, leaks = survey(cell.data, cell.split)
-            advice, splits = advice_for(cell.data, facts), len(cell.data.splits)
-    finally:
-        forget_data()
+    with in_command(), build_errors(cell := Cell(request.cells[0])):
+        print_notes(cell)
+        facts, leaks = survey(cell.data, cell.split)
+        advice, splits = advice_for(cell.data, facts), len(cell.data.splits)
     own = [] if config_dir is None else ["--config-dir", str(config_dir)]
     own += [each for each in request.overrides if key_of(each) not in ("variant", "seed")]
     by_setting: dict[str, list[str]] = {}
@@ -113,9 +110,10 @@ def inspect_runs(
     use_own_code(list(named.values()), config_dir)
 
     from ..prediction.restoring import Restored
+    from ..running.cell import in_command
     from ..running.preflight import input_errors
     from .pictures import draw
 
-    with input_errors():
+    with in_command(), input_errors():
         draw({name: Restored(*each) for name, each in named.items()}, path)
     return path

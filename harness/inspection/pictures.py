@@ -19,7 +19,7 @@ from ...tasks.predictions import class_names
 from ..board.plots import STYLE
 from ..errors import UsageError
 from ..prediction.restoring import Restored
-from ..running.cell import dataset_of, forget_data
+from ..running.cell import dataset_of
 from . import probes
 from .layout import node_places
 
@@ -28,10 +28,7 @@ COLUMNS, MOST_EDGES, MOST_NAMED = 3, 2000, 10
 
 def draw(runs: dict[str, Restored], path: Path) -> None:
     first = next(iter(runs.values())).record
-    try:
-        data = dataset_of(first.config["task"])
-    finally:
-        forget_data()
+    data = dataset_of(first.config["task"])
     if data.checksum != first.data_checksum:
         raise UsageError(f"{first.task}'s data has changed since these runs were trained")
     restored = {name: run.on(data, run.record.split) for name, run in runs.items()}

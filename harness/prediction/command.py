@@ -44,11 +44,12 @@ def predict(
     use_own_code(chosen, config_dir)
 
     # These import torch, which a mistyped command should not wait for.
+    from ..running.cell import in_command
     from ..running.preflight import input_errors
     from .answers import answer
     from .restoring import Restored
 
-    with input_errors():
+    with in_command(), input_errors():
         found = answer([Restored(*each) for each in chosen], str(input), top, embeddings is not None)
     if problems := int((found.table.iloc[:, -1] != "").sum()):
         print(

@@ -1,8 +1,8 @@
 """One cell of a grid: its checked config, and the task and model that it describes."""
 
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -135,6 +135,20 @@ def _task(config: str, split: int, device: torch.device) -> Task:
     settings = json.loads(config)
     data = _dataset(settings["_target_"], json.dumps(settings.pop("data")))
     return instantiated(settings, _partial_=True)(data, split, device)
+
+
+@contextmanager
+def in_command() -> Iterator[None]:
+    """The caller's settings of torch must not change a score, and the data is not kept beyond the command."""
+    dtype = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    on_cpu, on_gpu = (torch.autocast(kind, enabled=False) for kind in ("cpu", "cuda"))
+    try:
+        with torch.inference_mode(False), torch.enable_grad(), on_cpu, on_gpu:
+            yield
+    finally:
+        torch.set_default_dtype(dtype)
+        forget_data()
 
 
 def forget_data() -> None:

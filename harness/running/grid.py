@@ -65,7 +65,7 @@ def started(request: Request) -> Iterator[str]:
     results, call = request.results, this_call()
 
     # These import torch, which a mistyped command should not wait for.
-    from .cell import forget_data
+    from .cell import in_command
     from .launching import cut_off_runs, record_death
 
     if call.killed_by:
@@ -78,7 +78,5 @@ def started(request: Request) -> Iterator[str]:
             raise UsageError(f"{reason.replace('its', 'the', 1)}, outside any run; finished runs are stored")
         for store, record in dead:
             record_death(store, record, reason)
-    try:
+    with in_command():
         yield call.grid
-    finally:
-        forget_data()

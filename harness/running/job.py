@@ -73,7 +73,8 @@ class Job:
         default_factory=lambda: {name: os.environ[name] for name in VARIABLES if name in os.environ}
     )
 
-    def __call__(self, config: DictConfig) -> None:
+    def __call__(self, config: DictConfig) -> Record | None:
+        """Hydra's callbacks get the record as the job's return value. None if another command has the run."""
         if not (self.results / "grids" / self.grid / "grid.json").exists():
             raise StoreError(
                 f"the worker on {platform.node()} cannot see the store {self.results}: "
@@ -83,13 +84,13 @@ class Job:
         pending = Pending(self.results, config.identity)
         with store.writing_to(self.results), pending.claimed() as is_mine:
             # Another command may have the run, or have ended it since this job was sent.
-            if (
-                is_mine
-                and self.outcome(store.find(self.results, [config.identity], True)[config.identity]) is None
+            if not is_mine or self.outcome(
+                store.find(self.results, [config.identity], True)[config.identity]
             ):
-                record = pending.announced(self.grid)
-                if record is not None:
-                    self._run(record, pending)
+                return None
+            if (record := pending.announced(self.grid)) is not None:
+                self._run(record, pending)
+            return record
 
     def outcome(self, records: list[Record]) -> Record | None:
         new = [record for record in records if record.id not in self.retried]
@@ -120,6 +121,7 @@ class Job:
         record.environment = {"host": platform.node(), "versions": _versions()}
         pending.start(record)
         tracker = self.tracker(record)
+        record.environment["wandb"] = tracker.settings.destination
         try:
             files = self._attempt(record, pending, tracker)
             pending.store(record, files)

@@ -50,7 +50,7 @@ def preflight(cells: list[Cell], builds_models: bool = True) -> dict[str, str]:
     """
     checked_data, checked, inapplicable = set(), set(), {}
     for cell in cells:
-        Tracking(**cell.config["wandb"]).check()
+        Tracking(**cell.config["wandb"]).check(len(cells))
         with build_errors(cell):
             if cell.data not in checked_data:
                 checked_data.add(cell.data)

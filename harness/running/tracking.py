@@ -21,12 +21,14 @@ CONNECT_SECONDS, UPLOAD_SECONDS = 10, 15
 OFFLINE_SECONDS = 600
 # Epochs are sent in batches. One by one, W&B's work would keep training's threads waiting for each other.
 FLUSH_SECONDS = 5
+OLD_MODES = {"run": "online", "dryrun": "offline"}
+
 _offline_until = 0.0
 
 
 @dataclass(frozen=True)
 class Tracking:
-    """A setting that is None comes from W&B's environment variable."""
+    """A setting that is None comes from W&B's environment variable, or else its settings files."""
 
     mode: Literal["online", "offline", "disabled"] | None = None
     project: str | None = None
@@ -36,16 +38,34 @@ class Tracking:
 
     @property
     def chosen_mode(self) -> str:
-        return self.mode or os.environ.get("WANDB_MODE") or "offline"
+        if mode := self.mode or os.environ.get("WANDB_MODE"):
+            return OLD_MODES.get(mode, mode)
+        # A settings file may be meant for other programs, so it cannot start uploads.
+        return "disabled" if _preferred("mode") == "disabled" else "offline"
 
     @property
     def chosen_project(self) -> str:
-        return self.project or os.environ.get("WANDB_PROJECT") or "gnngrid"
+        return self.project or _preferred("project") or "gnngrid"
 
-    def check(self) -> None:
+    @property
+    def destination(self) -> dict[str, str | None]:
+        if self.chosen_mode == "disabled":
+            return {"project": self.project, "entity": self.entity}
+        return {"project": self.chosen_project, "entity": self.entity or _preferred("entity")}
+
+    def check(self, runs: int = 1) -> None:
         if self.chosen_mode == "disabled":
             return
-        _check_names(self.chosen_mode, self.chosen_project, tuple(self.tags or ()))
+        if self.chosen_mode not in ("online", "offline"):
+            raise UsageError(
+                f"W&B's mode cannot be {self.chosen_mode}: give wandb.mode=online, offline or disabled"
+            )
+        if runs > 1 and os.environ.get("WANDB_SWEEP_ID"):
+            raise UsageError(
+                "a sweep's agent would log all these runs as one: give it one, or unset WANDB_SWEEP_ID"
+            )
+        listed = os.environ["WANDB_TAGS"].split(",") if "WANDB_TAGS" in os.environ else ()
+        _check_names(self.chosen_mode, self.chosen_project, (*(self.tags or ()), *listed))
         if self.chosen_mode == "online":
             settings = _wandb(self.chosen_mode).setup().settings
             keys = (os.environ.get(f"WANDB_{name}") for name in ("API_KEY", "IDENTITY_TOKEN_FILE"))
@@ -77,6 +97,18 @@ class Tracking:
         )
 
 
+def _preferred(name: str) -> str | None:
+    return os.environ.get(f"WANDB_{name.upper()}") or _settings_files(Path.cwd()).get(name)
+
+
+@cache
+def _settings_files(folder: Path) -> dict[str, str]:
+    """What `wandb init` and `wandb disabled` have written."""
+    import wandb
+
+    return wandb.Settings(root_dir=str(folder)).read_system_settings().all()
+
+
 def _wandb(mode: str) -> Any:
     if mode != "online":
         # Even offline, W&B would send its own error reports.
@@ -93,7 +125,7 @@ def _check_names(mode: str, project: str, tags: tuple[str, ...]) -> None:
     try:
         wandb.Settings(mode=mode, project=project, run_tags=tags)
     except (wandb.Error, ValueError) as error:
-        raise UsageError(f"W&B refuses its settings: {error}") from error
+        raise UsageError(f"W&B refuses its settings or WANDB_TAGS: {error}") from error
 
 
 class Tracker:

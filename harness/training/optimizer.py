@@ -25,6 +25,9 @@ class Adam:
     ) -> None:
         """By default all parameters are decayed."""
         self.parameters, self.is_decoupled = list(parameters), is_decoupled
+        for each in self.parameters:
+            # The kernel takes a tensor for one stretch of memory.
+            each.data = each.data.contiguous()
         chosen = set(self.parameters if decayed is None else decayed)
         self.decays = [weight_decay * (each in chosen) for each in self.parameters]
         self.kernel: Any = torch._fused_adamw_ if is_decoupled else torch._fused_adam_
@@ -43,7 +46,7 @@ class Adam:
         groups = defaultdict(list)
         for each, decay, state in zip(self.parameters, self.decays, self.state, strict=True):
             if each.grad is not None:
-                groups[decay].append((each, each.grad, *state))
+                groups[decay].append((each, each.grad.to_dense(), *state))
         settings = {
             "lr": lr,
             "beta1": BETAS[0],

@@ -1,6 +1,7 @@
 """Data sets from a user's DGL graphs. docs/extending.md lists the fields that are read."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -8,14 +9,14 @@ from torch import Tensor
 
 from ...variants import structure_of
 from ...variants.dgl_setup import dgl
-from ...variants.passing.graphs import DEGREES
 from .arrays import undirected
 from .datasets import GraphDataset, ItemDataset, NodeDataset, Split, TripleDataset
-from .errors import DataError
+from .errors import DataError, some
 from .node_files import related_items
 from .splits import random_splits, split_of_masks
 
 MASKS = ("train_mask", "val_mask", "test_mask")
+EDGE_FIELDS = ("feat", "etype", "weight")
 
 
 def node_dataset(loaded: Any) -> NodeDataset:
@@ -29,6 +30,7 @@ def node_dataset(loaded: Any) -> NodeDataset:
         **edges_of([graph]),
         **targets,
         **_splits(graph.ndata, is_labelled.nonzero().flatten(), held_out=0.2),
+        notes=unread_notes([graph]),
     )
 
 
@@ -41,12 +43,14 @@ def graph_dataset(loaded: Any) -> GraphDataset:
         **packed(graphs),
         **_targets(torch.stack([torch.as_tensor(label) for label in labels])),
         **_splits({}, torch.arange(len(graphs)), held_out=0.1),
+        notes=unread_notes(graphs),
     )
 
 
 def packed(graphs: Any) -> dict[str, Any]:
-    features, node_counts = node_features_of(graphs), torch.tensor([graph.num_nodes() for graph in graphs])
-    return edges_of(graphs) | {
+    edges, features = edges_of(graphs), node_features_of(graphs)
+    node_counts = torch.tensor([graph.num_nodes() for graph in graphs])
+    return edges | {
         "node_counts": node_counts,
         "edge_counts": torch.tensor([graph.num_edges() for graph in graphs]),
         "features": torch.ones(int(node_counts.sum()), 1) if features is None else features,
@@ -74,6 +78,7 @@ def triple_dataset(loaded: Any) -> TripleDataset:
         entities=tuple(map(str, range(graph.num_nodes()))),
         relations=tuple(map(str, range(int(triples[:, 1].max()) + 1))),
         **splits,
+        notes=unread_notes([graph], (), ("etype",)),
     )
 
 
@@ -83,7 +88,8 @@ def item_dataset(loaded: Any) -> ItemDataset:
     if features is None or any(mask in graph.edata for mask in MASKS):
         raise DataError('recommendation needs ndata["feat"], and makes its own splits, so it takes no masks')
     src, dst = edges_of([graph])["edges"]
-    return related_items(undirected(src, dst, graph.num_nodes()), features)
+    items = related_items(undirected(src, dst, graph.num_nodes()), features)
+    return replace(items, notes=unread_notes([graph], of_edges=()))
 
 
 def _one_graph(loaded: Any) -> Any:
@@ -92,7 +98,14 @@ def _one_graph(loaded: Any) -> Any:
         loaded = loaded[0]
     if not isinstance(loaded, dgl.DGLGraph):
         raise DataError(f"this kind of task needs one DGL graph, not a {type(loaded).__name__}")
+    _require_one_type([loaded])
     return loaded
+
+
+def _require_one_type(graphs: Any) -> None:
+    """DGL numbers each type's nodes from 0, so two types' ids would be taken for the same nodes."""
+    if not all(graph.is_homogeneous for graph in graphs):
+        raise DataError("a graph has several types of nodes or edges: convert it with dgl.to_homogeneous")
 
 
 def _numbers(values: Tensor) -> Tensor:
@@ -112,10 +125,24 @@ def _joined(graphs: Any, place: str, name: str) -> Tensor | None:
     return torch.cat(present).detach().cpu()
 
 
+def _unread(graphs: Any, place: str, read: Collection[str] = ()) -> list[str]:
+    names = {name for graph in graphs for name in getattr(graph, place)} - {"label", *MASKS, *read}
+    return sorted(name for name in names if not name.startswith("_"))
+
+
+def unread_notes(
+    graphs: Any, of_nodes: Collection[str] = ("feat",), of_edges: Collection[str] = EDGE_FIELDS
+) -> tuple[str, ...]:
+    """The arguments name the fields that the task reads."""
+    found = {"ndata": _unread(graphs, "ndata", of_nodes), "edata": _unread(graphs, "edata", of_edges)}
+    return tuple(
+        f"these fields of {place} are not used: {some(names)}" for place, names in found.items() if names
+    )
+
+
 def _refuse_unread(graphs: Any, place: str, expected: str) -> None:
     """Where the expected fields are absent, others are probably meant as those, and must not be ignored."""
-    names = {name for graph in graphs for name in getattr(graph, place)} - {"label", DEGREES, *MASKS}
-    if unread := sorted(name for name in names if not name.startswith("_")):
+    if unread := _unread(graphs, place):
         raise DataError(f"{place} has {unread}, which gnngrid does not read: rename to {expected}, or delete")
 
 
@@ -127,10 +154,9 @@ def node_features_of(graphs: Any) -> Tensor | None:
 
 
 def edges_of(graphs: Any) -> dict[str, Any]:
+    _require_one_type(graphs)
     structures = [structure_of(graph) for graph in graphs]
-    feat, types, weight, dgl_types = (
-        _joined(graphs, "edata", name) for name in ("feat", "etype", "weight", dgl.ETYPE)
-    )
+    feat, types, weight, dgl_types = (_joined(graphs, "edata", name) for name in (*EDGE_FIELDS, dgl.ETYPE))
     types = dgl_types if types is None else types
     if feat is None and types is None and weight is None:
         _refuse_unread(graphs, "edata", '"feat", "etype" or "weight"')

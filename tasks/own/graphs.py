@@ -9,7 +9,7 @@ import pandas as pd
 from ...variants.stack.inputs import Schema
 from ..data import DataError, GraphDataset
 from ..data.errors import some
-from ..data.from_dgl import packed
+from ..data.from_dgl import packed, unread_notes
 from .files import existing
 from .node_arrays import load_dgl
 from .splits import Rows, Splitting, split_fields
@@ -22,14 +22,17 @@ def read_graphs(
     target: str = "label",
     kind: Literal["classes", "regression"] | None = None,
     log: bool = False,
+    missing: list[str] | None = None,
 ) -> GraphDataset:
     (graphs, values), labelling = load_dgl(existing(path)), Labelling(kind, log)
     if target not in values:
         raise DataError(f"{path} has no labels named {target}; it has {some(list(values)) or 'none'}")
-    labels = array_labels({target: values[target].numpy()}, len(graphs), labelling)
+    labels, notes = array_labels({target: values[target].numpy()}, len(graphs), labelling, missing)
     targets, inference = target_fields(labels, labelling)
     splits = split_fields(Rows(is_labelled(labels), strata_of(labels)), None, Splitting())
-    return GraphDataset(**packed(graphs), **targets, **splits, notes=(inference,))
+    return GraphDataset(
+        **packed(graphs), **targets, **splits, notes=(inference, *unread_notes(graphs), *notes)
+    )
 
 
 def unseen_graphs(path: Path, schema: Schema) -> Unseen:

@@ -13,7 +13,7 @@ from ...variants.dgl_setup import dgl
 from ..data import DataError
 from ..data.arrays import sparse_matrix
 from ..data.errors import some
-from ..data.from_dgl import edges_of, node_features_of
+from ..data.from_dgl import edges_of, node_features_of, unread_notes
 from .files import check_shape, check_size
 from .roles import MASKS, roles_of_masks
 
@@ -29,6 +29,7 @@ class Arrays:
     roles: list[np.ndarray]
     """For each split that the file gives."""
     class_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def load_dgl(path: Path) -> tuple[list[Any], dict[str, Any]]:
@@ -122,4 +123,5 @@ def _from_dgl(path: Path) -> Arrays:
         None if features is None else features.numpy(),
         {name: values.numpy() for name, values in data.items() if name not in ("feat", *MASKS)},
         roles_of_masks(path.name, masks, graph.num_nodes()),
+        notes=unread_notes([graph], of_nodes=data),
     )

@@ -63,9 +63,11 @@ def read_nodes(
             raise DataError(
                 f"{file.name} has no labels named {name}; it has {some(list(arrays.labels)) or 'none'}"
             )
-        labels = array_labels(
-            {name: arrays.labels[name] for name in names}, arrays.nodes, labelling, arrays.class_names
-        )
+        given = {name: arrays.labels[name] for name in names}
+        labels, notes = array_labels(given, arrays.nodes, labelling, missing, arrays.class_names)
+        notes += arrays.notes
+        if unread := sorted(name for name in arrays.labels.keys() - {*names, "label"} if name[:1] != "_"):
+            notes.append(f"these fields of ndata are not used: {some(unread)}")
         ids, roles, inputs = np.arange(arrays.nodes).astype(str), arrays.roles, _inputs_of(arrays)
     targets, inference = target_fields(labels, labelling)
     rows = Rows(is_labelled(labels), strata_of(labels), held_out=HELD_OUT)

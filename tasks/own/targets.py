@@ -155,28 +155,33 @@ def is_labelled(labels: list[Label]) -> np.ndarray:
 
 
 def array_labels(
-    arrays: dict[str, np.ndarray], rows: int, labelling: Labelling, class_names: tuple[str, ...] = ()
-) -> list[Label]:
-    """Among whole numbers that are classes from 0 up, −1 is no label."""
-    labels = []
+    arrays: dict[str, np.ndarray],
+    rows: int,
+    labelling: Labelling,
+    missing: list[str] | None,
+    class_names: tuple[str, ...] = (),
+) -> tuple[list[Label], list[str]]:
+    """The labels, and notes. Unless `missing` is given, −1 among whole numbers from 0 up is no label."""
+    found, notes = [], []
     for name, values in arrays.items():
         if len(values) != rows:
             raise DataError(f"{name} has {len(values):,} rows, and not {rows:,}")
-        table = pd.DataFrame(
+        cells = pd.DataFrame(
             values.reshape(rows, -1).astype(np.int64 if values.dtype == bool else values.dtype)
         )
-        if (
-            values.dtype.kind == "i"
-            and labelling.kind != "regression"
-            and values.min() == -1
-            and (values == 0).any()
-        ):
-            table = table.astype(object).where(table >= 0, "")
-        header = [name] if table.shape[1] == 1 else [f"{name}{place}" for place in table.columns]
-        labels += [(Table(name, header, table.map(str).astype(object)), place) for place in table.columns]
-    found = inferred(
-        [_read(table, place, labelling, Spelling(missing=[])) for table, place in labels], labelling
-    )
+        may_be_classes = values.dtype.kind == "i" and labelling.kind != "regression"
+        has_gaps = missing is None and may_be_classes and values.min() == -1 and (values == 0).any()
+        if has_gaps:
+            notes.append(
+                f"{name}: {(values == -1).sum():,} of -1, taken for no label (task.missing=[] keeps them)"
+            )
+        header = [name] if cells.shape[1] == 1 else [f"{name}{place}" for place in cells.columns]
+        table, spelling = (
+            Table(name, header, cells.map(str).astype(object)),
+            Spelling(missing=["-1"] if has_gaps else missing or []),
+        )
+        found += [_read(table, place, labelling, spelling) for place in cells.columns]
+    found = inferred(found, labelling)
     if len(found) == 1 and found[0].classes == tuple(map(str, range(len(class_names)))) != ():
-        return [found[0]._replace(classes=class_names)]
-    return found
+        return [found[0]._replace(classes=class_names)], notes
+    return found, notes

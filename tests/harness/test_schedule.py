@@ -76,3 +76,15 @@ def test_the_epoch_of_the_least_loss_can_be_the_tested_one():
     curves = record.curves("results")
     by_loss = min(curves, key=lambda row: row["valid/loss"])["epoch"]
     assert record.selected_epoch == by_loss != max(curves, key=lambda row: row["valid/accuracy"])["epoch"]
+
+
+def test_adam_takes_strided_parameters_and_sparse_gradients():
+    start = torch.randn(3, 8)
+    ours, theirs = (torch.nn.Parameter(start.clone()[:, ::2]) for _ in range(2))
+    optimizer, reference = Adam([ours], 0, False), torch.optim.Adam([theirs], 0.1)
+    for _ in range(3):
+        for each, is_sparse in ((ours, True), (theirs, False)):
+            torch.nn.functional.embedding(torch.tensor([0, 2]), each, sparse=is_sparse).sin().sum().backward()
+        for each in (lambda: optimizer.step(0.1), optimizer.clear, reference.step, reference.zero_grad):
+            each()
+    torch.testing.assert_close(ours, theirs)

@@ -18,7 +18,7 @@ from gnngrid.harness.cli import main
 from gnngrid.harness.running import tracking
 from gnngrid.harness.training.progress import Progress
 from stand_in import StandIn
-from support import ROOT
+from support import ROOT, write
 
 BLOCK, HEADER = 32768, 7
 WHOLE, LAST = 1, 4
@@ -198,3 +198,44 @@ def test_the_leaderboard_goes_to_wandb_as_a_table(monkeypatch, tmp_path):
     assert {row["variant"]: row["mean"] for row in rows} == {
         each.variant: each.test["accuracy"] for each in records
     }
+
+
+@pytest.mark.parametrize(("mode", "files"), [("disabled", 0), ("online", 1)])
+def test_a_settings_file_names_the_project_and_can_switch_off_but_not_upload(mode, files):
+    write("wandb/settings", f"[default]\nmode = {mode}\nproject = filed\n")
+    (record,) = run("train.epochs=1")
+    assert len(list(Path("results/wandb").glob("offline-run-*"))) == files
+    assert not files or logged(record).run.project == "filed"
+
+
+def test_the_leaderboard_goes_to_its_runs_project_under_an_id_of_its_own(monkeypatch):
+    monkeypatch.setenv("WANDB_PROJECT", "mine")
+    run("train.epochs=1")
+    monkeypatch.delenv("WANDB_PROJECT")
+    monkeypatch.setenv("WANDB_RUN_ID", "taken")
+    wandb.teardown()
+    assert main(["leaderboard", "--wandb", "offline"]) == 0
+    found = [
+        each.run
+        for path in Path("results").rglob("*.wandb")
+        for each in records(path)
+        if each.HasField("run")
+    ]
+    assert {(each.project, each.run_id == "taken") for each in found} == {("mine", False)}
+    assert "leaderboard" in {each.display_name for each in found}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [("MODE", "shared", "cannot be shared"), ("TAGS", "x" * 70, "WANDB_TAGS"), ("SWEEP_ID", "s", "as one")],
+)
+def test_an_environment_in_which_runs_would_be_lost_is_refused(monkeypatch, name, value, message):
+    monkeypatch.setenv(f"WANDB_{name}", value)
+    with pytest.raises(UsageError, match=message):
+        run("seed=0,1")
+
+
+@pytest.mark.parametrize(("old", "mode"), [("run", "online"), ("dryrun", "offline")])
+def test_wandbs_old_names_for_its_modes(monkeypatch, old, mode):
+    monkeypatch.setenv("WANDB_MODE", old)
+    assert tracking.Tracking().chosen_mode == mode

@@ -11,6 +11,7 @@ from gnngrid.harness import UsageError, check, run
 from gnngrid.tasks.data import DataError
 from gnngrid.tasks.data.checks import CHECKS
 from gnngrid.tasks.data.from_dgl import graph_dataset, item_dataset, node_dataset, triple_dataset
+from gnngrid.tasks.own import read_nodes
 from support import make_cell
 
 
@@ -192,3 +193,27 @@ def test_check_names_a_users_overlap_and_run_refuses_it():
     ]
     with pytest.raises(UsageError, match="leaky: split 0's train and valid parts share"):
         run("task=leaky", config_dir=".")
+
+
+@pytest.mark.parametrize(
+    "read", [node_dataset, triple_dataset, item_dataset, lambda each: graph_dataset([(each, 0)])]
+)
+def test_two_types_of_nodes_are_not_taken_for_one(read):
+    with pytest.raises(DataError, match="to_homogeneous"):
+        read(dgl.heterograph({("user", "buys", "item"): (torch.arange(20), torch.arange(20) % 7)}))
+
+
+def test_fields_that_are_not_read_are_named():
+    nodes = {"label": torch.arange(50) % 3, "feat": torch.ones(50), "age": torch.ones(50)}
+    made = graph(ndata=nodes, edata={"weight": torch.ones(49), "edge_attr": torch.ones(49)})
+    dgl.save_graphs("graph.bin", [made])
+    for data in (node_dataset(made), read_nodes("graph.bin")):
+        assert sorted(note.split()[-1] for note in data.notes if "not used" in note) == ["age", "edge_attr"]
+    assert "weight" in triple_dataset(made).notes[-1]
+
+
+def test_minus_one_is_no_label_unless_the_user_says_so():
+    dgl.save_graphs("graph.bin", [graph(90, {"label": torch.arange(90) % 3 - 1})])
+    usual, kept = read_nodes("graph.bin"), read_nodes("graph.bin", missing=[])
+    assert (usual.class_names, kept.class_names) == ((("0", "1"),), (("-1", "0", "1"),))
+    assert "30 of -1" in usual.notes[-1]

@@ -6,10 +6,23 @@ import pickle
 import dgl
 import pytest
 import torch
+from torch.nn.utils import prune
 
 from gnngrid.kernels import SparseRows
-from gnngrid.variants import GAT, GCN, GIN, MLP, RGCN, SAGE, attach_degrees, structure_of
-from support import AWKWARD, make_graph, on_many_graphs
+from gnngrid.variants import (
+    GAT,
+    GCN,
+    GIN,
+    MLP,
+    RGCN,
+    SAGE,
+    Transformer,
+    attach_degrees,
+    structure_of,
+    with_self_loops,
+)
+from gnngrid.variants.parts import BatchNorm
+from support import AWKWARD, assert_same, make_graph, on_many_graphs
 
 
 @pytest.fixture(params=[MLP, GCN, SAGE, GAT, GIN, RGCN], scope="module")
@@ -141,3 +154,60 @@ def test_edge_data_follows_edge_ids_in_every_storage_format():
 def test_mistakes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(make_graph(AWKWARD), torch.randn(6, 4))
+
+
+def test_gcn_refuses_a_block_between_two_sets_of_nodes():
+    graph = dgl.heterograph({("user", "likes", "item"): ([0, 1, 1], [0, 0, 1])})
+    block, h = dgl.to_block(graph), torch.randn(2, 4)
+    with pytest.raises(ValueError, match='norm="mean"'):
+        GCN(4, 6)(block, (h, h))
+
+
+def test_a_subgraph_cannot_pass_its_parents_degrees_for_its_own():
+    graph, layer, h = make_graph(AWKWARD), GCN(4, 6), torch.randn(3, 4)
+    attach_degrees(graph)
+    part = graph.subgraph([1, 2, 4])
+    with pytest.raises(ValueError, match="another graph's degrees"):
+        layer(dgl.to_block(part, [0, 1, 2]), h)
+    attach_degrees(part)
+    torch.testing.assert_close(layer(dgl.to_block(part, [0, 1, 2]), h), layer(part, h))
+
+
+def test_a_batchs_structure_keeps_its_graphs_apart():
+    batch, h = dgl.batch([make_graph(AWKWARD)] * 2), torch.randn(12, 4)
+    layer = Transformer(4, 6, attention="full")
+    for same in (structure_of(batch), with_self_loops(batch)):
+        torch.testing.assert_close(layer(same, h)[:6], layer(make_graph(AWKWARD), h[:6]))
+
+
+@pytest.mark.parametrize("rows", [10, 40_000])
+@pytest.mark.parametrize(
+    "settings", [{"momentum": 0.01, "eps": 0.1}, {"momentum": None}, {"track_running_stats": False}]
+)
+def test_batch_norm_keeps_torchs_conventions(settings, rows):
+    ours, theirs, x = BatchNorm(4, **settings), torch.nn.BatchNorm1d(4, **settings), torch.randn(rows, 4) + 3
+    for is_training in (True, True, False):
+        torch.testing.assert_close(
+            ours.train(is_training)(x), theirs.train(is_training)(x), atol=1e-4, rtol=1e-4
+        )
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-4, rtol=1e-4)
+
+
+def test_gin_takes_torchs_synchronised_norm_and_pruning():
+    graph, h, bonds, layer = make_graph(AWKWARD), torch.randn(6, 4), torch.randn(10, 2), GIN(4, 6, 2).eval()
+    converted = torch.nn.SyncBatchNorm.convert_sync_batchnorm(copy.deepcopy(layer))
+    torch.testing.assert_close(converted(graph, h, bonds), layer(graph, h, bonds))
+    prune.l1_unstructured(layer.edge_linear, "weight", 0.5)
+    for _ in range(2):
+        layer(graph, h, bonds).sum().backward()
+    assert not layer.edge_linear.weight_orig.grad[layer.edge_linear.weight_mask == 0].any()
+
+
+def test_inside_a_compiled_model(layer):
+    def model(graph, h):
+        return layer(graph, h.sin()).cos()
+
+    graph, h = make_graph(AWKWARD), torch.randn(6, 4, requires_grad=True)
+    torch.compiler.reset()
+    assert_same(torch.compile(model, backend="aot_eager")(graph, h), model(graph, h), [h])
+    assert_same(torch.compile(layer, backend="aot_eager")(graph, h), layer(graph, h), [h])

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ...kernels import Structure, constant, gather_dst, gather_src, prepared, segment_sum
-from .graphs import DEGREES, Block, Graph, first_loops, structure_of, with_self_loops
+from .graphs import DEGREES, OWN_IDS, Bipartite, Block, Graph, first_loops, structure_of, with_self_loops
 
 Norm: TypeAlias = Literal["symmetric", "mean", "none"]
 
@@ -15,6 +15,8 @@ Norm: TypeAlias = Literal["symmetric", "mean", "none"]
 def attach_degrees(graph: dgl.DGLGraph, edge_weight: Tensor | None = None) -> None:
     """Store the graph's degrees on its nodes, so that blocks sampled from it carry them."""
     graph.ndata[DEGREES] = parent_degrees(structure_of(graph), edge_weight)
+    # A subgraph inherits these too, and so gives itself away.
+    graph.ndata[OWN_IDS] = torch.arange(graph.num_nodes(), device=graph.device)
 
 
 def parent_degrees(structure: Structure, edge_weight: Tensor | None = None) -> Tensor:
@@ -95,10 +97,13 @@ def _norm(
         ]
         weight = weight * factor.where(is_sampled, 1)
         out_degrees, in_degrees = out_degrees + self_loops * change, in_degrees + self_loops * change
-    elif isinstance(structure, Block) and norm == "symmetric":
+    elif norm == "symmetric" and (
+        isinstance(structure, Block) or (isinstance(structure, Bipartite) and structure.is_sample)
+    ):
         raise ValueError(
             "a block does not tell its nodes' degrees in the whole graph, which GCN divides by: "
-            "call gnngrid.variants.attach_degrees(graph) once before sampling"
+            "call gnngrid.variants.attach_degrees(graph) once before sampling, or on a graph "
+            'with several types give norm="mean"'
         )
     else:
         out_degrees, in_degrees = segment_sum(edges.reverse(), weight), segment_sum(edges, weight)

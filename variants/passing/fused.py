@@ -33,7 +33,7 @@ OPERATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "sub": operator.sub,
     "mul": operator.mul,
     "div": operator.truediv,
-    "dot": lambda left, right: (left * right).sum(dim=-1, keepdim=True),
+    "dot": lambda left, right: (left * right).sum(dim=-1, keepdim=True) if left.dim() > 1 else left * right,
 }
 
 

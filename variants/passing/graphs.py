@@ -12,7 +12,9 @@ from ...kernels import Ends, Structure, prepared
 
 Graph: TypeAlias = dgl.DGLGraph | Structure
 
-DEGREES = "gnngrid_degrees"
+DEGREES, OWN_IDS = "_gnngrid_degrees", "_gnngrid_ids"
+# In a structure's memo: the node counts of the batch that it was read from.
+SIZES = "sizes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,8 @@ class Block(Structure):
 @dataclass(frozen=True, eq=False)
 class Bipartite(Structure):
     """Edges between two sets of nodes that have none in common."""
+
+    is_sample: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +76,19 @@ def _read_structure(graph: Any) -> Structure:
     src = Ends(by_id.sort(src_ids).long(), graph.num_src_nodes(src_type))
     dst = Ends(by_id.sort(dst_ids).long(), graph.num_dst_nodes(dst_type))
     if src_type != dst_type:
-        return Bipartite(src, dst)
+        return Bipartite(src, dst, graph.is_block)
     if not graph.is_block:
-        return Structure(src, dst)
+        structure = Structure(src, dst)
+        if graph.batch_size > 1:
+            structure.memo[SIZES] = graph.batch_num_nodes(src_type).long()
+        return structure
     if dgl.NID in graph.srcdata and not graph.srcdata[dgl.NID][: dst.size].equal(graph.dstdata[dgl.NID]):
         raise ValueError("a block's destination nodes must be its first sources (include_dst_in_src=True)")
+    own_ids = graph.srcdata.get(OWN_IDS)
+    if own_ids is not None and dgl.NID in graph.srcdata and not own_ids.equal(graph.srcdata[dgl.NID].long()):
+        raise ValueError(
+            "the block has another graph's degrees: call attach_degrees on the one that you sample from"
+        )
     return Block(src, dst, graph.srcdata.get(DEGREES))
 
 
@@ -85,7 +97,8 @@ def graph_sizes(graph: Graph, graph_ids: Tensor | None) -> Tensor:
     if graph_ids is not None:
         return graph_ids.unique_consecutive(return_counts=True)[1]
     if isinstance(graph, Structure) or graph.is_block:
-        return torch.tensor([structure_of(graph).src.size], device=graph.device)
+        structure = structure_of(graph)
+        return structure.memo.get(SIZES, torch.tensor([structure.src.size], device=graph.device))
     return torch.as_tensor(graph.batch_num_nodes()).long()
 
 
@@ -109,7 +122,10 @@ def _with_self_loops(structure: Structure) -> Looped:
     else:
         others, loops = edges[src.ids != dst.ids], first_loops(structure)
     src, dst = (Ends(torch.cat([ends.ids[others], nodes]), ends.size) for ends in (src, dst))
-    return Looped(src, dst, torch.cat([others, loops]))
+    looped = Looped(src, dst, torch.cat([others, loops]))
+    if SIZES in structure.memo:
+        looped.memo[SIZES] = structure.memo[SIZES]
+    return looped
 
 
 def first_loops(structure: Structure) -> Tensor:

@@ -54,6 +54,12 @@ class MessagePassing(nn.Module):
 
     backend: Backend = "fused"
 
+    def __call__(self, *inputs: Any, **named: Any) -> Any:
+        # torch.compile cannot trace the kernels, and compiles what lies around the layer.
+        if torch.compiler.is_compiling():
+            return torch.compiler.disable(super().__call__)(*inputs, **named)
+        return super().__call__(*inputs, **named)
+
     def propagate(
         self,
         graph: Graph,
