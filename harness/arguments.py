@@ -92,6 +92,9 @@ def new_parser() -> argparse.ArgumentParser:
     ranking("--task", metavar="A,B", action="append", help="only these tasks")
     ranking("--best", action="store_true", help="one row for each variant: the best on validation")
     ranking("--columns", metavar="A,B", help=f"beside name and score, only these of: {', '.join(COLUMNS)}")
+    ranking("--digits", type=int, metavar="N", help="decimals of the scores")
+    ranking("--percent", action="store_true", help="accuracy, ROC-AUC, AP, MRR and Hits in percent")
+    ranking("--across", action="store_true", help="only the variant × task table")
     ranking("--superseded", action="store_true", help="also show the rows of code that was edited since")
     ranking("--wandb", choices=["online", "offline"], help="also log the rows to W&B, as a table")
 

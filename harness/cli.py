@@ -174,7 +174,8 @@ def _leaderboard(arguments: argparse.Namespace) -> None:
     )
     output = arguments.output
     chosen = arguments.format or (format_of(output) if output else "table")
-    text = render(rows, chosen, arguments.columns and arguments.columns.split(","))
+    look = {name: getattr(arguments, name) for name in ("digits", "percent", "across")}
+    text = render(rows, chosen, arguments.columns and arguments.columns.split(","), **look)
     if output is None:
         print(text, end="")
     elif is_experiment(output.name):

@@ -5,9 +5,21 @@ from pathlib import Path
 
 import pytest
 
+from gnngrid import harness, tasks, variants
 from gnngrid.harness import leaderboard
 from gnngrid.harness.cli import main
+from samples import assay_rows, lines_of
 from support import ROOT, VARIANTS, make_cell, train, write
+
+PAGES = ["../README.md", *sorted(path.name for path in (ROOT / "docs").glob("*.md"))]
+# These have tests of their own: below, in own/test_predicting.py and in harness/test_tracking.py.
+FOLLOWED = ("experiments.md", "extending.md", "own-", "wandb.md")
+# The tests themselves, and the benchmarks.
+NO_COMMANDS = ("scripts/test", "scripts/benchmark", "scripts/gpu")
+EARLIER_RUNS = {
+    "leaderboard.md": ["run task=cora", "run paper.yaml"],
+    "store.md": ["run task=cora"],
+}
 
 
 def blocks(page, *languages):
@@ -69,3 +81,67 @@ def test_the_commands_of_the_page_on_experiments(monkeypatch):
     assert [row.n for row in leaderboard(experiment="paper.yaml")] == [3] * 7
     assert "GAT, one head" in Path("table.tex").read_text()
     assert [(row.label, row.n) for row in leaderboard(experiment="tuned.yaml")] == [("GCN", 3)]
+
+
+def commands(page):
+    demo = (ROOT / "scripts/run").read_text().partition("\nfi\n")[2].replace("\\\n", "")
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if (words := shlex.split(line, comments=True)) == ["scripts/run"]:
+            yield from map(shlex.split, re.findall(r'"\$gnngrid" (.*)', demo))
+        elif words[0] not in NO_COMMANDS:
+            assert words[0] in ("gnngrid", "scripts/run"), line
+            yield words[1:]
+
+
+def shortened(words):
+    """One epoch and few seeds. Of the largest sets, the data is read and the models are built."""
+    words = [
+        re.sub(r"^(seed=range\()\d+", r"\g<1>1", re.sub(r"^trials=\d+", "trials=2", word)) for word in words
+    ]
+    if "task=molhiv" in words or "task=fb15k237" in words:
+        return [*words, "task.random_walk=0", "--dry-run"]
+    if words[0] == "reproduce" and not words[-1].startswith(("reproduce", "md")):
+        words.append("seed=0")
+    is_trained = words[0] in ("run", "tune") or "seed=0" in words or "paper.yaml" in words
+    return words + ["train.epochs=1"] * is_trained
+
+
+def as_a_shell_would(word):
+    if re.fullmatch("[0-9a-f]{8}", word):
+        return [leaderboard()[0].id]
+    return sorted(map(str, Path().glob(word))) if word.endswith("*") else [word]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if not page.startswith(FOLLOWED) and any(commands(page))]
+)
+def test_a_pages_commands_run(page, own_folder, real_data, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    write("paper.yaml", blocks("experiments.md", "yaml")[0])
+    for name in ("assay.csv", "new_compounds.csv"):
+        write(name, lines_of(assay_rows()))
+    for words in [*map(str.split, EARLIER_RUNS.get(page, [])), *commands(page)]:
+        words = [each for word in shortened(words) for each in as_a_shell_would(word)]
+        assert main(words) == 0, words
+
+
+def test_the_public_names_are_those_that_are_listed():
+    sections = (ROOT / "docs/python.md").read_text().split("\n## ")[1:]
+    listed = {
+        section.split()[0]: set(
+            re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]*", section, re.MULTILINE)))
+        )
+        for section in sections
+    }
+    assert listed == {package.__name__: set(package.__all__) for package in (harness, variants, tasks)}
+
+
+@pytest.mark.parametrize("page", [*PAGES, "../CHANGELOG.md"])
+def test_links_lead_somewhere(page):
+    path = ROOT / "docs" / page
+    for file, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", path.read_text()):
+        target = path.parent / file if file else path
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]

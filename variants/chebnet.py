@@ -21,7 +21,13 @@ class ChebNet(MessagePassing):
     takes_blocks = False
 
     def __init__(
-        self, in_feats: int, out_feats: int, order: Count = 2, lambda_max: Positive = 2.0, bias: bool = True
+        self,
+        in_feats: int,
+        out_feats: int,
+        *,
+        order: Count = 2,
+        lambda_max: Positive = 2.0,
+        bias: bool = True,
     ) -> None:
         super().__init__()
         self.lambda_max = lambda_max

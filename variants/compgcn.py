@@ -48,6 +48,7 @@ class CompGCN(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         inverse_edges: bool = False,
         composition: Composition = "multiply",
     ) -> None:

@@ -10,10 +10,13 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from ..kernels import Ends
 from .dgl_setup import dgl
 from .extras import collect_extras
 from .parts import weights_bytes
+from .passing.degrees import parent_degrees
 from .passing.fused import can_fuse
+from .passing.graphs import Block, structure_of
 from .passing.message_passing import MessagePassing, set_backend
 from .stack.inputs import Schema
 from .stack.settings import Variant, declarations, new_layer
@@ -31,6 +34,7 @@ RICH = Schema(
 # A repeated edge, a loop, a node that only sends and one that is alone.
 EDGES = [(0, 1), (0, 1), (1, 0), (1, 1), (3, 2), (2, 1), (1, 2), (3, 4), (2, 4), (4, 0), (0, 4), (4, 2)]
 NODES = 6
+ON_BLOCKS = "same on a block"
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Subject:
         given = {name: inputs[name] for name in self.inputs if name in inputs}
         out = (layer or self.layer)(sample.graph, inputs["h"], **given)
         states, handed_on = out if isinstance(out, tuple) else (out, {})
-        expected = (len(inputs["h"]), self.width)
+        expected = (structure_of(sample.graph).dst.size, self.width)
         _require(
             tuple(states.shape) == expected, f"the output's shape is {tuple(states.shape)}, not {expected}"
         )
@@ -185,6 +189,26 @@ def _backends_agree(subject: Subject) -> None:
             _require_same(actual, expected, f"the gradients of {name} differ")
 
 
+def _one_hop(subject: Subject) -> None:
+    sample, targets = subject.sample(), NODES // 2
+    whole = structure_of(sample.graph)
+    kept, weights = (
+        whole.dst.ids < targets,
+        sample.edges["edge_weight"] if "edge_weight" in subject.inputs else None,
+    )
+    block = Block(
+        Ends(whole.src.ids[kept], NODES), Ends(whole.dst.ids[kept], targets), parent_degrees(whole, weights)
+    )
+    part = Sample(block, sample.nodes, {name: values[kept] for name, values in sample.edges.items()})
+    expected = subject.outputs(sample)[0][:targets]
+    try:
+        _require_same(subject.outputs(part)[0], expected, "the output differs from the whole graph's")
+    except Exception as error:
+        raise AssertionError(
+            f"{error}. A layer that looks beyond its in-neighbours sets takes_blocks = False"
+        ) from error
+
+
 def _save_and_load(subject: Subject) -> None:
     sample, fresh = subject.sample(), subject.new_layer()
     expected = subject.outputs(sample)[0]
@@ -201,6 +225,7 @@ CHECKS: dict[str, Callable[[Subject], None]] = {
     "caller's graph unchanged": _graph_unchanged,
     "every parameter reached": _parameters_reached,
     "back ends agree": _backends_agree,
+    ON_BLOCKS: _one_hop,
     "save and load": _save_and_load,
 }
 
@@ -220,5 +245,7 @@ def verdicts(variant: Variant, width: int) -> Iterator[tuple[str, str | Exceptio
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             subjects = [Subject(variant, width, all_inputs) for all_inputs in (True, False)]
-            verdict = subjects[0].layer.exempt.get(name) or _failure(check, subjects)
+            layer = subjects[0].layer
+            exempt = {**layer.exempt, **({} if layer.takes_blocks else {ON_BLOCKS: "it takes no blocks"})}
+            verdict = exempt.get(name) or _failure(check, subjects)
         yield name, verdict

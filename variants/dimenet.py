@@ -25,6 +25,7 @@ class DimeNet(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         cutoff: Positive = 5.0,
         layers: Count = 4,
         num_radial: Count = 6,

@@ -3,7 +3,8 @@ from torch import Tensor, nn
 
 from ..kernels import edge_softmax, head_dot
 from .parts import Count, Dropout, Features, Positive, Projection, Rate, glorot, head_shape
-from .passing.functions import AdditiveAttention, SoftmaxSum
+from .passing.degrees import sampling_prior
+from .passing.functions import AdditiveAttention, SoftmaxSum, with_prior
 from .passing.fused import Fields
 from .passing.graphs import Graph, Looped, with_self_loops
 from .passing.message_passing import (
@@ -31,6 +32,7 @@ class GAT(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         edge_feats: int = 0,
         heads: Count = 1,
         concat: bool = True,
@@ -61,7 +63,7 @@ class GAT(MessagePassing):
     def attention(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
         """α as (edges, heads), for the edges of `with_self_loops(graph)`."""
         edges = edges_with_fields(*self._fields(graph, h, edge_feat))
-        return edge_softmax(edges.structure, self.message.score(edges))
+        return edge_softmax(edges.structure, with_prior(self.message.score(edges), edges))
 
     def _fields(
         self, graph: Graph, h: NodeInput, edge_feat: Tensor | None
@@ -72,10 +74,11 @@ class GAT(MessagePassing):
         z_src, z_dst = split_input(graph, z)
         src = {"h": self.value_dropout(z_src), "score": head_dot(z_src, self.src_attention)}
         dst = {"score": head_dot(z_dst, self.dst_attention)}
-        if edge_feat is None:
-            return looped, src, dst, {}
-        e = self.edge_linear(looped.carry(edge_feat)).unflatten(1, self.head_shape)
-        return looped, src, dst, {"e": e, "score": head_dot(e, self.edge_attention)}
+        edge = sampling_prior(graph)
+        if edge_feat is not None:
+            e = self.edge_linear(looped.carry(edge_feat)).unflatten(1, self.head_shape)
+            edge |= {"e": e, "score": head_dot(e, self.edge_attention)}
+        return looped, src, dst, edge
 
     def _project(self, h: Features) -> Tensor:
         if not (self.training and self.input_dropout.rate):

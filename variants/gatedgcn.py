@@ -22,7 +22,7 @@ class GatedGCN(MessagePassing):
     uses = hands_on = ("edge_feat",)
     takes_blocks = False
 
-    def __init__(self, in_feats: int, out_feats: int, edge_feats: int = 0) -> None:
+    def __init__(self, in_feats: int, out_feats: int, *, edge_feats: int = 0) -> None:
         super().__init__()
         self.edge_feats = edge_feats
         self.self_linear = Projection(in_feats, out_feats, bias=True)

@@ -2,6 +2,7 @@ import torch
 from torch import Tensor, nn
 
 from .parts import Count, Projection, Rate, head_shape
+from .passing.degrees import sampling_prior
 from .passing.functions import DynamicAttention, SoftmaxSum
 from .passing.graphs import Graph, with_self_loops
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
@@ -21,6 +22,7 @@ class GATv2(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         edge_feats: int = 0,
         heads: Count = 1,
         concat: bool = True,
@@ -41,7 +43,7 @@ class GATv2(MessagePassing):
 
     def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
-        (h_src, h_dst), looped, edge = split_input(graph, h), with_self_loops(graph), {}
+        (h_src, h_dst), looped, edge = split_input(graph, h), with_self_loops(graph), sampling_prior(graph)
         if edge_feat is not None:
             edge["e"] = self.edge_linear(looped.carry(edge_feat)).unflatten(1, self.head_shape)
         src = {"h": self.linear(h_src).unflatten(1, self.head_shape)}

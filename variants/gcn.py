@@ -28,6 +28,7 @@ class GCN(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         edge_feats: int = 0,
         norm: Norm = "symmetric",
         self_loops: bool = True,

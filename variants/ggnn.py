@@ -18,7 +18,7 @@ class GGNN(MessagePassing):
     uses = ("edge_type",)
     tied = True
 
-    def __init__(self, in_feats: int, out_feats: int, num_relations: int = 1, blocks: Count = 1) -> None:
+    def __init__(self, in_feats: int, out_feats: int, num_relations: int = 1, *, blocks: Count = 1) -> None:
         super().__init__()
         check_same_width(in_feats, out_feats)
         self.num_relations = num_relations

@@ -24,6 +24,7 @@ class GIN(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         edge_feats: int = 0,
         learn_eps: bool = True,
         expansion: Count = 1,

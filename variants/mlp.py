@@ -10,7 +10,7 @@ class MLP(MessagePassing):
 
     takes_sparse = True
 
-    def __init__(self, in_feats: int, out_feats: int, bias: bool = True) -> None:
+    def __init__(self, in_feats: int, out_feats: int, *, bias: bool = True) -> None:
         super().__init__()
         self.linear = Projection(in_feats, out_feats, bias)
 

@@ -21,7 +21,7 @@ class MPNN(MessagePassing):
     uses = ("edge_feat",)
     tied = True
 
-    def __init__(self, in_feats: int, out_feats: int, edge_feats: int = 0, edge_hidden: Count = 8) -> None:
+    def __init__(self, in_feats: int, out_feats: int, *, edge_feats: int = 0, edge_hidden: Count = 8) -> None:
         super().__init__()
         check_same_width(in_feats, out_feats)
         self.edge_feats = edge_feats

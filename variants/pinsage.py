@@ -24,6 +24,7 @@ class PinSAGE(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         neighbours: Count = 10,
         walks: Count = 32,
         walk_length: Count = 2,

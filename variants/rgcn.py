@@ -29,6 +29,7 @@ class RGCN(MessagePassing):
         in_feats: int,
         out_feats: int,
         num_relations: int = 1,
+        *,
         bases: Count | None = None,
         blocks: Count = 1,
         norm: Norm = "relation",

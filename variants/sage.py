@@ -26,6 +26,7 @@ class SAGE(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         edge_feats: int = 0,
         aggregator: Aggregator = "mean",
         bias: bool = True,

@@ -20,7 +20,7 @@ class SchNet(MessagePassing):
     takes_blocks = False
 
     def __init__(
-        self, in_feats: int, out_feats: int, cutoff: Positive = 5.0, num_gaussians: Count = 25
+        self, in_feats: int, out_feats: int, *, cutoff: Positive = 5.0, num_gaussians: Count = 25
     ) -> None:
         super().__init__()
         self.cutoff, self.num_gaussians = cutoff, num_gaussians

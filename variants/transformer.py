@@ -36,6 +36,7 @@ class Transformer(MessagePassing):
         self,
         in_feats: int,
         out_feats: int,
+        *,
         edge_feats: int = 0,
         heads: Count = 1,
         attention: Scope = "neighbours",

@@ -10,7 +10,9 @@ from .export import flat_csv, json_text
 from .latex import latex
 from .markdown import markdown
 from .rows import Row
-from .sheets import COLUMNS, Sheet, one_line, sheets_of
+from .sheets import COLUMNS, Look, Sheet, one_line, sheets_of
+
+MOST_DIGITS = 16
 
 
 class Format(NamedTuple):
@@ -29,14 +31,25 @@ def format_of(path: Path) -> str:
     return by_suffix[suffix]
 
 
-def render(rows: list[Row], format: str = "table", columns: Collection[str] | None = None) -> str:
-    """`columns` chooses among those of the formats for people."""
+def render(
+    rows: list[Row],
+    format: str = "table",
+    columns: Collection[str] | None = None,
+    *,
+    digits: int | None = None,
+    percent: bool = False,
+    across: bool = False,
+) -> str:
+    """The arguments after `format` are for the formats for people."""
     for kind, names, known in (("format", [format], FORMATS), ("column", columns or (), COLUMNS)):
         for name in set(names) - set(known):
             raise UsageError(f"there is no {kind} {name}. {suggestion(name, known)}")
     if (chosen := FORMATS[format]).takes_rows:
         return chosen.write(rows)
-    return chosen.write(sheets_of(rows, COLUMNS.keys() - chosen.left_out if columns is None else columns))
+    if digits is not None and not 0 <= digits <= MOST_DIGITS:
+        raise UsageError(f"digits cannot be {digits}: give 0 to {MOST_DIGITS}")
+    shown = COLUMNS.keys() - chosen.left_out if columns is None else columns
+    return chosen.write(sheets_of(rows, Look(shown, digits, percent, across)))
 
 
 def _table(sheets: list[Sheet]) -> str:

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from .matrix import Matrix, matrix_of, tables_of
 from .rows import Row
 
+Writer = Callable[[float], str]
 NAME = "variant"
 ID = "row"
 SHARES = ("accuracy", "rocauc", "ap", "mrr")
@@ -48,14 +49,40 @@ class Sheet:
     text_columns: tuple[str, ...] = (NAME,)
 
 
-def sheets_of(rows: list[Row], columns: Collection[str]) -> list[Sheet]:
-    sheets, matrix = [_task_sheet(table, columns) for table in tables_of(rows)], matrix_of(rows)
-    return [*sheets, _matrix_sheet(matrix)] if len(matrix.tasks) > 1 else sheets
+@dataclass(frozen=True)
+class Look:
+    columns: Collection[str]
+    digits: int | None = None
+    """Decimals of a score. By default a table's best has four significant digits."""
+    percent: bool = False
+    across: bool = False
+    """Whether to show the table across tasks alone."""
+
+    def is_percent(self, row: Row) -> bool:
+        return self.percent and row.metric in SHARES
+
+    def metric(self, row: Row) -> str:
+        return row.metric + " in %" * self.is_percent(row)
+
+    def writer(self, top: Row) -> Writer:
+        """For the scores of a table with this row at its top."""
+        scale = 100 if self.is_percent(top) else 1
+        significant = min(max(4 - math.ceil(math.log10(abs(scale * (top.mean or 1)))), 0), 10)
+        return lambda score: f"{scale * score:.{significant if self.digits is None else self.digits}f}"
 
 
-def _task_sheet(rows: list[Row], chosen: Collection[str]) -> Sheet:
-    first, digits = rows[0], _digits(rows[0])
-    title = f"{first.task}: test {first.metric}, {'higher' if first.higher_is_better else 'lower'} is better"
+def sheets_of(rows: list[Row], look: Look) -> list[Sheet]:
+    sheets = [] if look.across else [_task_sheet(table, look) for table in tables_of(rows)]
+    matrix = matrix_of(rows)
+    return (
+        [*sheets, _matrix_sheet(matrix, look)] if len(matrix.tasks) > 1 or (look.across and rows) else sheets
+    )
+
+
+def _task_sheet(rows: list[Row], look: Look) -> Sheet:
+    first, write = rows[0], look.writer(rows[0])
+    direction = "higher" if first.higher_is_better else "lower"
+    title = f"{first.task}: test {look.metric(first)}, {direction} is better"
     title += f"; {_splits(first, first.ranked_splits or first.splits)}" if first.n else ""
     title += f"; {first.version}" if first.version else ""
     hits = [key for key in first.scores if key.startswith("hits@")]
@@ -63,15 +90,18 @@ def _task_sheet(rows: list[Row], chosen: Collection[str]) -> Sheet:
         {
             "rank": _number(row.rank, "d"),
             NAME: Entry(row.name),
-            f"{first.metric} ± std": _score(row, digits),
-            **{key: _number(row.scores.get(key), ".3f") for key in hits},
+            f"{first.metric} ± std": _score(row, write),
+            **{
+                key: _number(row.scores.get(key), write if look.percent or look.digits is not None else ".3f")
+                for key in hits
+            },
             "n": Entry(
                 f"{row.n} of {len(row.runs)}" if row.failed or row.missing else str(row.n or ""), row.n
             ),
-            "95% interval": _interval(row, digits),
+            "95% interval": _interval(row, write),
             "vs best": Entry(row.versus_best or ""),
-            "published": _number(row.published, f".{digits}f"),
-            "validation": _number(row.valid, f".{digits}f"),
+            "published": _number(row.published, write),
+            "validation": _number(row.valid, write),
             "parameters": _number(row.parameters if row.n else None, ","),
             "seconds": _number(row.seconds, ".1f" if (row.seconds or 0) >= 1 else ".2f"),
             "tried": _number(row.tried, "d"),
@@ -79,57 +109,59 @@ def _task_sheet(rows: list[Row], chosen: Collection[str]) -> Sheet:
         }
         for row in rows
     ]
-    dropped = tuple(start for name, start in COLUMNS.items() if name not in chosen)
+    dropped = tuple(start for name, start in COLUMNS.items() if name not in look.columns)
     columns = [
         name
         for name in lines[0]
         if any(line[name].text for line in lines) and ("±" in name or not name.startswith(dropped))
     ]
-    notes = [f"{row.name}: {remark}" for row in rows for remark in _remarks(row)]
+    notes = [f"{row.name}: {remark}" for row in rows for remark in _remarks(row, write)]
     if any(row.versus_best for row in rows):
         tested = sum(row.versus_best is not None for row in rows)
         test = "paired t-test for overlapping splits" if len(first.ranked_splits) > 1 else "Welch's t-test"
         correction = f", corrected for {math.comb(tested, 2)} pairs" if tested > 2 else ""
-        notes.append(f"vs best: at the 5% level ({test}{correction})")
+        notes.append(f"vs best: {test} at the 5% level{correction}")
     elif first.n == 1 and any(row.rank and row.n > 1 for row in rows):
         notes.append("no row is tested against the best, which has one run")
     return Sheet(title, columns, [[line[name] for name in columns] for line in lines], notes, rows)
 
 
-def _digits(row: Row) -> int:
-    """Four significant ones, for a table with this row at its top."""
-    return min(max(4 - math.ceil(math.log10(abs(row.mean or 1))), 0), 10)
+def _number(value: float | None, form: str | Writer) -> Entry:
+    if value is None:
+        return Entry()
+    return Entry(format(value, form) if isinstance(form, str) else form(value), value)
 
 
-def _number(value: float | None, form: str) -> Entry:
-    return Entry() if value is None else Entry(format(value, form), value)
-
-
-def _score(row: Row, digits: int, suffix: str = "", heat: float | None = None) -> Entry:
+def _score(row: Row, write: Writer, suffix: str = "", heat: float | None = None) -> Entry:
     if row.mean is None:
         return Entry(row.status)
-    spread = "" if row.std is None else f" ± {row.std:.{digits}f}"
-    return Entry(f"{row.mean:.{digits}f}{spread}{suffix}", row.mean, row.rank == 1, heat)
+    spread = "" if row.std is None else f" ± {write(row.std)}"
+    return Entry(f"{write(row.mean)}{spread}{suffix}", row.mean, row.rank == 1, heat)
 
 
-def _interval(row: Row, digits: int) -> Entry:
+def _interval(row: Row, write: Writer) -> Entry:
     if row.interval is None:
         return Entry()
     low, high = row.interval
     if row.metric in SHARES:
         low, high = max(low, 0), min(high, 1)
-    return Entry(f"{low:.{digits}f} to {high:.{digits}f}", low)
+    return Entry(f"{write(low)} to {write(high)}", low)
 
 
 def _splits(row: Row, splits: list[int]) -> str:
     numbers = ", ".join(map(str, splits))
     if len(splits) > 2 and splits[-1] - splits[0] == len(splits) - 1:
         numbers = f"{splits[0]} to {splits[-1]}"
-    is_only_one = row.runs[0].splits == 1
-    return f"{row.split_name} split{'s' if len(splits) > 1 else ''}{'' if is_only_one else f' {numbers}'}"
+    if row.runs[0].splits == 1:
+        return f"{row.split_name} split"
+    if len(splits) > 1:
+        return f"{row.split_name} splits {numbers}"
+    return (
+        f"{row.split_name} split {numbers} alone, with {row.finished_on(splits)[0].sizes['test']:,} test rows"
+    )
 
 
-def _remarks(row: Row) -> list[str]:
+def _remarks(row: Row, write: Writer) -> list[str]:
     remarks, reason = [], (row.reason or "").split("\n")[0]
     if row.superseded:
         remarks.append(f"row {row.id} is not ranked, as its code is superseded")
@@ -137,10 +169,10 @@ def _remarks(row: Row) -> list[str]:
         remarks.append(
             f"not ranked, as it was run on {_splits(row, row.splits)}, and the others on more or other ones"
         )
-    elif row.rank and row.splits != row.ranked_splits:
+    elif row.ranked_mean is not None and row.splits != row.ranked_splits:
         remarks.append(
             f"its mean is over {_splits(row, row.splits)}; it is ranked by its "
-            f"{row.ranked_mean:.{_digits(row)}f} on the splits that the others have"
+            f"{write(row.ranked_mean)} on the splits that the others have"
         )
     if row.published_source:
         remarks.append(f"published in {row.published_source}")
@@ -149,15 +181,14 @@ def _remarks(row: Row) -> list[str]:
     elif reason:
         remarks.append(f"not applicable: {reason}")
     if row.missing:
-        remarks.append(
-            f"{row.missing} of {len(row.runs)} runs are missing: they were asked for, and have not ended"
-        )
+        remarks.append(f"{row.missing} of {len(row.runs)} runs are missing: not started, or not ended")
     return remarks
 
 
-def _matrix_sheet(matrix: Matrix) -> Sheet:
+def _matrix_sheet(matrix: Matrix, look: Look) -> Sheet:
     columns = [
-        _matrix_column([line.rows[column] for line in matrix.lines]) for column in range(len(matrix.tasks))
+        _matrix_column([line.rows[column] for line in matrix.lines], look)
+        for column in range(len(matrix.tasks))
     ]
     lines = [
         [Entry(line.name), *(column[index] for _, column in columns)]
@@ -165,10 +196,18 @@ def _matrix_sheet(matrix: Matrix) -> Sheet:
         for index, line in enumerate(matrix.lines)
     ]
     headers = [f"{task} ({metric})" for task, (metric, _) in zip(matrix.tasks, columns, strict=True)]
+    notes = ["test scores, as mean ± standard deviation over the runs"]
+    for column, task in enumerate(matrix.tasks):
+        if ranked := [row for line in matrix.lines if (row := line.rows[column]) and row.rank]:
+            counts = sorted({row.n for row in ranked})
+            runs = (
+                " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]]))) + " run" + "s" * (counts != [1])
+            )
+            notes.append(f"{task}: {runs} on the {_splits(ranked[0], ranked[0].ranked_splits)}")
     if matrix.common_tasks:
-        notes = [f"mean rank: over the tasks that all finished ({', '.join(matrix.common_tasks)})"]
+        notes.append(f"mean rank: over the tasks that all finished ({', '.join(matrix.common_tasks)})")
     else:
-        notes = ["no mean rank: it takes two variants or more, and a task that all of them finished"]
+        notes.append("no mean rank: it takes two variants or more, and a task that all of them finished")
     if any("†" in entry.text for _, column in columns for entry in column):
         notes.append("†: within noise of the best")
     if any(entry.text.endswith("*") for _, column in columns for entry in column):
@@ -176,7 +215,7 @@ def _matrix_sheet(matrix: Matrix) -> Sheet:
     return Sheet("Across tasks", [NAME, *headers] + ["mean rank"] * bool(matrix.common_tasks), lines, notes)
 
 
-def _matrix_column(rows: list[Row | None]) -> tuple[str, list[Entry]]:
+def _matrix_column(rows: list[Row | None], look: Look) -> tuple[str, list[Entry]]:
     top = min(filter(None, rows), key=lambda row: row.rank or math.inf)
     merits = [row.merit(row.ranked_mean) for row in rows if row and row.rank]
     worst, best = min(merits, default=0), max(merits, default=0)
@@ -184,16 +223,14 @@ def _matrix_column(rows: list[Row | None]) -> tuple[str, list[Entry]]:
     def entry(row: Row | None) -> Entry:
         if row is None:
             return Entry("missing")
-        heat = (
-            ((row.merit(row.ranked_mean) - worst) / (best - worst) if best > worst else 1)
-            if row.rank
-            else None
-        )
+        heat = None
+        if row.rank:
+            heat = (row.merit(row.ranked_mean) - worst) / (best - worst) if best > worst else 1
         marks = "†" * (row.versus_best == "within noise")
         marks += "*" * bool(row.failed or row.missing or row.splits != row.ranked_splits)
-        return _score(row, _digits(top), marks, heat)
+        return _score(row, look.writer(top), marks, heat)
 
-    return top.metric if top.higher_is_better else f"{top.metric}, lower is better", list(map(entry, rows))
+    return look.metric(top) + ", lower is better" * (not top.higher_is_better), list(map(entry, rows))
 
 
 def one_line(text: str) -> str:

@@ -64,7 +64,7 @@ def inspect_task(*overrides: str, config_dir: str | Path | None = None) -> Inspe
         facts, leaks = survey(cell.data, cell.split)
         advice, splits = advice_for(cell.data, facts), len(cell.data.splits)
     own = [] if config_dir is None else ["--config-dir", str(config_dir)]
-    own += [each for each in request.overrides if key_of(each) not in ("variant", "seed")]
+    own += [each for each in overrides if key_of(each) not in ("variant", "seed")]
     by_setting: dict[str, list[str]] = {}
     for name in advice:
         by_setting.setdefault(name.partition(" ")[2], []).append(name.partition(" ")[0])

@@ -63,7 +63,7 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
     elif not schema.per_graph:
         unseen = None
     elif schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs:
-        unseen = unseen_molecules(source, schema, settings.get("smiles"))
+        unseen = unseen_molecules(source, schema, settings)
     elif suffix_of(source) in DGL_SUFFIXES:
         unseen = unseen_graphs(source, schema)
     else:

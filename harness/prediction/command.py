@@ -77,9 +77,9 @@ def _chosen(
             )
         return in_folders(places)
     best, *others = rows_of_one_task(places[0], task, variant, row)
-    why = f"the best of {len(others) + 1} rows on validation" if others else "the only row"
+    why = f"the best of {len(others) + 1} rows on validation" if others else "the only row to choose from"
     runs = f"the mean of its {best.n} runs" if best.n > 1 else "its one run"
-    score = f"{best.metric} {best.valid:.4f}"
+    score = f"validation {best.metric} {best.valid:.4f}"
     print(f"Using {best.name} on {best.task} (row {best.id}), {why}, with {score}: {runs}", file=sys.stderr)
     return runs_of(best)
 

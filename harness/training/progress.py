@@ -20,7 +20,7 @@ class Progress:
             leave=False,
             disable=None if has_bar else True,
         )
-        self.next_line = 0.0
+        self.next_line = time.monotonic() + SECONDS_BETWEEN_LINES
 
     def __enter__(self) -> "Progress":
         return self

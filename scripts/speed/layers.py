@@ -87,7 +87,7 @@ def _candidates(name: str) -> Iterator[tuple[str, nn.Module, tuple[Any, ...]]]:
         ),
         "ggnn": ((variants.GGNN(w, w),), (dgl.nn.GatedGraphConv(w, w, 1, 1),), (pyg.GatedGraphConv(w, 1),)),
         "mpnn": (
-            (variants.MPNN(w, w, EDGE_FEATS), bonds),
+            (variants.MPNN(w, w, edge_feats=EDGE_FEATS), bonds),
             (dgl.nn.NNConv(w, w, edge_network(), "sum"), bonds),
             (pyg.NNConv(w, w, edge_network(), root_weight=False), bonds),
         ),

@@ -64,21 +64,35 @@ def _in_chunks(
     return {name: torch.from_numpy(np.concatenate([part[name] for part in parts])) for name in parts[0]}
 
 
-def featurised(smiles: Sequence[str], with_keys: bool = False) -> dict[str, Tensor]:
+def featurised(
+    smiles: Sequence[str], with_keys: bool = False, strip_salts: bool = False
+) -> dict[str, Tensor]:
     """`is_valid` for each text, and `GRAPH_FIELDS` with OGB's features for the valid ones.
+
+    `is_stripped` tells which of those lost a counter-ion or a solvent to `strip_salts`.
 
     The keys are numbers that ignore stereo, charges and common salts: for a molecule's largest part, its
     `compound`; for the next largest, its `partner`, or 0; and for the compound's `scaffold`.
     """
 
     def compute() -> dict[str, Tensor]:
-        _ = _codes(), with_keys and _standardisers()
-        chunks = [(smiles[start : start + CHUNK], with_keys) for start in range(0, len(smiles), CHUNK)]
+        _ = _codes(), (with_keys or strip_salts) and _standardisers()
+        chunks = [
+            (smiles[start : start + CHUNK], with_keys, strip_salts) for start in range(0, len(smiles), CHUNK)
+        ]
         found = _in_chunks(_featurise, chunks, "Reading molecules")
         return found | {"edges": found["edges"].T.contiguous()}
 
     return cached(
-        ["molecules 3", rdkit.__version__, import_ogb("ogb").__version__, with_keys, tuple(smiles)], compute
+        [
+            "molecules 4",
+            rdkit.__version__,
+            import_ogb("ogb").__version__,
+            with_keys,
+            strip_salts,
+            tuple(smiles),
+        ],
+        compute,
     )
 
 
@@ -121,13 +135,15 @@ def _codes() -> tuple[list[np.ndarray], list[np.ndarray]]:
     ]
 
 
-def _featurise(chunk: tuple[Sequence[str], bool]) -> dict[str, np.ndarray]:
+def _featurise(chunk: tuple[Sequence[str], bool, bool]) -> dict[str, np.ndarray]:
     """Raw values are gathered first, and then looked up at once."""
-    (smiles, with_keys), atom, bond = chunk, Chem.Atom, Chem.Bond
+    (smiles, with_keys, strip_salts), atom, bond = chunk, Chem.Atom, Chem.Bond
     with rdBase.BlockLogs():
         found = [parsed(each) for each in smiles]
         molecules = [each for each in found if each is not None]
         keys = np.array([_keys(each) for each in molecules if with_keys], np.int64).reshape(-1, 3)
+        parents = [_parent(each) if strip_salts else None for each in molecules]
+    molecules = [parent or each for parent, each in zip(parents, molecules, strict=True)]
     atoms = [each.GetAtomWithIdx(index) for each in molecules for index in range(each.GetNumAtoms())]
     bonds = [each.GetBondWithIdx(index) for each in molecules for index in range(each.GetNumBonds())]
 
@@ -160,6 +176,7 @@ def _featurise(chunk: tuple[Sequence[str], bool]) -> dict[str, np.ndarray]:
     )
     return {
         "is_valid": np.array([each is not None for each in found]),
+        "is_stripped": np.array([each is not None for each in parents], bool),
         "node_counts": np.array([each.GetNumAtoms() for each in molecules], np.int64),
         "edge_counts": np.array([2 * each.GetNumBonds() for each in molecules], np.int64),
         "edges": np.stack([begins, ends, ends, begins], axis=1).reshape(-1, 2),
@@ -180,13 +197,27 @@ def _standardisers() -> tuple[Any, ...]:
     return standard.MetalDisconnector(), SaltRemover(), standard.Uncharger(), *patterns
 
 
-def _keys(molecule: Any) -> list[int]:
-    metals, salts, uncharger, bound_metal, charged = _standardisers()
+def _without_salts(molecule: Any) -> Any:
+    """None for a molecule of one part."""
+    metals, salts, _, bound_metal, _ = _standardisers()
     if molecule.HasSubstructMatch(bound_metal):
         molecule = metals.Disconnect(molecule)
-    parts = [molecule]
-    if len(Chem.GetMolFrags(molecule)) > 1:
-        parts = Chem.GetMolFrags(salts.StripMol(molecule, dontRemoveEverything=True), True, False)
+    return (
+        salts.StripMol(molecule, dontRemoveEverything=True) if len(Chem.GetMolFrags(molecule)) > 1 else None
+    )
+
+
+def _parent(molecule: Any) -> Any:
+    """A salt's neutral compound, or None if there is nothing to strip."""
+    rest = _without_salts(molecule)
+    if rest is None or rest.GetNumAtoms() == molecule.GetNumAtoms():
+        return None
+    return Chem.MolFromSmiles(Chem.MolToSmiles(_standardisers()[2].uncharge(rest)))
+
+
+def _keys(molecule: Any) -> list[int]:
+    _, _, uncharger, _, charged = _standardisers()
+    parts = [molecule] if (rest := _without_salts(molecule)) is None else Chem.GetMolFrags(rest, True, False)
     parts = [uncharger.uncharge(each) if each.HasSubstructMatch(charged) else each for each in parts]
     named = {_key(each): each for each in parts}
     largest, second, *_ = *sorted(named, key=lambda key: (-named[key].GetNumAtoms(), key)), 0

@@ -80,6 +80,8 @@ class Labelled(Dataset):
     target_names: tuple[str, ...] = ()
     class_names: tuple[tuple[str, ...], ...] = ()
     log_targets: bool = False
+    reading: tuple[str, ...] = ()
+    """A reader's options that act on new rows too, and so count even where they changed none of these."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

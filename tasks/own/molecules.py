@@ -1,5 +1,6 @@
 """A table with a SMILES column and targets."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,7 +17,7 @@ from .files import existing
 from .parsing import naming, read_table
 from .splits import Rows, Splitting, drop_repeats, joined, split_fields
 from .table import Table, key_of
-from .targets import Labelling, is_labelled, read_labels, strata_of, target_fields
+from .targets import Labelling, is_labelled, read_labels, spans_decades, strata_of, target_fields
 from .unseen import Unseen, unseen_fields
 
 MOST_MOLECULES = 5_000_000
@@ -27,8 +28,9 @@ def read_molecules(
     target: str | Annotated[list[str], Len(1)] | None = None,
     smiles: str | None = None,
     kind: Literal["classes", "regression"] | None = None,
-    log: bool = False,
+    log: bool | None = False,
     censored: Literal["drop", "bound"] | None = None,
+    strip_salts: bool = False,
     scaffold: bool = True,
     date: str | None = None,
     group: str | None = None,
@@ -40,27 +42,38 @@ def read_molecules(
         raise DataError(
             f"name the column to learn, as in task.target=NAME; {table.name} has {some(table.header)}"
         )
-    labelling, splitting = Labelling(kind, log, censored), Splitting(date, group)
+    labelling, splitting = Labelling(kind, bool(log), censored), Splitting(date, group)
     spelling = Spelling(decimal, missing)
     columns = [table.column(name) for name in dict.fromkeys([target] if isinstance(target, str) else target)]
     splitting.columns(table)
     # A bad label should not wait for the molecules. What is inferred comes from their rows alone.
     read_labels(table, columns, labelling, spelling)
-    found = featurised(table.texts(column).tolist(), with_keys=True)
+    found = featurised(table.texts(column).tolist(), with_keys=True, strip_salts=strip_salts)
     is_valid, notes = found["is_valid"].numpy(), []
     table.refuse(np.full(len(table), not is_valid.any()), column, "{} is no SMILES, and neither is any other")
     if len(bad := table.rows[~is_valid]):
         listed = some(bad.tolist(), 50)
         notes.append(
-            f"{len(bad):,} of {len(table):,} SMILES cannot be parsed, and are left out: rows {listed}"
+            f"{len(bad):,} of {len(table):,} SMILES cannot be parsed or are empty, and are left out: "
+            f"rows {listed}"
         )
     table = table[is_valid]
     labels = read_labels(table, columns, labelling, spelling)
+    if log is None and all(map(spans_decades, labels)):
+        labels = read_labels(table, columns, labelling := replace(labelling, log=True), spelling)
     targets, inference = target_fields(labels, labelling)
     compounds, scaffolds = _compounds(found), pd.factorize(found["scaffold"].numpy())[0]
     rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds if scaffold else None)
-    if unlabelled := (~rows.is_used).sum():
-        notes.append(f"{unlabelled:,} molecules have no label, and are left out")
+    if len(unlabelled := table.rows[~rows.is_used]):
+        notes.append(
+            f"{len(unlabelled):,} molecules have no label, and are left out: rows {some(unlabelled.tolist())}"
+        )
+    if salts := int(found["is_stripped"].sum()):
+        notes.append(
+            f"{salts:,} salts are read without their counter-ions (task.strip_salts=false keeps those)"
+        )
+    if repeats := int(pd.Index(compounds[rows.is_used]).duplicated().sum()):
+        notes.append(f"{repeats:,} rows repeat a compound; no compound is scored in two parts")
     splits = split_fields(rows, table, splitting, "scaffold")
     notes += drop_repeats(splits, compounds, "compounds", lambda row: f"row {table.rows[row]}")
     return GraphDataset(
@@ -68,6 +81,7 @@ def read_molecules(
         **vocabularies(),
         **targets,
         **splits,
+        reading=("strip_salts",) * strip_salts,
         row_names={"row": table.rows, "smiles": table.texts(column)},
         notes=(inference, *notes),
     )
@@ -80,14 +94,14 @@ def _compounds(found: dict[str, Any]) -> np.ndarray:
     return joined(pd.factorize(largest)[0], pd.factorize(parents)[0])
 
 
-def unseen_molecules(path: Path, schema: Schema, smiles: str | None) -> Unseen:
-    """A column that was named for training is looked for first."""
+def unseen_molecules(path: Path, schema: Schema, settings: dict[str, Any]) -> Unseen:
+    """`settings` are the keys that the model's data was read with. Its SMILES column is looked for first."""
     try:
-        table, column = _with_smiles(path, smiles)
+        table, column = _with_smiles(path, settings.get("smiles"))
     except DataError:
         table, column = _with_smiles(path, None)
     texts = table.texts(column)
-    found = featurised(texts.tolist())
+    found = featurised(texts.tolist(), strip_salts=settings.get("strip_salts", False))
     is_valid = found["is_valid"].numpy()
     problems = np.array(
         ["" if valid else _problem(text) for text, valid in zip(texts, is_valid, strict=True)], dtype=object

@@ -79,6 +79,7 @@ def read_nodes(
         **targets,
         **splits,
         node_names=tuple(ids.tolist()) if inputs["features"] is None else (),
+        reading=("directed",) * directed,
         row_names={"id": ids},
         notes=(inference, _features_note(inputs.get("columns", ())), *notes),
     )

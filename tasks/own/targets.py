@@ -13,6 +13,7 @@ from .cells import BOUNDS, NO_NUMBER, NOTHING, Spelling, finite_numbers, is_nume
 from .table import Table, folded, one_spelling
 
 MOST_CLASSES = 1000
+WIDE_RATIO = 100
 # Of two classes, one of these is the positive.
 POSITIVE = frozenset({"active", "yes", "y", "true", "positive", "pos", "toxic", "hit", "+"})
 
@@ -31,6 +32,8 @@ class Label(NamedTuple):
     values: np.ndarray
     """A number, or a class's place in `classes`; NaN for none."""
     classes: tuple[str, ...] = ()
+    bounds: int = 0
+    """How many values were such as >10000."""
 
 
 def read_labels(table: Table, columns: list[int], labelling: Labelling, spelling: Spelling) -> list[Label]:
@@ -52,8 +55,18 @@ def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -
     if labelling.censored == "drop":
         values = np.where(is_bound, np.nan, values)
     if labelling.log:
-        table.refuse(values <= 0, column, "{} has no logarithm, which task.log asks for")
-    return Label(name, values)
+        table.refuse(
+            values <= 0, column, "{} has no logarithm: list it in task.missing=[...], or set task.log=false"
+        )
+    return Label(name, values, bounds=int(is_bound.sum()))
+
+
+def spans_decades(label: Label) -> bool:
+    """As concentrations do. On a linear scale the few largest would decide the loss."""
+    if label.classes or np.isnan(label.values).all():
+        return False
+    low, high = np.nanquantile(label.values, [0.05, 0.95])
+    return bool(0 < low <= high / WIDE_RATIO)
 
 
 def _words(table: Table, column: int, spelling: Spelling) -> Label:
@@ -124,10 +137,14 @@ def target_fields(labels: list[Label], labelling: Labelling) -> tuple[dict[str, 
     fields = {"target_names": tuple(names), "targets": torch.from_numpy(values).float()}
     if not classes:
         fields |= {"target_kind": "regression", "log_targets": labelling.log}
-        scale = " on a log10 scale, which the scores are in too" * labelling.log
-        return fields, f"{some(names, 5)}: regression{scale}" + " (task.kind=classes would take classes)" * (
-            not labelling.log
-        )
+        sentence = f"{some(names, 5)}: regression (task.kind=classes would take classes)"
+        if labelling.log:
+            sentence = f"{some(names, 5)}: regression on a log10 scale, scores too (task.log=false would not)"
+        if bounds := sum(each.bounds for each in labels):
+            sentence += (
+                f"; {bounds:,} bounds are {'left out' if labelling.censored == 'drop' else 'taken as values'}"
+            )
+        return fields, sentence
     fields |= {
         "target_kind": "binary",
         "class_names": tuple((*each.classes, "other")[: max(2, len(each.classes))] for each in labels),

@@ -1,17 +1,20 @@
 """Stores that earlier versions wrote. Their files are never regenerated."""
 
+import re
 import shutil
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import safetensors.torch
+from hydra.utils import get_object
 
-from gnngrid.harness import leaderboard, predict, run
+from gnngrid.harness import Record, leaderboard, predict, run
 from gnngrid.harness.config.request import Request
 from gnngrid.harness.running.cell import Cell
 from gnngrid.harness.storage import store
 from gnngrid.harness.training.loop import evaluate
-from gnngrid.variants.stack.inputs import Schema
+from gnngrid.variants.stack.inputs import Column, Schema
 from support import ROOT
 
 OWN = ROOT / "tests/stores/own"
@@ -47,3 +50,17 @@ def test_its_weights_give_its_scores_and_none_of_its_runs_is_trained_again():
         assert evaluate(model, cell.task, "test") == pytest.approx(record.test, rel=1e-4)
         assert Schema.from_json((folder / "schema.json").read_text()) == cell.task.schema
         assert run(like=folder, config_dir=OWN) == [record]
+
+
+def test_every_name_that_a_stored_config_may_hold_still_works():
+    """Lines are added to the list, and never removed."""
+    listed = (ROOT / "tests/stores/targets.txt").read_text().split()
+    assert all(callable(get_object(name)) for name in listed)
+    configs = "".join(path.read_text() for path in ROOT.glob("conf/**/*.yaml"))
+    assert set(re.findall(r"_target_: (gnngrid\S+)", configs)) <= set(listed)
+
+
+def test_the_docs_name_every_stored_key():
+    page = (ROOT / "docs/store.md").read_text()
+    keys = [each.name for stored in (Record, Schema, Column) for each in fields(stored)]
+    assert [key for key in keys if f"`{key}`" not in page] == []

@@ -15,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 from gnngrid.harness import UsageError, inspect_runs, inspect_task, leaderboard, predict, run
 from gnngrid.harness.cli import main
+from gnngrid.tasks.own import read_molecules
 from samples import assay_rows, fact_rows, frames_text, lines_of, shop_rows, write_shop
 from support import ROOT, write
 
@@ -29,6 +30,9 @@ def files(monkeypatch, isolated):
     write("new_compounds.csv", "Code;SMILES\n=1+1;ClCc1ccccc1\n007;C1CC\n-2.5;CCc1ccccc1\n")
     write("facts.csv", lines_of(fact_rows()))
     write("questions.csv", "aspirin,treats,?\n?,treats,pain\nnobody,treats,?\n")
+    values = [">10000", "n.d.", *(10 ** (k % 5) for k in range(78))]
+    export = zip((row[1] for row in assay_rows()), ["IC50 (nM)", *values], strict=True)
+    write("export.csv", lines_of(export, ";"))
     write("frames.xyz", frames_text())
     write("new_frames.xyz", frames_text(2) + frames_text(1, "SHH"))
     write_shop()
@@ -36,7 +40,7 @@ def files(monkeypatch, isolated):
 
 
 def follow(page):
-    (commands,) = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    commands = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
     for line in commands.splitlines():
         assert main(shlex.split(line)[1:] + SMALL * line.startswith("gnngrid run")) == 0, line
 
@@ -294,3 +298,31 @@ def test_pictures_of_runs(words):
     text = inspect_runs("results", output="runs.svg").read_text()
     assert text.count("attention as thickness") == text.count("Learning curves") == 1
     assert ("within a class" in text) == ("two logits" in text) == ("nodes" in words)
+
+
+def test_concentrations_are_learned_on_a_log_scale_unless_told_otherwise(capsys):
+    rows = [[row[1], 10 ** (k % 5)] for k, row in enumerate(assay_rows()[1:])]
+    write("assay.csv", lines_of([["smiles", "IC50"], *rows]))
+    (inferred,), (asked,), (linear,) = (
+        run(*ASSAY, "task.target=IC50", *words) for words in ([], ["task.log=true"], ["task.log=false"])
+    )
+    assert inferred.identity == asked.identity
+    assert inferred.test["rmse"] < 10 < linear.test["rmse"]
+    assert "log10 scale" in capsys.readouterr().err
+    write("assay.csv", lines_of(assay_rows()))
+    assert not read_molecules("assay.csv", "potency", log=None).log_targets
+
+
+@pytest.mark.parametrize("variant", ["gin", "fingerprint"])
+def test_a_salt_gets_its_compounds_prediction_unless_told_otherwise(variant):
+    acids = ["Cl", "OC(=O)C(F)(F)F", "Cc1ccc(S(=O)(=O)O)cc1"]
+    bases = [
+        "CN(C)CCc1ccccc1OC",
+        *(f"CN(C)CCc1ccccc1OC.{acid}" for acid in acids),
+        "C[NH+](C)CCc1ccccc1OC.[Cl-]",
+    ]
+    write("new.csv", "\n".join(["smiles", *bases, "OC(=O)Cc1ccccc1", "[Na]OC(=O)Cc1ccccc1"]))
+    for strips in (True, False):
+        (record,) = run(*ASSAY, f"variant={variant}", "task.target=potency", f"task.strip_salts={strips}")
+        found = predict(record.folder("results"), "new.csv")["potency_pred"].tolist()
+        assert (found == pytest.approx([found[0]] * 5 + [found[5]] * 2, rel=1e-5)) == strips

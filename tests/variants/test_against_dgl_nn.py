@@ -100,7 +100,12 @@ def test_gin_with_edge_features(compare):
 @pytest.mark.parametrize("regularizer", [None, "basis", "bdd"])
 def test_rgcn(compare, regularizer):
     layer = RGCN(
-        4, 6, 3, 2 if regularizer == "basis" else None, 2 if regularizer == "bdd" else 1, norm="none"
+        4,
+        6,
+        3,
+        bases=2 if regularizer == "basis" else None,
+        blocks=2 if regularizer == "bdd" else 1,
+        norm="none",
     )
     types = torch.arange(len(AWKWARD[1])) % 3
 
@@ -137,7 +142,10 @@ def test_sage_with_other_aggregators(compare, aggregator):
 
 @pytest.mark.parametrize("order", [1, 2, 4])
 def test_chebnet(compare, order):
-    layer, pairs = ChebNet(4, 6, order, lambda_max=1.7), [(0, 1), (1, 2), (1, 3), (2, 3), (3, 4), (3, 4)]
+    layer, pairs = (
+        ChebNet(4, 6, order=order, lambda_max=1.7),
+        [(0, 1), (1, 2), (1, 3), (2, 3), (3, 4), (3, 4)],
+    )
 
     def weights():
         return {

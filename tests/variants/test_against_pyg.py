@@ -72,7 +72,12 @@ def test_transformer(build, attention):
 
 
 def test_mpnn(build):
-    graph, h, layer, bonds = make_graph(AWKWARD), rand(6, 4), build(MPNN(4, 4, 3, edge_hidden=5)), rand(10, 3)
+    graph, h, layer, bonds = (
+        make_graph(AWKWARD),
+        rand(6, 4),
+        build(MPNN(4, 4, edge_feats=3, edge_hidden=5)),
+        rand(10, 3),
+    )
     network = nn.Sequential(nn.Linear(3, 5), nn.ReLU(), nn.Linear(5, 16))
     matrices = layer.matrices.weight.view(6, 16)
     weights = linears(nn__0=layer.edge_linear) | {"nn.2.bias": matrices[0], "nn.2.weight": matrices[1:].T}
@@ -82,7 +87,12 @@ def test_mpnn(build):
 
 
 def test_schnet(build):
-    graph, h, pos, layer = make_graph(NO_LOOPS), rand(6, 4), rand(6, 3), build(SchNet(4, 4, 10.0, 11))
+    graph, h, pos, layer = (
+        make_graph(NO_LOOPS),
+        rand(6, 4),
+        rand(6, 3),
+        build(SchNet(4, 4, cutoff=10.0, num_gaussians=11)),
+    )
     src, dst = graph.edges()
     lengths = (pos[src] - pos[dst]).norm(dim=1)
     weights = linears(
@@ -98,7 +108,11 @@ def test_schnet(build):
 
 
 def test_dimenet(build, monkeypatch):
-    graph, h, layer = make_graph(NO_LOOPS), rand(6, 8), build(DimeNet(8, 8, 6.0, 2, 3, 4, 5))
+    graph, h, layer = (
+        make_graph(NO_LOOPS),
+        rand(6, 8),
+        build(DimeNet(8, 8, cutoff=6.0, layers=2, num_radial=3, num_spherical=4, basis_feats=5)),
+    )
     pos, edges = 0.3 * rand(6, 3) + torch.arange(6)[:, None] * torch.tensor([1.5, 0, 0]), NO_LOOPS[1]
     triplets = [
         (i, j, k, a, b)

@@ -16,8 +16,10 @@ from gnngrid.variants import (
     MLP,
     RGCN,
     SAGE,
+    GATv2,
     Transformer,
     attach_degrees,
+    set_backend,
     structure_of,
     with_self_loops,
 )
@@ -135,7 +137,12 @@ def test_rgcn_sees_edge_types_that_were_changed_in_place():
 
 
 def test_edge_data_follows_edge_ids_in_every_storage_format():
-    graph, h, layer, bonds = make_graph(AWKWARD), torch.randn(6, 4), SAGE(4, 6, 2), torch.randn(10, 2)
+    graph, h, layer, bonds = (
+        make_graph(AWKWARD),
+        torch.randn(6, 4),
+        SAGE(4, 6, edge_feats=2),
+        torch.randn(10, 2),
+    )
     for storage in ("csr", "csc"):
         torch.testing.assert_close(layer(graph.formats(storage), h, bonds), layer(graph, h, bonds))
 
@@ -194,7 +201,12 @@ def test_batch_norm_keeps_torchs_conventions(settings, rows):
 
 
 def test_gin_takes_torchs_synchronised_norm_and_pruning():
-    graph, h, bonds, layer = make_graph(AWKWARD), torch.randn(6, 4), torch.randn(10, 2), GIN(4, 6, 2).eval()
+    graph, h, bonds, layer = (
+        make_graph(AWKWARD),
+        torch.randn(6, 4),
+        torch.randn(10, 2),
+        GIN(4, 6, edge_feats=2).eval(),
+    )
     converted = torch.nn.SyncBatchNorm.convert_sync_batchnorm(copy.deepcopy(layer))
     torch.testing.assert_close(converted(graph, h, bonds), layer(graph, h, bonds))
     prune.l1_unstructured(layer.edge_linear, "weight", 0.5)
@@ -211,3 +223,27 @@ def test_inside_a_compiled_model(layer):
     torch.compiler.reset()
     assert_same(torch.compile(model, backend="aot_eager")(graph, h), model(graph, h), [h])
     assert_same(torch.compile(layer, backend="aot_eager")(graph, h), layer(graph, h), [h])
+
+
+@pytest.mark.parametrize("backend", ["fused", "dgl"])
+@pytest.mark.parametrize("variant", [GAT, GATv2])
+def test_a_sample_of_alike_neighbours_weighs_against_the_self_loop_as_all_of_them_do(variant, backend):
+    graph, layer = make_graph((7, [(k, 0) for k in range(1, 7)])), variant(4, 6, heads=2)
+    h = torch.randn(2, 4)[[0] + [1] * 6]
+    set_backend(layer, backend)
+    attach_degrees(graph)
+    sources, _, (block,) = dgl.dataloading.NeighborSampler([2]).sample(graph, torch.tensor([0]))
+    assert_same(layer(block, h[sources]), layer(graph, h)[:1], list(layer.parameters()))
+
+
+def test_dgls_back_end_under_autocast(layer):
+    graph, h, twin = make_graph(AWKWARD), torch.randn(6, 4), copy.deepcopy(layer)
+    set_backend(twin, "dgl")
+    with torch.autocast("cpu"):
+        out = twin(graph, h)
+    torch.testing.assert_close(out.float(), layer(graph, h), atol=0.1, rtol=0.05)
+
+
+def test_a_setting_in_the_place_that_it_has_in_dgl_is_not_taken_for_another():
+    with pytest.raises(TypeError, match="positional"):
+        GAT(4, 8, 4)

@@ -7,7 +7,7 @@ from torch import nn
 
 from gnngrid.harness import UsageError, check
 from gnngrid.harness.cli import main
-from gnngrid.variants import MessagePassing, structure_of
+from gnngrid.variants import MessagePassing, split_input, structure_of
 from gnngrid.variants.contract import CHECKS, verdicts
 from support import VARIANTS
 
@@ -26,7 +26,8 @@ def test_built_in_variants_pass(overrides):
     assert {finding.check for finding in findings} == set(CHECKS)
     order_matters = "lstm" in overrides or "pinsage" in overrides
     expected = [("permutation equivariance", "exempt")] if order_matters else []
-    assert [(each.check, each.status) for each in findings if each.status != "ok"] == expected
+    others = [each for each in findings if each.status != "ok" and each.reason != "it takes no blocks"]
+    assert [(each.check, each.status) for each in others] == expected
 
 
 class Sound(MessagePassing):
@@ -49,6 +50,8 @@ class HearsTheFirstNeighbour(Sound):
 
 
 class CentresTheBatch(Sound):
+    takes_blocks = False
+
     def spoil(self, graph, h, out):
         return out - out.mean(dim=0)
 
@@ -59,6 +62,8 @@ class DividesByDegree(Sound):
 
 
 class LeavesData(Sound):
+    takes_blocks = False
+
     def spoil(self, graph, h, out):
         graph.ndata["left"] = out.detach()
         return out
@@ -66,12 +71,17 @@ class LeavesData(Sound):
 
 class DetachesItsBias(Sound):
     def forward(self, graph, h):
-        return h @ self.linear.weight + self.linear.bias.detach()
+        return split_input(graph, h)[1] @ self.linear.weight + self.linear.bias.detach()
 
 
 class KnowsItsBackEnd(Sound):
     def spoil(self, graph, h, out):
         return out + (self.backend == "dgl")
+
+
+class TakesTwoHops(Sound):
+    def spoil(self, graph, h, out):
+        return self.propagate(graph, src={"h": out})
 
 
 class ForgetsAConstant(Sound):
@@ -87,6 +97,7 @@ class ForgetsAConstant(Sound):
     ("layer", "failures"),
     [
         (Sound, {}),
+        (TakesTwoHops, {"same on a block": "takes_blocks = False"}),
         (
             HearsTheFirstNeighbour,
             {"permutation equivariance": "renumbering nodes and edges changes the output"},
@@ -100,7 +111,9 @@ class ForgetsAConstant(Sound):
     ],
 )
 def test_a_broken_variant_fails_the_one_check_with_the_reason(layer, failures):
-    found = {name: str(verdict) for name, verdict in verdicts(partial(layer), 8) if verdict}
+    found = {
+        name: str(verdict) for name, verdict in verdicts(partial(layer), 8) if isinstance(verdict, Exception)
+    }
     assert found.keys() == failures.keys()
     assert all(failures[name] in reason for name, reason in found.items())
 

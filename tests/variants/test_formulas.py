@@ -104,7 +104,7 @@ def relu_sums(drawn, z, e):
 @pytest.mark.parametrize("edge_feats", [0, 3])
 @on_many_graphs
 def test_sage(build, edge_feats, drawn):
-    layer, a, bonds = build(SAGE(4, 6, edge_feats)), adjacency(drawn), rand(len(drawn[1]), 3)
+    layer, a, bonds = build(SAGE(4, 6, edge_feats=edge_feats)), adjacency(drawn), rand(len(drawn[1]), 3)
 
     def formula(h):
         z = h @ layer.linear.weight
@@ -119,7 +119,10 @@ def test_sage(build, edge_feats, drawn):
 @pytest.mark.parametrize("edge_feats", [0, 3])
 @on_many_graphs
 def test_gin(build, edge_feats, drawn):
-    layer, bonds = build(GIN(4, 6, edge_feats, expansion=2, batch_norm=False)), rand(len(drawn[1]), 3)
+    layer, bonds = (
+        build(GIN(4, 6, edge_feats=edge_feats, expansion=2, batch_norm=False)),
+        rand(len(drawn[1]), 3),
+    )
 
     def formula(h):
         sums = relu_sums(drawn, h, bonds @ layer.edge_linear.weight) if edge_feats else adjacency(drawn) @ h
@@ -133,7 +136,7 @@ def test_gin(build, edge_feats, drawn):
 )
 @on_many_graphs
 def test_gat(build, heads, concat, edge_feats, drawn):
-    layer, bonds = build(GAT(4, 6, edge_feats, heads, concat)), rand(len(drawn[1]), 3)
+    layer, bonds = build(GAT(4, 6, edge_feats=edge_feats, heads=heads, concat=concat)), rand(len(drawn[1]), 3)
 
     def node(z, i):
         scores, values = [], []
@@ -178,7 +181,7 @@ def test_gat_drops_attention_weights_in_training_only(build):
 )
 @on_many_graphs
 def test_rgcn(build, bases, blocks, norm, drawn):
-    layer = build(RGCN(4, 6, 4, bases, blocks, norm))
+    layer = build(RGCN(4, 6, 4, bases=bases, blocks=blocks, norm=norm))
     types = torch.tensor([(0, 1, 3)[(e + j) % 3] for e, (j, _) in enumerate(drawn[1])], dtype=torch.int64)
 
     def formula(h):
@@ -207,7 +210,7 @@ def test_chebnet(build, drawn):
 
 @on_many_graphs
 def test_gatv2_with_bonds(build, drawn):
-    layer, bonds = build(GATv2(4, 6, 3, heads=2)), rand(len(drawn[1]), 3)
+    layer, bonds = build(GATv2(4, 6, edge_feats=3, heads=2)), rand(len(drawn[1]), 3)
 
     def node(h, i):
         arriving = in_edges(drawn, i, loops=True)
@@ -224,7 +227,11 @@ def test_gatv2_with_bonds(build, drawn):
 
 @on_many_graphs
 def test_gatedgcn(build, drawn):
-    layer, edges, (src, dst) = build(GatedGCN(4, 6, 6)), rand(len(drawn[1]), 6), make_graph(drawn).edges()
+    layer, edges, (src, dst) = (
+        build(GatedGCN(4, 6, edge_feats=6)),
+        rand(len(drawn[1]), 6),
+        make_graph(drawn).edges(),
+    )
     arrives = (dst == torch.arange(drawn[0])[:, None]).double()
 
     def formula(h):
@@ -240,7 +247,10 @@ def test_gatedgcn(build, drawn):
 @on_many_graphs
 def test_transformer_with_edge_features(build, attention, edges, drawn):
     drawn = drawn[0], list(dict.fromkeys(drawn[1]))
-    layer, bonds = build(Transformer(4, 6, 3, 2, attention, edges)), rand(len(drawn[1]), 3)
+    layer, bonds = (
+        build(Transformer(4, 6, edge_feats=3, heads=2, attention=attention, edges=edges)),
+        rand(len(drawn[1]), 3),
+    )
 
     def node(h, i):
         edge_from, scores = dict(in_edges(drawn, i)), []
@@ -265,7 +275,7 @@ def test_transformer_with_edge_features(build, attention, edges, drawn):
 @pytest.mark.parametrize("composition", ["subtract", "multiply", "correlate"])
 @on_many_graphs
 def test_compgcn(build, composition, drawn):
-    layer, relations = build(CompGCN(4, 6, True, composition)), rand(4, 4)
+    layer, relations = build(CompGCN(4, 6, inverse_edges=True, composition=composition)), rand(4, 4)
     types = torch.arange(len(drawn[1])) * 3 % 4
 
     def phi(h, z):

@@ -44,17 +44,24 @@ def parent_degrees(structure: Structure, edge_weight: Tensor | None = None) -> T
 
 def for_all_neighbours(graph: Graph, sums: Tensor) -> Tensor:
     """On a block that carries degrees, scale sums over sampled neighbours up to stand for all of them."""
-    structure = structure_of(graph)
-    if not isinstance(structure, Block) or structure.parent_degrees is None:
-        return sums
-    factor = _sampling_factor(structure)
+    factor = _sampling_factor(structure_of(graph))
     return sums if factor is None else sums * factor.to(sums.dtype).view(-1, *[1] * (sums.dim() - 1))
 
 
+def sampling_prior(graph: Graph) -> dict[str, Tensor]:
+    """Fields for the edges of `with_self_loops(graph)`, by which a loop weighs against a sample of the
+    neighbours as it would against them all.
+    """
+    if _sampling_factor(structure_of(graph)) is None:
+        return {}
+    return {"prior": degree_norm(graph, "none", True, torch.float32).log()[:, None]}
+
+
 @prepared
-def _sampling_factor(block: Block) -> Tensor | None:
-    """All neighbours over sampled ones; None if the block has them all."""
-    assert block.parent_degrees is not None
+def _sampling_factor(block: Structure) -> Tensor | None:
+    """All neighbours over sampled ones; None if it has them all, or does not know."""
+    if not isinstance(block, Block) or block.parent_degrees is None:
+        return None
     whole, sampled = block.parent_degrees[: block.dst.size, 0], block.dst.degrees()
     return None if (whole == sampled).all() else whole / sampled.clamp(min=1)
 

@@ -27,7 +27,8 @@ class ReluOfSum:
 class Attention:
     """The message for `SoftmaxSum`: a score for each head, and m = src["h"], plus edge["e"] if there is one.
 
-    A subclass defines `score`, as (edges, heads). Values are (rows, heads, width).
+    A subclass defines `score`, as (edges, heads), to which edge["prior"] is added if there is one.
+    Values are (rows, heads, width).
     """
 
     def score(self, edges: Any) -> Tensor:
@@ -35,7 +36,11 @@ class Attention:
 
     def __call__(self, edges: Any) -> dict[str, Tensor]:
         values = edges.src["h"] + edges.data["e"] if "e" in edges.data else edges.src["h"]
-        return {"score": self.score(edges), "m": values}
+        return {"score": with_prior(self.score(edges), edges), "m": values}
+
+
+def with_prior(scores: Tensor, edges: Any) -> Tensor:
+    return scores + edges.data["prior"].to(scores.dtype) if "prior" in edges.data else scores
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from .functions import (
     RelationLinear,
     ReluOfSum,
     SoftmaxSum,
+    with_prior,
 )
 
 Fields = Mapping[str, Any]
@@ -218,7 +219,7 @@ def _softmax_sum(edges: Edges, message: Any, reduce: SoftmaxSum) -> Tensor:
 def _score_terms(edges: Edges, message: Any) -> tuple[Any, ...]:
     """The arguments of `additive_softmax`."""
     structure, src, dst = edges.structure, edges.src.fields, edges.dst.fields
-    if type(message) is AdditiveAttention:
+    if type(message) is AdditiveAttention and "prior" not in edges.data:
         terms = src["score"], dst["score"], edges.data.get("score")
         if len({each.shape[1:] for each in terms if each is not None}) == 1 and not any(
             isinstance(each, Tensor) for each in (message.negative_slope, message.temperature)
@@ -231,4 +232,4 @@ def _score_terms(edges: Edges, message: Any) -> tuple[Any, ...]:
         scores = kernels.leaky_dot(structure, src["h"], dst["h"], message.vectors, message.negative_slope)
     else:
         scores = message.score(edges)
-    return None, None, scores, 1.0, 1.0
+    return None, None, with_prior(scores, edges), 1.0, 1.0

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import dgl
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -21,9 +22,14 @@ def dgl_propagate(edges: Edges, message: Any, reduce: Any) -> Tensor:
     if len(edges) == 0:
         return _zeros(edges, message, reduce)
     graph = _dgl_graph(edges.structure).local_var()
-    graph.srcdata.update(edges.src.fields)
-    graph.dstdata.update(edges.dst.fields)
-    graph.edata.update(edges.data)
+    # DGL's built-ins want one precision, and under autocast the fields have several.
+    is_mixed = hasattr(message, "binary_op") and torch.is_autocast_enabled(graph.device.type)
+    for data, fields in (
+        (graph.srcdata, edges.src.fields),
+        (graph.dstdata, edges.dst.fields),
+        (graph.edata, edges.data),
+    ):
+        data.update({name: values.float() if is_mixed else values for name, values in fields.items()})
     graph.update_all(message, reduce)
     return graph.dstdata[getattr(reduce, "out_field", "h")]
 

@@ -13,7 +13,8 @@ from playwright.sync_api import sync_playwright
 
 from gnngrid.harness import dataframe, leaderboard, render, run
 from gnngrid.harness.cli import main
-from made_up import stored
+from made_up import made_up, stored
+from support import write
 
 NAMES = [
     "=SUM(A1)",
@@ -134,3 +135,17 @@ def test_a_rows_command_gives_its_scores_again():
     )
     assert main([*shlex.split(row.command)[1:], "wandb.mode=disabled"]) == 0
     assert [(each.id, each.mean, each.std) for each in leaderboard()] == [(row.id, row.mean, row.std)]
+
+
+def test_a_papers_table_across_tasks_in_percent(capsys):
+    for task, metric in (("a", "accuracy"), ("b", "rmse")):
+        for seed, score in enumerate((0.8111, 0.8311)):
+            record = made_up("gcn", score, seed, task=task, metric=metric, split=3, splits=10)
+            record.test = record.valid = {metric: score}
+            write(record.folder("results") / "run.json", record.to_json().decode())
+    assert main(["leaderboard", "--across", "--percent", "--digits", "1", "--format", "md"]) == 0
+    text = capsys.readouterr().out
+    assert text.count("###") == 1
+    assert "| a (accuracy in %) | b (rmse) |" in text
+    assert "| gcn | **82.1 ± 1.4** | **0.8 ± 0.0** |" in text
+    assert "a: 2 runs on the public split 3 alone, with 1,000 test rows" in text

@@ -90,7 +90,10 @@ def test_a_row_on_other_splits_is_shown_but_not_ranked(capsys):
             stored(variant, score, seed=split, split=split, splits=2)
     assert summary("variant", "rank") == [("gat", 1), ("gcn", 2), ("lucky", None)]
     main(["leaderboard"])
-    assert "lucky: not ranked, as it was run on public split 0, and" in capsys.readouterr().out
+    assert (
+        "lucky: not ranked, as it was run on public split 0 alone, with 1,000 test rows"
+        in capsys.readouterr().out
+    )
 
 
 def test_an_override_that_not_all_rows_share_is_shown():
