@@ -26,17 +26,18 @@ from .running.dry_run import dry_run, print_previews
 from .running.grid import run
 from .running.supervisor import supervised
 from .spreadsheet import columns_text
+from .startup import pause_collector, resume_collector
 from .storage.store import Record
 from .tuning.command import tune
 
 
 def console() -> int:
     """The `gnngrid` program."""
-    return (
-        supervised(main)
-        if sys.argv[1:2] in (["run"], ["tune"], ["reproduce"]) and hasattr(os, "fork")
-        else main()
-    )
+    pause_collector()
+    trains = sys.argv[1:2] in (["run"], ["tune"], ["reproduce"])
+    status = supervised(main) if trains and hasattr(os, "fork") else main()
+    resume_collector()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -36,6 +36,13 @@ class SparseRows:
         entries = Structure.from_edges(columns, rows, sum(vocabulary), len(categories))
         return SparseRows(entries, torch.ones(len(columns), device=categories.device))
 
+    @staticmethod
+    def dense_one_hot(categories: Tensor, vocabulary: Sequence[int]) -> Tensor:
+        columns = categories + _first_columns(tuple(vocabulary), categories.device)
+        return torch.zeros(len(categories), sum(vocabulary), device=categories.device).scatter_(
+            1, columns, 1.0
+        )
+
     @property
     def shape(self) -> torch.Size:
         return torch.Size((len(self), self.entries.src.size))

@@ -54,10 +54,6 @@ def model_inputs(features: Tensor, columns: tuple[Column, ...], fitted: tuple[Co
         renumbered = torch.tensor(
             [*pd.Index(each.categories).get_indexer(list(columns[place].categories)), -1]
         )
-        parts.append(
-            (
-                renumbered[features[:, place].nan_to_num(-1).long()][:, None]
-                == torch.arange(len(each.categories))
-            ).float()
-        )
+        codes = renumbered[features[:, place].nan_to_num(-1).long()]
+        parts.append((codes[:, None] == torch.arange(len(each.categories))).float())
     return torch.cat(parts, dim=1).contiguous()

@@ -47,11 +47,8 @@ def completions(
     parts = [pd.DataFrame({"problem": problems})[problems != ""]]
     for end, is_asked, facts in (("head", asks_head, backwards), ("tail", asks_tail, forwards)):
         rows = np.flatnonzero(is_asked & (problems == ""))
-        for chunk in (
-            torch.from_numpy(rows).split(queries_at_once(facts, len(entities) * len(scorers)))
-            if len(rows)
-            else ()
-        ):
+        chunks = torch.from_numpy(rows).split(queries_at_once(facts, len(entities) * len(scorers)))
+        for chunk in filter(len, chunks):
             parts.append(_best_answers(end, chunk, facts[chunk], scorers, known, entities, top))
     if len(whole := np.flatnonzero(~asks_head & ~asks_tail & (problems == ""))):
 

@@ -112,7 +112,7 @@ class NodeClassification(Supervised):
         new_ids, edges, kept_edges = torch.arange(len(node_feat)), data.edges, slice(None)
         if hidden:
             shown = torch.ones(len(node_feat), dtype=torch.bool).index_fill_(0, torch.cat(hidden), False)
-            kept_edges, node_feat = shown[edges].all(dim=0), node_feat[new_ids[shown]]
+            kept_edges, node_feat = shown[edges].all(dim=0).nonzero().flatten(), node_feat[new_ids[shown]]
             new_ids = shown.cumsum(0) - 1
             edges = new_ids[edges[:, kept_edges]]
         hop = Hop(Structure.from_edges(edges[0], edges[1], len(node_feat)), edge_inputs(data, kept_edges))

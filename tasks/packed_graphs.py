@@ -21,7 +21,7 @@ class PackedGraphs:
         data, node_counts = self.data, self.data.node_counts[graphs]
         nodes, graph_of_node = concatenated_ranges(self.node_starts[graphs], node_counts)
         edges, graph_of_edge = concatenated_ranges(self.edge_starts[graphs], data.edge_counts[graphs])
-        src, dst = data.edges[:, edges] + starts_of(node_counts)[graph_of_edge]
+        src, dst = data.edges.index_select(1, edges) + starts_of(node_counts).index_select(0, graph_of_edge)
         hop = Hop(Structure.from_edges(src, dst, len(nodes)), edge_inputs(data, edges))
         return self.around(hop, graphs, nodes, graph_of_node)
 
@@ -34,7 +34,7 @@ class PackedGraphs:
             else features.float(),
             membership=membership_of(graph_of_node, len(graphs)),
             targets=data.targets[graphs],
-            encodings=None if self.encodings is None else self.encodings[nodes],
+            encodings=None if self.encodings is None else self.encodings.index_select(0, nodes),
         )
 
 

@@ -68,13 +68,13 @@ class Supervised(Task):
             return data.fitted
         is_regression, inputs = self.kind == "regression", edge_inputs(data, slice(1))
         relations = data.edge_vocabulary[0] if data.edge_vocabulary else 1
+        if data.edge_type is not None:
+            relations = len(data.edge_type.bincount(minlength=max(1, len(data.type_names))))
         return Schema(
             outputs=self.outputs,
             edge_feats=inputs["edge_feat"].shape[1] if "edge_feat" in inputs else 0,
             edge_vocabulary=data.edge_vocabulary or (),
-            num_relations=relations
-            if data.edge_type is None
-            else len(data.edge_type.bincount(minlength=max(1, len(data.type_names)))),
+            num_relations=relations,
             inverse_edges=data.inverse_edges,
             inputs=tuple(inputs),
             target_mean=tuple(self._scaling[0].tolist()) if is_regression else (),
@@ -130,10 +130,14 @@ class Supervised(Task):
 
 
 def edge_inputs(data: Labelled, edges: Tensor | slice) -> dict[str, Tensor]:
-    """The further inputs of these edges. The first column of categorical features is also the edge's type."""
+    """The further inputs of these edge ids. The first column of categorical features is also the type."""
     columns = {name: getattr(data, name) for name in ("edge_feat", "edge_type", "edge_weight")}
-    inputs = {name: values[edges] for name, values in columns.items() if values is not None}
+    inputs = {
+        name: values[edges] if isinstance(edges, slice) else values.index_select(0, edges)
+        for name, values in columns.items()
+        if values is not None
+    }
     if data.edge_vocabulary:
         inputs.setdefault("edge_type", inputs["edge_feat"][:, 0].long())
-        inputs["edge_feat"] = SparseRows.one_hot(inputs["edge_feat"], data.edge_vocabulary).to_dense()
+        inputs["edge_feat"] = SparseRows.dense_one_hot(inputs["edge_feat"], data.edge_vocabulary)
     return inputs

@@ -89,11 +89,8 @@ def _graph_facts(edges: Tensor, nodes: int, are_many: bool) -> Facts:
 
 def _label_facts(data: Labelled, train: Tensor) -> Facts:
     labels, facts = data.targets[train], {}
-    if (
-        types := data.edge_type
-        if data.edge_vocabulary is None or data.edge_feat is None
-        else data.edge_feat[:, 0]
-    ) is not None:
+    types = data.edge_feat[:, 0] if data.edge_vocabulary and data.edge_feat is not None else data.edge_type
+    if types is not None:
         facts["edge types"] = len(types.unique())
     if data.target_kind == "regression":
         return facts | {"training labels": _range(labels[~labels.isnan()])}

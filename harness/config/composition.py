@@ -49,14 +49,15 @@ class Composed:
     paper: str | None = None
 
 
-class _Files(CachingConfigRepository):
-    """Reads each file once for a whole grid. Merging changes what it is given, so it hands out copies."""
+class _Copies:
+    """Files are read once for a whole grid. Merging changes what it is given, so it gets copies."""
+
+    def __init__(self, files: CachingConfigRepository) -> None:
+        self.files, self.get_schema_source = files, files.get_schema_source
 
     def load_config(self, config_path: str) -> ConfigResult | None:
-        found = super().load_config(config_path)
-        if found is None or config_path.startswith("hydra/"):
-            return found
-        return replace(found, config=copy.deepcopy(found.config))
+        found = self.files.load_config(config_path)
+        return found and replace(found, config=copy.deepcopy(found.config))
 
 
 class Composer:
@@ -77,7 +78,7 @@ class Composer:
         use_code_in(folder)
         self.config_name, self.loader = config_name, ConfigLoaderImpl(search_path)
         self.hydra = Hydra(task_name="gnngrid", config_loader=self.loader)
-        self._files = _Files(self.loader.repository)
+        self._files = CachingConfigRepository(self.loader.repository)
         with plain_errors():
             further = [self._parse(each) for each in overrides if key_of(each) == "hydra.searchpath"]
             self.loader._process_config_searchpath(config_name, further, self._files)
@@ -159,9 +160,8 @@ class Composer:
         found = create_defaults_list(self._files, self.config_name, parsed, True, skip_missing=False)
         # Hydra's own part takes most of the time, and is the same for all cells.
         defaults = [each for each in found.defaults if not str(each.config_path).startswith("hydra/")]
-        config: Any = OmegaConf.to_container(
-            self.loader._compose_config_from_defaults_list(defaults, self._files)
-        )
+        copies: Any = _Copies(self._files)
+        config: Any = OmegaConf.to_container(self.loader._compose_config_from_defaults_list(defaults, copies))
         config.pop("hydra", None)
         names = found.overrides.known_choices
         return Composed(str(names.get("variant")), str(names.get("task")), config, paper=names.get("paper"))

@@ -26,13 +26,7 @@ class Inspection:
 
     def __str__(self) -> str:
         def shown(value: Any) -> str:
-            return (
-                f"{value:,}"
-                if isinstance(value, int)
-                else f"{value:.3g}"
-                if isinstance(value, float)
-                else value
-            )
+            return format(value, "," if isinstance(value, int) else ".3g" if isinstance(value, float) else "")
 
         def listed(pairs: dict[str, Any]) -> list[str]:
             return [f"  {name:<{max(map(len, pairs))}}  {shown(value)}" for name, value in pairs.items()]

@@ -22,6 +22,7 @@ from ..config.composition import Composed
 from ..config.keys import checked_config, own_data_of
 from ..errors import UsageError
 from ..identity.digests import code_of, digest, essential_settings
+from ..startup import resume_collector
 from ..training.loop import seed_everything
 from .hardware import chosen_device
 
@@ -140,6 +141,7 @@ def _task(config: str, split: int, device: torch.device) -> Task:
 @contextmanager
 def in_command() -> Iterator[None]:
     """The caller's settings of torch must not change a score, and the data is not kept beyond the command."""
+    resume_collector()
     dtype = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
     on_cpu, on_gpu = (torch.autocast(kind, enabled=False) for kind in ("cpu", "cuda"))

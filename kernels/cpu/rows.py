@@ -95,9 +95,8 @@ def normalize_and_finish(
                 results[column] = (values[column] - mean) * scale * weight[column] + bias[column]
         else:
             for column in range(width):
-                results[column] = (values[column] - means[column]) * scales[column] * weight[column] + bias[
-                    column
-                ]
+                normalized = (values[column] - means[column]) * scales[column]
+                results[column] = normalized * weight[column] + bias[column]
         if len(passed):
             for column in range(width):
                 passes = _passes(results[column], start + column, relu, key, dropped)

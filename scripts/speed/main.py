@@ -52,6 +52,7 @@ PEERS = {
     "EnergyPrediction": energy_peers.PEERS,
 }
 GCN = "variant=gcn model.hidden=16 model.input_dropout=0.5"
+NARROW = "model.hidden=32 model.layers=3 model.dropout=0"
 SMALL_GRAPHS = ("cora", "citeseer", "pubmed")
 FOUR = ("gcn", "sage", "gat", "gin")
 # Of molhiv's molecules every 32nd is used: a whole epoch would take each contender two minutes.
@@ -116,6 +117,10 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
     "hubs-sage-sampled": partial(training, "task=hubs variant=sage task.sampling=true", 1),
     "molhiv-gcn": partial(training, "task=molhiv variant=gcn", 1),
     "molhiv-gin": partial(training, "task=molhiv variant=gin", 1),
+    **{
+        f"molbace-{name}-narrow": partial(training, f"task=molbace variant={name} {NARROW}", 3)
+        for name in ("gcn", "gin")
+    },
     "fb15k237-rgcn": partial(training, "task=fb15k237 variant=rgcn", 1),
     "fb15k237-ranking": lambda: once(
         ranking_peer.evaluations(new_cell("task=fb15k237 variant=mlp task.reciprocal=false"))

@@ -91,12 +91,12 @@ def _from_npz(path: Path) -> Arrays:
         # Names that were pickled are not read.
         with suppress(ValueError):
             names = tuple(map(str, arrays["class_names"].tolist()))
+    if features is not None:
+        features = features.reshape(nodes, -1).astype(np.result_type(features.dtype, np.float32))
     return Arrays(
         nodes,
         {"edges": torch.from_numpy((edges.T if edges.shape[1] == 2 else edges).astype(np.int64))},
-        None
-        if features is None
-        else features.reshape(nodes, -1).astype(np.result_type(features.dtype, np.float32)),
+        features,
         labels,
         roles_of_masks(path.name, {name: arrays[name] for name in arrays if name in MASKS}, nodes),
         names,

@@ -88,20 +88,20 @@ def _unweighted_norm(structure: Structure, norm: Norm, self_loops: bool, dtype: 
 def _norm(
     structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype, given: Tensor | None
 ) -> Tensor:
-    edges, ones = structure, torch.ones(structure.num_edges, dtype=dtype, device=structure.device)
-    weight = ones if given is None else given.flatten().to(dtype)
-    if self_loops:
-        edges = with_self_loops(structure)
-        weight = edges.carry(weight, weight.new_ones(()))
+    edges = with_self_loops(structure) if self_loops else structure
+    if given is None:
+        weight = torch.ones(edges.num_edges, dtype=dtype, device=edges.device)
+    else:
+        weight = given.flatten().to(dtype)
+        weight = with_self_loops(structure).carry(weight, weight.new_ones(())) if self_loops else weight
     parent = structure.parent_degrees if isinstance(structure, Block) else None
     if parent is not None:
         if norm != "none" and (parent[:1, -1] != (given is not None)).any():
             raise ValueError("give edge weights both to attach_degrees and to the layer, or to neither")
         counts, loops, out_degrees, in_degrees, change, _ = parent.to(dtype).unbind(1)
         is_sampled = (edges.src.ids != edges.dst.ids) | (not self_loops)
-        factor = (counts - self_loops * loops)[edges.dst.ids] / (edges.dst.degrees() - int(self_loops))[
-            edges.dst.ids
-        ]
+        neighbours, sampled = counts - self_loops * loops, edges.dst.degrees() - int(self_loops)
+        factor = neighbours[edges.dst.ids] / sampled[edges.dst.ids]
         weight = weight * factor.where(is_sampled, 1)
         out_degrees, in_degrees = out_degrees + self_loops * change, in_degrees + self_loops * change
     elif norm == "symmetric" and (
@@ -112,6 +112,8 @@ def _norm(
             "call gnngrid.variants.attach_degrees(graph) once before sampling, or on a graph "
             'with several types give norm="mean"'
         )
+    elif given is None:
+        out_degrees, in_degrees = edges.src.degrees().to(dtype), edges.dst.degrees().to(dtype)
     else:
         out_degrees, in_degrees = segment_sum(edges.reverse(), weight), segment_sum(edges, weight)
     if norm == "none":

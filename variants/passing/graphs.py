@@ -120,8 +120,8 @@ def _with_self_loops(structure: Structure) -> Looped:
     if isinstance(structure, Loopless):
         others, loops = edges, torch.full_like(nodes, len(edges))
     else:
-        others, loops = edges[src.ids != dst.ids], first_loops(structure)
-    src, dst = (Ends(torch.cat([ends.ids[others], nodes]), ends.size) for ends in (src, dst))
+        others, loops = (src.ids != dst.ids).nonzero().flatten(), first_loops(structure)
+    src, dst = (Ends(torch.cat([ends.ids.index_select(0, others), nodes]), ends.size) for ends in (src, dst))
     looped = Looped(src, dst, torch.cat([others, loops]))
     if SIZES in structure.memo:
         looped.memo[SIZES] = structure.memo[SIZES]
