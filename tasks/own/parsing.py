@@ -136,10 +136,10 @@ def _tidied(table: Table, kept_rows: list[int]) -> Table:
     is_filled, header = table.cells.to_numpy() != "", table.header
     names = header + [""] * (is_filled.shape[1] - len(header))
     kept = [place for place, name in enumerate(names) if name or is_filled[:, place].any()]
-    # Rows of whitespace.
+    # Rows of whitespace, and the fence of a table that was copied from Markdown.
     is_row = is_filled.any(axis=1)
     for row in np.flatnonzero(is_row & ~is_filled.all(axis=1) & (is_filled.sum(axis=1) == 1)):
-        is_row[row] = bool("".join(table.cells.iloc[row]).strip())
+        is_row[row] = bool("".join(table.cells.iloc[row]).strip().removeprefix("```"))
     is_row |= np.isin(table.rows, kept_rows) & (len(kept) == 1)
     cells = table.cells.iloc[np.flatnonzero(is_row), kept].set_axis(range(len(kept)), axis=1)
     tidy = replace(table, header=[names[place] for place in kept], cells=cells)

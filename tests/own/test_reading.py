@@ -327,3 +327,11 @@ def test_structures():
         write("bad.xyz", changed)
         with pytest.raises(DataError, match=message):
             read_structures("bad.xyz")
+
+
+def test_a_markdown_fence_is_no_node():
+    write_shop()
+    clean = read_nodes("shop").checksum
+    for path in Path("shop").iterdir():
+        path.write_text(f"```csv\n{path.read_text()}```\n")
+    assert read_nodes("shop").checksum == clean
