@@ -168,6 +168,10 @@ class Composer:
 
     def _apply(self, overrides: tuple[str, ...], base: Composed | None = None) -> Composed:
         base = base or self._groups(self._choices(overrides))
+        if "${hydra:" in repr([base.config, overrides]):
+            raise UsageError(
+                "${hydra:...} has no value here, as all cells are composed before any job starts"
+            )
         config, absent = OmegaConf.create(base.config), set()
         OmegaConf.set_struct(config, True)
         for override in overrides:
@@ -222,10 +226,6 @@ def plain_errors() -> Iterator[None]:
             raise UsageError(str(error).split("\nConfig search path")[0].strip()) from error
         raise UsageError(f"there is no {group} named {name}. {suggestion(name, error.options)}") from error
     except (HydraException, OmegaConfBaseException, YAMLError, UnicodeDecodeError) as error:
-        if "HydraConfig was not set" in str(error):
-            raise UsageError(
-                "${hydra:...} has no value here: cells are composed first, and the working folder stays"
-            ) from error
         if "${kind}" in str(error):
             raise UsageError(
                 f"a task's YAML file has `{HEADER}` as its first line, and names its kind, as in "

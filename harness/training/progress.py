@@ -10,6 +10,9 @@ SECONDS_BETWEEN_LINES = 10
 
 
 class Progress:
+    next_line = 0.0
+    """Shared by a process's runs, so that short ones do not each add a line."""
+
     def __init__(self, label: str, epochs: int, metric: str, done: int, has_bar: bool) -> None:
         self.label, self.epochs, self.shown = label, epochs, ("train/loss", f"valid/{metric}")
         self.bar = tqdm(
@@ -20,7 +23,6 @@ class Progress:
             leave=False,
             disable=None if has_bar else True,
         )
-        self.next_line = time.monotonic() + SECONDS_BETWEEN_LINES
 
     def __enter__(self) -> "Progress":
         return self
@@ -33,6 +35,6 @@ class Progress:
         if not self.bar.disable:
             self.bar.set_postfix_str(scores, refresh=False)
             self.bar.update()
-        elif time.monotonic() >= self.next_line:
-            self.next_line = time.monotonic() + SECONDS_BETWEEN_LINES
+        elif time.monotonic() >= Progress.next_line:
+            Progress.next_line = time.monotonic() + SECONDS_BETWEEN_LINES
             print(f"{self.label}: epoch {row['epoch']}/{self.epochs}, {scores}", file=sys.stderr, flush=True)

@@ -164,7 +164,7 @@ def test_a_mistake_in_a_users_file_is_one_message(name, text, message):
 def test_each_call_runs_its_own_folders_code():
     for folder, bias in (("a", True), ("b", False)):
         write(f"{folder}/variant/mine.yaml", "_target_: same_name.Layer")
-        code = f"    def __init__(self, a, b):\n        super().__init__(a, b, {bias})\n"
+        code = f"    def __init__(self, a, b):\n        super().__init__(a, b, bias={bias})\n"
         write(f"{folder}/same_name.py", f"from gnngrid.variants import MLP\nclass Layer(MLP):\n{code}")
     first, second = (run("variant=mine", "train.epochs=1", config_dir=each)[0].parameters for each in "ab")
     assert first - second == 2 * 32

@@ -16,6 +16,7 @@ from gnngrid import tasks, variants
 from gnngrid.harness.identity.digests import PLAIN
 from gnngrid.harness.identity.revisions import REVISIONS
 from gnngrid.harness.training.loop import Training
+from gnngrid.variants.stack.settings import Stack
 from support import VARIANTS, make_cell, train
 
 PINS = Path(__file__).with_name("revisions.json")
@@ -55,7 +56,11 @@ def losses(part):
 
 
 def defaults(part):
-    target = getattr(variants, part, None) or getattr(tasks, part, Training)
+    target = (
+        getattr(variants, part, None)
+        or getattr(tasks, part, None)
+        or {"Stack": Stack, "Training": Training}[part]
+    )
     parameters = inspect.signature(target).parameters
     return {name: each.default for name, each in parameters.items() if type(each.default) in PLAIN}
 

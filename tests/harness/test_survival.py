@@ -96,7 +96,7 @@ def test_a_resumed_run_equals_an_unbroken_one(overrides, monkeypatch, capsys):
     assert [(row.status, row.missing) for row in leaderboard()] == [("missing", 1)]
     capsys.readouterr()
     run(*words, config_dir=OWN_CONFIGS)
-    assert "epoch 4/" in capsys.readouterr().err.splitlines()[1]
+    assert "resuming after epoch 3" in capsys.readouterr().err
     assert contents("results") == contents("unbroken")
     assert not list(Path("results/pending").iterdir())
 
