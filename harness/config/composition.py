@@ -168,7 +168,8 @@ class Composer:
 
     def _apply(self, overrides: tuple[str, ...], base: Composed | None = None) -> Composed:
         base = base or self._groups(self._choices(overrides))
-        if "${hydra:" in repr([base.config, overrides]):
+        # Hydra's sweeper has put backslashes into the overrides.
+        if "${hydra:" in repr([base.config, overrides]).replace("\\", ""):
             raise UsageError(
                 "${hydra:...} has no value here, as all cells are composed before any job starts"
             )
