@@ -35,7 +35,7 @@ def _latex_table(sheet: Sheet) -> str:
     lines = [
         r"\begin{table}[ht]",
         r"\centering\setlength{\tabcolsep}{4pt}\small",
-        rf"\caption{{{escaped('. '.join([sheet.title, *sheet.notes]))}.}}",
+        rf"\caption{{{escaped('; '.join([sheet.title, *sheet.notes]))}.}}",
         rf"\label{{tab:{re.sub('[^A-Za-z0-9]+', '-', name).strip('-')}}}",
         r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
