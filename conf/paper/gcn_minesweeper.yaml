@@ -12,7 +12,7 @@ published:
   rounding: 0.00005
   source: Luo et al. 2024
   seeds: 3
-  minutes: 25
+  minutes: 17
   departures:
     - The skips start from Glorot's bounds and a zero bias.
 

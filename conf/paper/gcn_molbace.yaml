@@ -12,7 +12,7 @@ published:
   rounding: 0.00005
   source: Hu et al. 2020, appendix
   seeds: 10
-  minutes: 36
+  minutes: 39
   departures:
     - A last training graph that would be alone joins the batch before it, and is not skipped.
     - The layers' linear maps start from Glorot's bounds and a zero bias.

@@ -12,7 +12,7 @@ published:
   rounding: 0.0005
   source: Hu et al. 2020, appendix
   seeds: 10
-  minutes: 30
+  minutes: 36
   departures:
     - A last training graph that would be alone joins the batch before it, and is not skipped.
     - The paper chose a dropout rate of 0 or 0.5 for each set; this is its code's default.

@@ -13,7 +13,7 @@ published:
   source: Xu et al. 2019, GIN-0
   seeds: 10
   protocol: best_mean_epoch
-  minutes: 35
+  minutes: 20
   departures:
     - One point of the paper's grid of widths, batch sizes and dropout rates, where it reports the best of eight.
     - The stratified folds are drawn by another generator.

@@ -12,7 +12,7 @@ published:
   rounding: 0.0005
   source: Errica et al. 2020
   seeds: 10
-  minutes: 25
+  minutes: 13
   departures:
     - One point of the paper's grid of 128, which it searches in each fold.
     - One training for each fold, not the mean of three.
