@@ -141,8 +141,9 @@ def _featurise(chunk: tuple[Sequence[str], bool, bool]) -> dict[str, np.ndarray]
     with rdBase.BlockLogs():
         found = [parsed(each) for each in smiles]
         molecules = [each for each in found if each is not None]
-        keys = np.array([_keys(each) for each in molecules if with_keys], np.int64).reshape(-1, 3)
-        parents = [_parent(each) if strip_salts else None for each in molecules]
+        pairs = [(each, _without_salts(each) if with_keys or strip_salts else None) for each in molecules]
+        keys = np.array([_keys(*pair) for pair in pairs if with_keys], np.int64).reshape(-1, 3)
+        parents = [_parent(*pair) if strip_salts else None for pair in pairs]
     molecules = [parent or each for parent, each in zip(parents, molecules, strict=True)]
     atoms = [each.GetAtomWithIdx(index) for each in molecules for index in range(each.GetNumAtoms())]
     bonds = [each.GetBondWithIdx(index) for each in molecules for index in range(each.GetNumBonds())]
@@ -207,17 +208,16 @@ def _without_salts(molecule: Any) -> Any:
     )
 
 
-def _parent(molecule: Any) -> Any:
+def _parent(molecule: Any, rest: Any) -> Any:
     """A salt's neutral compound, or None if there is nothing to strip."""
-    rest = _without_salts(molecule)
     if rest is None or rest.GetNumAtoms() == molecule.GetNumAtoms():
         return None
     return Chem.MolFromSmiles(Chem.MolToSmiles(_standardisers()[2].uncharge(rest)))
 
 
-def _keys(molecule: Any) -> list[int]:
+def _keys(molecule: Any, rest: Any) -> list[int]:
     _, _, uncharger, _, charged = _standardisers()
-    parts = [molecule] if (rest := _without_salts(molecule)) is None else Chem.GetMolFrags(rest, True, False)
+    parts = [molecule] if rest is None else Chem.GetMolFrags(rest, True, False)
     parts = [uncharger.uncharge(each) if each.HasSubstructMatch(charged) else each for each in parts]
     named = {_key(each): each for each in parts}
     largest, second, *_ = *sorted(named, key=lambda key: (-named[key].GetNumAtoms(), key)), 0

@@ -59,8 +59,6 @@ def read_molecules(
         )
     table = table[is_valid]
     labels = read_labels(table, columns, labelling, spelling)
-    if log is None and all(map(spans_decades, labels)):
-        labels = read_labels(table, columns, labelling := replace(labelling, log=True), spelling)
     targets, inference = target_fields(labels, labelling)
     compounds, scaffolds = _compounds(found), pd.factorize(found["scaffold"].numpy())[0]
     rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds if scaffold else None)
@@ -75,6 +73,13 @@ def read_molecules(
     if repeats := int(pd.Index(compounds[rows.is_used]).duplicated().sum()):
         notes.append(f"{repeats:,} rows repeat a compound; no compound is scored in two parts")
     splits = split_fields(rows, table, splitting, "scaffold")
+    # The scale shapes training, so no split's test labels may help to choose it.
+    tested = np.concatenate([split["test"].numpy() for split in splits["splits"]])
+    if log is None and all(
+        not each.classes and spans_decades(np.delete(each.values, tested)) for each in labels
+    ):
+        labelling = replace(labelling, log=True)
+        targets, inference = target_fields(read_labels(table, columns, labelling, spelling), labelling)
     notes += drop_repeats(splits, compounds, "compounds", lambda row: f"row {table.rows[row]}")
     return GraphDataset(
         **{name: found[name] for name in GRAPH_FIELDS},

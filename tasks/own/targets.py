@@ -61,11 +61,11 @@ def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -
     return Label(name, values, bounds=int(is_bound.sum()))
 
 
-def spans_decades(label: Label) -> bool:
+def spans_decades(values: np.ndarray) -> bool:
     """As concentrations do. On a linear scale the few largest would decide the loss."""
-    if label.classes or np.isnan(label.values).all():
+    if np.isnan(values).all():
         return False
-    low, high = np.nanquantile(label.values, [0.05, 0.95])
+    low, high = np.nanquantile(values, [0.05, 0.95])
     return bool(0 < low <= high / WIDE_RATIO)
 
 

@@ -335,3 +335,14 @@ def test_a_markdown_fence_is_no_node():
     for path in Path("shop").iterdir():
         path.write_text(f"```csv\n{path.read_text()}```\n")
     assert read_nodes("shop").checksum == clean
+
+
+@pytest.mark.parametrize(("wide_part", "expected"), [("train", True), ("test", False)])
+def test_test_labels_do_not_choose_the_scale(wide_part, expected):
+    parts = ["train", "test", "train", "valid"] * 20
+    rows = [
+        [row[1], part, 1.5 * 10 ** (k % 5) if part == wide_part else 1.5 + k % 5]
+        for k, (row, part) in enumerate(zip(assay_rows()[1:], parts, strict=True))
+    ]
+    write("t.csv", lines_of([["smiles", "split", "y"], *rows]))
+    assert read_molecules("t.csv", "y", log=None).log_targets == expected
