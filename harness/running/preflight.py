@@ -39,7 +39,12 @@ def input_errors() -> Iterator[None]:
 
 
 def print_notes(cell: Cell) -> None:
-    for note in cell.data.notes:
+    data, notes = cell.data, list(cell.data.notes)
+    if data.split_origin:
+        sizes = ", ".join(f"{len(rows):,} {part}" for part, rows in data.splits[cell.split].items())
+        which = f" {cell.split} (of 0 to {len(data.splits) - 1})" * (len(data.splits) > 1)
+        notes.append(f"split{which}, {data.split_origin}: {sizes}")
+    for note in notes:
         print(f"{cell.task_name}: {note}", file=sys.stderr)
 
 

@@ -22,6 +22,8 @@ class Dataset:
     """For each split, the rows (nodes, graphs or triples) in each part."""
     split_name: str
     """How the splits were made, as the leaderboard shows it."""
+    split_origin: str = field(default="", compare=False)
+    """For a user's file: where they came from, and the key that changes that."""
     valid_is: Literal["train", "test"] | None = None
     """For a protocol with two parts only: the one that also serves for validation."""
     row_names: Mapping[str, Any] = field(default_factory=dict, compare=False)

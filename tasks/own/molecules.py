@@ -12,6 +12,7 @@ from ...variants.stack.inputs import Schema
 from ..data import DataError, GraphDataset
 from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, vocabularies
 from ..data.errors import some
+from .account import Account
 from .cells import Decimal, Spelling
 from .files import existing
 from .parsing import naming, read_table
@@ -45,7 +46,7 @@ def read_molecules(
     labelling, splitting = Labelling(kind, bool(log), censored), Splitting(date, group)
     spelling = Spelling(decimal, missing)
     columns = [table.column(name) for name in dict.fromkeys([target] if isinstance(target, str) else target)]
-    splitting.columns(table)
+    splitting = splitting.decided(Account(table))
     # A bad label should not wait for the molecules. What is inferred comes from their rows alone.
     read_labels(table, columns, labelling, spelling)
     found = featurised(table.texts(column).tolist(), with_keys=True, strip_salts=strip_salts)

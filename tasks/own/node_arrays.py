@@ -15,7 +15,7 @@ from ..data.arrays import sparse_matrix
 from ..data.errors import some
 from ..data.from_dgl import edges_of, node_features_of, unread_notes
 from .files import check_shape, check_size
-from .roles import MASKS, roles_of_masks
+from .parts import MASKS, parts_of_masks
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Arrays:
     features: np.ndarray | None
     labels: dict[str, np.ndarray]
     """By name, whatever could be the labels."""
-    roles: list[np.ndarray]
+    parts: list[np.ndarray]
     """For each split that the file gives."""
     class_names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -98,7 +98,7 @@ def _from_npz(path: Path) -> Arrays:
         {"edges": torch.from_numpy((edges.T if edges.shape[1] == 2 else edges).astype(np.int64))},
         features,
         labels,
-        roles_of_masks(path.name, {name: arrays[name] for name in arrays if name in MASKS}, nodes),
+        parts_of_masks(path.name, {name: arrays[name] for name in arrays if name in MASKS}, nodes),
         names,
     )
 
@@ -122,6 +122,6 @@ def _from_dgl(path: Path) -> Arrays:
         {name: values for name, values in edges.items() if values is not None},
         None if features is None else features.numpy(),
         {name: values.numpy() for name, values in data.items() if name not in ("feat", *MASKS)},
-        roles_of_masks(path.name, masks, graph.num_nodes()),
+        parts_of_masks(path.name, masks, graph.num_nodes()),
         notes=unread_notes([graph], of_nodes=data),
     )

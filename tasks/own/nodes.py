@@ -13,10 +13,10 @@ from ...variants.stack.inputs import Column, Schema
 from ..data import DataError, NodeDataset
 from ..data.errors import some
 from . import node_tables
+from .account import Account
 from .cells import Decimal, Spelling
 from .files import ARRAY_SUFFIXES, existing, is_graph_table
 from .node_arrays import Arrays, read_arrays
-from .roles import role_columns
 from .splits import Rows, Splitting, given_splits, split_fields
 from .targets import Labelling, array_labels, is_labelled, read_labels, strata_of, target_fields
 from .unseen import Unseen, unseen_fields
@@ -47,7 +47,8 @@ def read_nodes(
         columns, roles = [table.column(name) for name in names], []
         labels = read_labels(table, columns, labelling, spelling)
         # A column named label is one, also where another is learned.
-        others = [*columns, table.find("label"), *splitting.columns(table), *map(table.column, ignore or ())]
+        splitting = splitting.decided(account := Account(table, ignore))
+        others = [*columns, table.find("label"), *account.roles]
         chosen = set(map(table.column, categorical or ()))
         kinds = {each: each in chosen or None for each in node_tables.feature_columns(table, others)}
         inputs = node_tables.read_features(table, kinds, spelling) | node_tables.read_edges(
@@ -68,7 +69,7 @@ def read_nodes(
         notes += arrays.notes
         if unread := sorted(name for name in arrays.labels.keys() - {*names, "label"} if name[:1] != "_"):
             notes.append(f"these fields of ndata are not used: {some(unread)}")
-        ids, roles, inputs = np.arange(arrays.nodes).astype(str), arrays.roles, _inputs_of(arrays)
+        ids, roles, inputs = np.arange(arrays.nodes).astype(str), arrays.parts, _inputs_of(arrays)
     targets, inference = target_fields(labels, labelling)
     rows = Rows(is_labelled(labels), strata_of(labels), held_out=HELD_OUT)
     splits = (
@@ -93,8 +94,9 @@ def unseen_nodes(path: Path, schema: Schema, settings: dict[str, Any]) -> Unseen
             table.column(each.name): bool(each.categories) for each in schema.columns
         }
         if not (schema.columns or schema.node_vocabulary):
+            Splitting(split_column=False).decided(account := Account(table))
             kinds = dict.fromkeys(
-                node_tables.feature_columns(table, [table.find("label"), *role_columns(table)]), False
+                node_tables.feature_columns(table, [table.find("label"), *account.roles]), False
             )
         spelling, shown = Spelling(settings.get("decimal"), settings.get("missing")), table.as_frame()
         inputs = node_tables.read_features(table, kinds, spelling)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -39,8 +40,13 @@ def naming(*columns: Collection[str]) -> HeaderMatch:
     return lambda cells: all(not set(map(key_of, names)).isdisjoint(cells) for names in columns)
 
 
-def read_table(path: Path, match: HeaderMatch, wanted: str, unnamed: Sequence[str] = ()) -> Table:
-    """`wanted` says what a header has. With `unnamed`, a table of just those columns needs no header."""
+def read_table(
+    path: Path, match: HeaderMatch, wanted: str, unnamed: Sequence[str] = (), header: bool = True
+) -> Table:
+    """`wanted` says what a header has. With `unnamed`, a table of just those columns needs no header.
+
+    Without `header`, the columns are named 1, 2 and so on.
+    """
     if suffix_of(path) in WORKBOOKS:
         text, sheets = "", _sheets(path)
         tops = {name: sheet.head(TOP_ROWS).to_numpy().tolist() for name, sheet in sheets.items()}
@@ -49,12 +55,19 @@ def read_table(path: Path, match: HeaderMatch, wanted: str, unnamed: Sequence[st
         if "\0" in text:
             raise DataError(f"{path} has NUL bytes: it is neither a table of text nor named like a workbook")
         tops = {separator: _top_rows(text, separator) for separator in SEPARATORS}
-    starts = {way: start for way, rows in tops.items() if (start := _start_of(rows, match, len(unnamed)))}
+    starts = {
+        way: start
+        for way, rows in tops.items()
+        if (start := _start_of(rows, match, len(unnamed)) if header else _first_full_row(rows))
+    }
     if not starts:
         first = next((row for rows in tops.values() for row in rows if any(row)), None)
         if first is None:
             raise DataError(f"{path} is empty")
-        raise DataError(f"{path} has no header with {wanted}; it begins with {' '.join(first)[:100]!r}")
+        raise DataError(
+            f"{path} has no header with {wanted}; it begins with {' '.join(first)[:100]!r}. "
+            "If that is no header, task.header=false names the columns 1, 2 and so on"
+        )
     way = max(starts, key=lambda each: starts[each][:2])
     has_header = bool(starts[way].match)
     if sheets and len(rivals := [each for each in starts if starts[each].match == starts[way].match]) > 1:
@@ -62,8 +75,10 @@ def read_table(path: Path, match: HeaderMatch, wanted: str, unnamed: Sequence[st
             f"{path} has several sheets with {wanted} ({some(rivals)}): save the one to use alone"
         )
     cells = (sheets[way] if sheets else _parsed(path, text, way, tops[way])).iloc[starts[way].row :]
-    header = [each.strip() for each in cells.iloc[0]] if has_header else list(unnamed)
-    table = Table(path.name, header, cells.iloc[int(has_header) :], "" if sheets else way, has_header)
+    names = [each.strip() for each in cells.iloc[0]] if has_header else list(unnamed)
+    if not header:
+        names = [str(place + 1) for place in range(cells.shape[1])]
+    table = Table(path.name, names, cells.iloc[int(has_header) :], "" if sheets else way, has_header)
     table = _tidied(table, _rows_of_an_empty_cell(text, way))
     if '"' in text:
         _refuse_swallowed_rows(table)
@@ -104,6 +119,15 @@ def _start_of(rows: list[list[str]], match: HeaderMatch, unnamed: int) -> _Start
         if unnamed and len(row) >= unnamed and len(filled[place]) in (unnamed - 1, unnamed)
     ]
     return _Start(0, len(fitting), fitting[0]) if 2 * len(fitting) >= sum(map(bool, filled)) > 0 else None
+
+
+def _first_full_row(rows: list[list[str]]) -> _Start | None:
+    """The first with as many cells as most have."""
+    widths = [len(row) * any(map(str.strip, row)) for row in rows]
+    if not any(widths):
+        return None
+    usual = mode(filter(None, widths))
+    return _Start(0, usual, widths.index(usual))
 
 
 def _parsed(path: Path, text: str, separator: str, top: list[list[str]]) -> pd.DataFrame:

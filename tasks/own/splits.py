@@ -1,7 +1,7 @@
 """A user's split: from a column, by date, by group, or ten drawn ones."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,15 @@ import torch
 from ..data import DataError
 from ..data.errors import some
 from ..data.splits import SPLITS, split_of_masks
+from .account import Account, Choice
 from .dates import date_ranks
-from .roles import TEST, TRAIN, UNUSED, VALID, role_columns, roles_in
+from .parts import MASKS, TEST, TRAIN, UNUSED, VALID, parts_in, says_parts
 from .table import Table, key_of
 
 # With fewer groups, classes cannot be spread evenly.
 FEWEST_TO_STRATIFY = 20
+SPLIT = "split"
+SPLIT_NAMES = ("split", "splits", "set", "subset", "partition", "part")
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,52 @@ class Splitting:
 
     date: str | None = None
     group: str | None = None
+    split_column: Choice = None
+    given: tuple[int, ...] = ()
+    """The columns that say each row's part, once `decided` has found them."""
 
-    def columns(self, table: Table) -> list[int]:
-        named = [table.column(name) for name in (self.date, self.group) if name is not None]
-        return named + role_columns(table)
+    def decided(self, account: Account) -> "Splitting":
+        """Give the split's columns their roles. One that says train and test is never a feature."""
+        table = account.table
+        keys = [f"task.{key}" for key in ("date", "group", "split_column") if getattr(self, key)]
+        if len(keys) > 1:
+            raise DataError(f"{' and '.join(keys)} each define the split: give one")
+        if keys and table.parts is not None:
+            raise DataError(f"{keys[0]} splits one file, and a folder is split already")
+        account.optional("date", "date", self.date)
+        account.optional("group", "group", self.group)
+        account.optional(SPLIT, "split_column", self.split_column)
+        found = [
+            column
+            for column in account.free()
+            if key_of(table.header[column]) == "split" or says_parts(table, column)
+        ]
+        if not keys and self.split_column is None and table.parts is None:
+            for column in _split_among(table, found):
+                account.give(SPLIT, column)
+        account.roles |= {column: "unused split" for column in found if column not in account.roles}
+        return replace(self, given=tuple(account.columns(SPLIT)))
+
+
+def _split_among(table: Table, found: list[int]) -> list[int]:
+    """A column of another name may be some earlier model's split, which is seldom the one to train on."""
+    found = [column for column in found if key_of(table.header[column]) == "split"] or found
+    names = [table.header[column] for column in found]
+    if all(key_of(name) in MASKS for name in names):
+        return found
+    if len(found) > 1:
+        raise DataError(
+            f"{table.name} has several splits ({some(names)}): "
+            "name one with task.split_column, or set that to false"
+        )
+    training = int((parts_in(table, found) == TRAIN).sum())
+    if key_of(names[0]) not in SPLIT_NAMES and 2 * training < len(table):
+        raise DataError(
+            f"{table.name}: the column {names[0]} says train and test, and would leave {training:,} of "
+            f"{len(table):,} rows to train on. Set task.split_column={names[0]} to split by it, "
+            "or task.split_column=false to draw splits"
+        )
+    return found
 
 
 @dataclass(frozen=True)
@@ -46,34 +91,46 @@ class Rows:
 
 
 def split_fields(rows: Rows, table: Table | None, splitting: Splitting, kin_name: str = "") -> dict[str, Any]:
+    """`splitting` is as `decided` returned it. `table` has a row for each of `rows`."""
     same = np.arange(len(rows.is_used)) if rows.same is None else rows.same
-    if splitting.date and splitting.group:
-        raise DataError("task.date and task.group each define the split: give one")
-    if table is None and (splitting.date or splitting.group):
-        raise DataError("task.date and task.group name columns, which this file does not have")
+    if table is None and (splitting.date or splitting.group or splitting.split_column):
+        raise DataError(
+            "task.date, task.group and task.split_column name columns, which this file does not have"
+        )
+    if table is not None and table.parts is not None:
+        return given_splits(rows, [table.parts], f"from {some(list(table.files.values()))}")
     if table is not None and splitting.date:
-        return _fields([_by_date(date_ranks(table, table.column(splitting.date)), same, rows)], "date")
+        parts = _by_date(date_ranks(table, table.column(splitting.date)), same, rows)
+        return _fields([parts], "date", f"by the dates in {splitting.date}, the newest to test")
     if table is not None and splitting.group:
         column = table.column(splitting.group)
         codes, texts = table.distinct(column)
         table.refuse((texts == "")[codes] & rows.is_used, column, "the group is missing")
         return _drawn(rows, joined(same, codes), f"{key_of(splitting.group)} group", False)
-    if table is not None and (roles := roles_in(table)) is not None:
-        return given_splits(rows, [roles])
+    if table is not None and splitting.given:
+        names = some([table.header[column] for column in splitting.given])
+        origin = f"from the column{'s' * (len(splitting.given) > 1)} {names}"
+        return given_splits(
+            rows, [parts_in(table, list(splitting.given))], f"{origin} (task.split_column=false draws splits)"
+        )
     if rows.kin is not None:
         return _drawn(rows, joined(same, rows.kin), kin_name, True)
     return _drawn(rows, same, "random" if rows.strata is None else "stratified random", False)
 
 
-def given_splits(rows: Rows, given: list[np.ndarray]) -> dict[str, Any]:
+def given_splits(rows: Rows, given: list[np.ndarray], origin: str = "from the file") -> dict[str, Any]:
     """A validation part that one lacks is drawn from its training part."""
-    all_roles = [np.where(rows.is_used, roles, UNUSED) for roles in given]
+    all_parts = [np.where(rows.is_used, parts, UNUSED) for parts in given]
     same = np.arange(len(rows.is_used)) if rows.same is None else rows.same
-    for roles in all_roles:
+    if not (all_parts[0] == VALID).any():
+        origin += ", with valid drawn from train"
+    if unplaced := int((rows.is_used & (given[0] == UNUSED)).sum()):
+        origin += f", which puts {unplaced:,} labelled rows in no part"
+    for parts in all_parts:
         for groups in (same,) if rows.kin is None else (joined(same, rows.kin), same):
-            if not (roles == VALID).any():
-                roles[next(_draws(Rows(roles == TRAIN, rows.strata), groups, 1, True)) == VALID] = VALID
-    return _fields(all_roles, "given")
+            if (parts == TRAIN).any() and not (parts == VALID).any():
+                parts[next(_draws(Rows(parts == TRAIN, rows.strata), groups, 1, True)) == VALID] = VALID
+    return _fields(all_parts, "given", origin)
 
 
 def drop_repeats(
@@ -94,12 +151,13 @@ def drop_repeats(
     ] * bool(dropped)
 
 
-def _fields(all_roles: list[np.ndarray], name: str) -> dict[str, Any]:
+def _fields(all_parts: list[np.ndarray], name: str, origin: str) -> dict[str, Any]:
     """Splits that came out alike are one."""
-    distinct = {roles.tobytes(): torch.from_numpy(roles) for roles in all_roles}.values()
+    distinct = {parts.tobytes(): torch.from_numpy(parts) for parts in all_parts}.values()
     return {
-        "splits": [split_of_masks(*(roles == role for role in (TRAIN, VALID, TEST))) for roles in distinct],
+        "splits": [split_of_masks(*(parts == role for role in (TRAIN, VALID, TEST))) for parts in distinct],
         "split_name": name,
+        "split_origin": origin,
     }
 
 
@@ -109,18 +167,18 @@ def _by_date(ranks: np.ndarray, same: np.ndarray, rows: Rows) -> np.ndarray:
     dates, counts = np.unique(firsts[rows.is_used], return_counts=True)
     if len(dates) < 3:
         raise DataError("a split by date needs three different dates or more")
-    roles = _first_held_out(counts[::-1], rows.held_out * counts.sum())[::-1]
-    return np.where(rows.is_used, roles[dates.searchsorted(firsts).clip(max=len(dates) - 1)], UNUSED)
+    parts = _first_held_out(counts[::-1], rows.held_out * counts.sum())[::-1]
+    return np.where(rows.is_used, parts[dates.searchsorted(firsts).clip(max=len(dates) - 1)], UNUSED)
 
 
 def _first_held_out(sizes: np.ndarray, quota: float) -> np.ndarray:
     """Of three groups or more, the first test and the next validate, with about `quota` rows each."""
-    roles, start = np.full(len(sizes), TRAIN), 0
+    parts, start = np.full(len(sizes), TRAIN), 0
     for role, spared in ((TEST, 2), (VALID, 1)):
         rest = sizes[start : len(sizes) - spared]
         count = max(1, int((rest.cumsum() - rest / 2 < quota).sum()))
-        roles[start : start + count], start = role, start + count
-    return roles
+        parts[start : start + count], start = role, start + count
+    return parts
 
 
 def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -138,7 +196,7 @@ def _drawn(rows: Rows, groups: np.ndarray, name: str, large_ones_train: bool) ->
         raise DataError(
             f"a {name} split needs three groups of labelled rows or more, and there are {count}{hint}"
         )
-    return _fields(list(_draws(rows, groups, SPLITS, large_ones_train)), name)
+    return _fields(list(_draws(rows, groups, SPLITS, large_ones_train)), name, f"drawn, {name}")
 
 
 def _draws(rows: Rows, groups: np.ndarray, count: int, large_ones_train: bool) -> Iterator[np.ndarray]:
@@ -153,11 +211,11 @@ def _draws(rows: Rows, groups: np.ndarray, count: int, large_ones_train: bool) -
     is_large = large_ones_train & (sizes > max(1, rows.held_out * len(numbers) / 2))
     for seed in range(count):
         order = np.random.default_rng(seed).permutation(len(sizes))
-        roles = np.full(len(sizes), TRAIN, np.int8)
+        parts = np.full(len(sizes), TRAIN, np.int8)
         order = order[(2 * strata + is_large)[order].argsort(kind="stable")]
         for members in np.split(order, np.flatnonzero(np.diff(strata[order])) + 1):
             if len(members) >= 3:
-                roles[members] = _first_held_out(sizes[members], rows.held_out * sizes[members].sum())
+                parts[members] = _first_held_out(sizes[members], rows.held_out * sizes[members].sum())
         found = np.full(len(groups), UNUSED, np.int8)
-        found[rows.is_used] = roles[numbers]
+        found[rows.is_used] = parts[numbers]
         yield found

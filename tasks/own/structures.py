@@ -12,6 +12,7 @@ from ...variants.stack.inputs import Schema
 from ..data import DataError, StructureDataset
 from ..data.errors import some
 from ..data.structures import packed_frames
+from .account import Account
 from .files import existing, text_of
 from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, key_of
@@ -50,7 +51,9 @@ def read_structures(
         np.array([each.numbers.tobytes() + each.positions.tobytes() for each in frames], dtype=object)
     )[0]
     has_forces = all_forces[0] is not None
-    splits = split_fields(Rows(np.ones(len(frames), bool), same=same), table, Splitting(date, group))
+    splits = split_fields(
+        Rows(np.ones(len(frames), bool), same=same), table, Splitting(date, group).decided(Account(table))
+    )
     repeats = drop_repeats(splits, same, "structures", lambda row: f"line {lines[row]}")
     return StructureDataset(
         **packed_frames(frames),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -47,16 +48,40 @@ class Table:
     separator: str = ""
     """Empty for a workbook."""
     has_header: bool = True
+    parts: np.ndarray | None = None
+    """Where a folder has a file for each part: each row's part."""
+    files: Mapping[int, str] = field(default_factory=dict)
+    """Then, each part's file."""
+    lacking: Mapping[int, str] = field(default_factory=dict)
+    """Then, for a column that not all of them have, one that lacks it."""
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, rows: Any) -> Table:
-        return replace(self, cells=self.cells.iloc[rows])
+        return replace(
+            self, cells=self.cells.iloc[rows], parts=None if self.parts is None else self.parts[rows]
+        )
 
     @property
     def rows(self) -> np.ndarray:
         return self.cells.index.to_numpy()
+
+    def file_of(self, place: int) -> str:
+        return self.name if self.parts is None else self.files[self.parts[place]]
+
+    def row_name(self, place: int) -> str:
+        return f"{self.file_of(place)} " * (self.parts is not None) + f"row {self.rows[place]}"
+
+    def listed(self, most: int = 50) -> str:
+        """The rows, as a user finds them."""
+        if self.parts is None:
+            return f"rows {some(self.rows.tolist(), most)}"
+        return "; ".join(
+            f"{file} rows {some(self.rows[self.parts == part].tolist(), most)}"
+            for part, file in self.files.items()
+            if part in self.parts
+        )
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -97,7 +122,7 @@ class Table:
         if is_bad.any():
             first = int(is_bad.argmax())
             cell = repr(self.cells[column].iloc[first].strip()[:60])
-            where = f"{self.name}, row {self.rows[first]}, column {self.header[column]}"
+            where = f"{self.file_of(first)}, row {self.rows[first]}, column {self.header[column]}"
             raise DataError(f"{where}: {problem.replace('{}', cell, 1)}")
 
     def as_frame(self) -> pd.DataFrame:

@@ -9,9 +9,10 @@ import pandas as pd
 
 from ..data import DataError, TripleDataset
 from ..data.triples import fact_numbers, number_triples
-from .files import existing, file_in
+from .account import Account
+from .files import existing
 from .parsing import naming, read_table
-from .roles import ROLES, TEST, TRAIN, VALID
+from .parts import TRAIN, part_files
 from .splits import Rows, Splitting, drop_repeats, given_splits, split_fields
 from .table import Table, one_spelling
 
@@ -52,10 +53,7 @@ def read_triples(path: str | None, date: str | None = None, group: str | None = 
     if place.is_dir():
         if date or group:
             raise DataError("task.date and task.group split one file, and a folder is split already")
-        files = {
-            role: file_in(place, [name for name in ROLES if ROLES[name] == role], role != VALID)
-            for role in (TRAIN, VALID, TEST)
-        }
+        files = part_files(place)
         parts = {role: _triples_table(file) for role, file in files.items() if file}
         roles = np.concatenate([np.full(len(table), role) for role, (table, _) in parts.items()])
     else:
@@ -72,7 +70,7 @@ def read_triples(path: str | None, date: str | None = None, group: str | None = 
     pairs = pd.factorize(np.minimum(heads, tails) * size + np.maximum(heads, tails))[0]
     rows = Rows(np.ones(len(facts), bool), same=facts, kin=pairs)
     splits = (
-        split_fields(rows, tables[0], Splitting(date, group), "random")
+        split_fields(rows, tables[0], Splitting(date, group).decided(Account(tables[0])), "random")
         if roles is None
         else given_splits(rows, [roles])
     )
