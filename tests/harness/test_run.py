@@ -6,16 +6,18 @@ import subprocess
 import sys
 import termios
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import safetensors.torch
 
 from gnngrid.harness import leaderboard, run
 from gnngrid.harness.cli import main
+from gnngrid.harness.training import progress
 from gnngrid.harness.training.loop import evaluate
 from gnngrid.variants.stack.inputs import Schema
+from held import held
 from support import COMMAND, make_cell
 
 OWN_LAYERS = """
@@ -105,8 +107,17 @@ def test_a_log_gets_plain_lines_and_the_home_folder_stays_clean(tmp_path):
     )
     assert done.stdout.decode().startswith("gcn on communities, seed 0: test accuracy 0.")
     assert done.stderr.decode().startswith("gcn on communities, seed 0: epoch 1/3, train/loss")
-    assert (done.stdout.count(b"\n"), done.stderr.count(b"\n"), done.stderr.count(b"\r")) == (1, 1, 0)
+    assert all(line.startswith(b"gcn on communities, seed 0: epoch") for line in done.stderr.splitlines())
+    assert (done.stdout.count(b"\n"), done.stderr.count(b"\r")) == (1, 0)
     assert not (tmp_path / ".dgl").exists()
+
+
+def test_a_log_gets_a_line_every_ten_seconds_however_many_runs_that_is(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(progress.Progress, "next_line", 0.0)
+    for now in (0, 4, 9, 11, 20, 22):
+        progress.Progress(str(now), 1, "accuracy", 0, False).update({"epoch": 1})
+    assert [line.split(":")[0] for line in capsys.readouterr().err.splitlines()] == ["0", "11", "22"]
 
 
 def test_a_terminal_gets_a_progress_bar():
@@ -124,13 +135,8 @@ def test_a_terminal_gets_a_progress_bar():
 
 
 def test_ctrl_c_keeps_finished_runs_and_prints_no_traceback():
-    arguments = ["run", "-m", "train.epochs=1,100000", "train.patience=null"]
-    # A test run that a script started in the background hands down an ignored SIGINT.
-    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(
-        [*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=listen
-    ) as process:
-        next(line for line in process.stderr if "1/100000" in line)
+    # A run of one epoch writes no checkpoint, so the first one is the second run's.
+    with held("checkpoint", 1, "run", "-m", "train.epochs=1,3", "checkpoint_seconds=0") as process:
         process.send_signal(signal.SIGINT)
         assert (process.stderr.read(), process.wait()) == (
             "gnngrid: interrupted; finished runs are stored\n",

@@ -3,10 +3,7 @@
 import errno
 import json
 import os
-import random
-import signal
 import subprocess
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -16,6 +13,7 @@ from gnngrid.harness import UsageError, dry_run, leaderboard, run
 from gnngrid.harness.cli import main
 from gnngrid.harness.storage import store
 from gnngrid.harness.training.progress import Progress
+from held import held
 from support import COMMAND, OWN_CONFIGS, write
 
 TROUBLE = """
@@ -111,15 +109,11 @@ def test_a_damaged_checkpoint_costs_only_time(monkeypatch, capsys):
     assert "checkpoint.pt is damaged" in capsys.readouterr().err
 
 
-def killed_and_restarted(words, kills, longest_wait):
-    """Kill the command at random moments after training has begun, then let it end. Gives all its output."""
-    rng, output = random.Random(0), ""
-    for _ in range(kills):
-        with subprocess.Popen(
-            [*COMMAND, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-        ) as process:
-            process.stderr.readline()
-            time.sleep(rng.uniform(0, longest_wait))
+def killed_and_restarted(words, points):
+    """Kill the command at each of these points in turn, then let it end. Gives all its output."""
+    output = ""
+    for pattern, count in points:
+        with held(pattern, count, *words) as process:
             process.kill()
             # This returns only when the training process has ended too.
             output += process.communicate()[0]
@@ -131,9 +125,12 @@ def trained(output):
 
 
 def test_a_grid_that_is_killed_again_and_again_ends_like_an_unbroken_one():
-    words = ["variant=gcn,gat", "seed=range(4)", "train.epochs=40", "checkpoint_seconds=0.03", "threads=1"]
+    words = ["variant=gcn,gat", "seed=range(2)", "train.epochs=6", "checkpoint_seconds=0", "threads=1"]
     run(*words, "results=unbroken")
-    assert max(trained(killed_and_restarted(["run", "-m", *words], 4, 0.8)).values()) == 1
+    # Before a checkpoint takes its place, while a run is stored, just before it appears, and just after.
+    points = [("checkpoint.part", 6), ("stage/curves", 4), ("stage$", 4), (r"pending/\w+\.lock", 3)]
+    counts = trained(killed_and_restarted(["run", "-m", *words], points))
+    assert list(counts.values()) == [1] * 4
     assert contents("results") == contents("unbroken")
     ids = sorted(path.name.rpartition("-")[2] for path in Path("results/wandb").glob("offline-run-*"))
     assert ids == sorted(record.id for record in store.load("results"))
@@ -151,18 +148,11 @@ def test_two_copies_of_a_command_share_the_work():
 
 
 def test_a_run_is_shown_as_running_and_taken_over_when_its_process_dies():
-    words = ["train.epochs=600", "train.patience=null", "wandb.mode=disabled"]
-    with subprocess.Popen(
-        [*COMMAND, "run", *words], stderr=subprocess.PIPE, start_new_session=True
-    ) as holder:
-        holder.stderr.readline()
-        os.killpg(holder.pid, signal.SIGSTOP)
-        try:
-            assert dry_run(*words)[0].state == "running"
-            second = subprocess.Popen([*COMMAND, "run", *words], stderr=subprocess.PIPE)
-            assert second.stderr.readline().startswith(b"waiting for another")
-        finally:
-            os.killpg(holder.pid, signal.SIGKILL)
+    words = ["train.epochs=3", "checkpoint_seconds=0", "wandb.mode=disabled"]
+    with held("checkpoint", 1, "run", *words):
+        assert dry_run(*words)[0].state == "running"
+        second = subprocess.Popen([*COMMAND, "run", *words], stderr=subprocess.PIPE)
+        assert second.stderr.readline().startswith(b"waiting for another")
     second.communicate()
     assert (second.returncode, leaderboard()[0].n) == (0, 1)
 
@@ -178,7 +168,7 @@ def test_a_run_that_kills_its_process_fails_alone(trouble, launcher):
         "wandb.mode=disabled",
         *launcher,
     ]
-    done = subprocess.run([*COMMAND, *words], capture_output=True, text=True, timeout=300)
+    done = subprocess.run([*COMMAND, *words], capture_output=True, text=True)
     assert (done.returncode, "4 of 5 runs failed" in done.stderr) == (1, True), done.stderr
     rows = {row.variant: row for row in leaderboard()}
     assert (rows["mlp"].status, len(store.load("results"))) == ("ok", 5)

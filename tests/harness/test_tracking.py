@@ -5,7 +5,6 @@ import re
 import struct
 import subprocess
 import sys
-import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -59,8 +58,12 @@ def logged(record):
 
 
 @pytest.fixture(autouse=True)
-def fresh_wandb():
-    """W&B reads its environment variables once for a process."""
+def fresh_wandb(monkeypatch):
+    """W&B reads its environment variables once for a process. It gets all the time that it needs."""
+    finish = tracking.Tracker.finish
+    monkeypatch.setattr(tracking.Tracker, "finish", lambda self, seconds=None: finish(self, None))
+    monkeypatch.setattr(tracking, "CONNECT_SECONDS", 3600)
+    monkeypatch.setattr(tracking, "UPLOAD_SECONDS", 3600)
     wandb.teardown()
     yield
     wandb.teardown()
@@ -135,8 +138,6 @@ def server(monkeypatch, tmp_path):
 def interrupted_and_resumed(monkeypatch, mode):
     def update(self, row):
         if row["epoch"] == 5:
-            # Time for W&B to get the first epochs.
-            time.sleep(1)
             raise KeyboardInterrupt
 
     words = ("train.epochs=8", "checkpoint_seconds=0", f"wandb.mode={mode}")

@@ -3,7 +3,6 @@ import io
 import pickle
 import tarfile
 import threading
-import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from gnngrid.tasks.data import DataError, Source, read_planetoid
 
@@ -38,13 +38,12 @@ def tarred():
 
 @pytest.fixture
 def server():
-    state = SimpleNamespace(requests=[], cut=False, says_length=True, delay=0)
+    state = SimpleNamespace(requests=[], cut=False, says_length=True)
     state.pages = {"/set.zip": zipped(), "/set.tar.gz": tarred(), "/a.txt": FILES["a.txt"]}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(self.path)
-            time.sleep(state.delay)
             body = state.pages.get(self.path, b"")
             self.send_response(200 if body else 404)
             if state.says_length:
@@ -81,8 +80,15 @@ def test_downloads_once(source, server):
     assert len(server.requests) == 1
 
 
-def test_jobs_that_start_together_share_one_download(source, server):
-    server.delay = 0.2
+def test_jobs_that_start_together_share_one_download(source, server, monkeypatch):
+    together = threading.Barrier(4)
+
+    def lock(path):
+        # Each of them has found the cache empty by now.
+        together.wait()
+        return FileLock(path)
+
+    monkeypatch.setattr("gnngrid.tasks.data.source.FileLock", lock)
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda _: source.read(), range(4))) == [expected(source)] * 4
     assert len(server.requests) == 1

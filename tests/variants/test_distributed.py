@@ -49,7 +49,7 @@ def test_two_processes_on_blocks_get_the_whole_graphs_gradient(tmp_path):
     commands = ([sys.executable, "script.py", rank, str(tmp_path / "meeting")] for rank in "01")
     processes = [subprocess.Popen(command, env=environment) for command in commands]
     try:
-        assert [process.wait(180) for process in processes] == [0, 0]
+        assert [process.wait() for process in processes] == [0, 0]
     finally:
         for process in processes:
             process.kill()
