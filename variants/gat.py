@@ -83,5 +83,9 @@ class GAT(MessagePassing):
     def _project(self, h: Features) -> Tensor:
         if not (self.training and self.input_dropout.rate):
             return self.linear(h).unflatten(1, self.head_shape)
+        if not self.linear.is_plain:
+            heads, _ = self.head_shape
+            whole = (self.linear(self.input_dropout(h)).unflatten(1, self.head_shape) for _ in range(heads))
+            return torch.stack([each[:, head] for head, each in enumerate(whole)], dim=1)
         maps = self.linear.weight.unflatten(1, self.head_shape).unbind(1)
         return torch.stack([self.input_dropout(h) @ each for each in maps], dim=1)

@@ -69,11 +69,17 @@ class Projection(nn.Module):
             return h @ weight
         return torch.addmm(bias, h, weight) if isinstance(h, Tensor) and h.dim() == 2 else h @ weight + bias
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether its weights say all that a call does, so that a fast path may use them in its place."""
+        kinds = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
+        has_hooks = any(getattr(self, kind) or getattr(nn.modules.module, f"_global{kind}") for kind in kinds)
+        return type(self) is Projection and not has_hooks
+
     def deferred(self, edge_feat: Tensor) -> Tensor | Factors:
         """The result as an edge field for `propagate`, which may then never spell it out."""
-        is_plain = type(self) is Projection and self.bias is None and edge_feat.dim() == 2
-        has_hooks = self._forward_pre_hooks or self._forward_hooks
-        return Factors(edge_feat, self.weight) if is_plain and not has_hooks else self(edge_feat)
+        can_wait = self.is_plain and self.bias is None and edge_feat.dim() == 2
+        return Factors(edge_feat, self.weight) if can_wait else self(edge_feat)
 
 
 class Dropout(nn.Module):

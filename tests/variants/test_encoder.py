@@ -8,8 +8,20 @@ import torch
 import torch.nn.functional as F
 from torch_geometric.nn import Set2Set, global_add_pool, global_max_pool, global_mean_pool
 
-from gnngrid.kernels import Structure
-from gnngrid.variants import GCN, GGNN, GIN, MLP, Transformer, attach_degrees, structure_of
+from gnngrid.kernels import Structure, constant
+from gnngrid.variants import (
+    GAT,
+    GCN,
+    GGNN,
+    GIN,
+    MLP,
+    SAGE,
+    Projection,
+    Transformer,
+    attach_degrees,
+    set_backend,
+    structure_of,
+)
 from gnngrid.variants.parts import BatchNorm
 from gnngrid.variants.stack.encoder import Encoder
 from gnngrid.variants.stack.inputs import Batch, Hop, Schema
@@ -154,3 +166,34 @@ def test_tied_layers_repeat_one_step():
     encoder, encoded, graph = encode(Stack(layers=3, activation="none"), GGNN)
     (step,) = encoder.layers
     assert encoded.nodes[-1].equal(step(graph, step(graph, step(graph, encoded.nodes[0]))))
+
+
+@pytest.mark.parametrize("embed", [False, True])
+@pytest.mark.parametrize(
+    "variant", [partial(GCN), partial(SAGE), partial(GIN), partial(GAT, input_dropout=0.5)]
+)
+def test_hooks_on_projections_see_and_change_the_same_on_both_back_ends(variant, embed):
+    encoder = Encoder(SCHEMA, variant, Stack(hidden=32, embed=embed))
+    batch = Batch((Hop(structure_of(make_graph(AWKWARD))),), constant(torch.randn(6, 4)))
+    projections = {name: each for name, each in encoder.named_modules() if isinstance(each, Projection)}
+    seen, states = {"fused": {}, "dgl": {}}, {}
+
+    def hook(name, module, inputs, output):
+        seen[backend][name] = inputs[0].clone(), output.clone()
+        return output.tanh()
+
+    for name, projection in projections.items():
+        projection.register_forward_hook(partial(hook, name))
+    for backend in seen:
+        set_backend(encoder, backend)
+        torch.manual_seed(0)
+        states[backend] = encoder(batch).nodes[-1]
+    assert seen["fused"].keys() == projections.keys()
+    torch.testing.assert_close(
+        (seen["fused"], states["fused"]), (seen["dgl"], states["dgl"]), atol=1e-4, rtol=1e-4
+    )
+
+
+def test_a_stock_layer_is_not_trusted_with_padding():
+    assert Encoder(SCHEMA, partial(GCN), Stack()).ignores_padding
+    assert not Encoder(SCHEMA, partial(dgl.nn.SGConv), Stack()).ignores_padding

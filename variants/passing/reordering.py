@@ -20,7 +20,7 @@ def summed_first(
 ) -> Tensor | None:
     """What `layer.propagate` is to return, or None if the plain order is as good."""
     h = src["h"]
-    is_plain = linear is None or (type(linear) is Projection and linear.bias is None)
+    is_plain = linear is None or (isinstance(linear, Projection) and linear.is_plain and linear.bias is None)
     if isinstance(h, SparseRows) or len(src) > 1 or not is_plain:
         return None
     if not commutes_with_linear_maps(layer.message, layer.reduce, edge):

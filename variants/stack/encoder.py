@@ -11,6 +11,7 @@ from ...kernels import Lookup, Structure, finish, weighted_sum
 from ..parts import BatchNorm, Dropout, Finish, LayerNorm, Projection, glorot
 from ..passing.message_passing import MessagePassing
 from ..passing.shared import note_origin, one_pass
+from ..stock import Stock
 from .inputs import Batch, Hop, Schema
 from .readout import Set2Set, membership_of, pool, with_padding_apart
 from .settings import Stack, Variant, declarations, new_layer
@@ -142,7 +143,7 @@ class Encoder(nn.Module):
             return h if isinstance(h, Tensor) or stays_sparse else h.to_dense()
         features, h = h, self.embedding(h)
         if self.encoding_linear is None or batch.encodings is None:
-            if isinstance(features, Tensor) and self.embedding.bias is not None:
+            if isinstance(features, Tensor) and self.embedding.bias is not None and self.embedding.is_plain:
                 note_origin(h, (features, self.embedding))
             return h
         signs = torch.ones(batch.encodings.shape[1], device=h.device)
@@ -194,7 +195,8 @@ def _promises(layer: nn.Module, name: str) -> bool:
 
 
 def _is_built_in(layer: nn.Module) -> bool:
-    return type(layer).__module__.startswith("gnngrid.variants.")
+    """`Stock` only wraps a layer, of which nothing is known."""
+    return type(layer).__module__.startswith("gnngrid.variants.") and not isinstance(layer, Stock)
 
 
 def _first_rows(h: Any, rows: int) -> Any:
