@@ -9,9 +9,11 @@ task:
   target: null  # a column, or a list of them
   smiles: null  # the column's name; null takes the one with smiles in its name
   kind: null  # classes or regression; null infers it
+  positive: null  # of two classes; null takes 1, yes or active, or else the rarer
   log: null  # learn and score log10 of the targets; null does so if they span two decades
   censored: null  # for a value such as >10000: drop its label, or take its bound
   strip_salts: true  # the model sees a salt without its common counter-ions, and neutral
+  standardise: true  # one form for a molecule, however it is spelled; false takes OGB's features as written
   scaffold: true  # false draws splits by compound
   date: null  # a column: train on the oldest rows, and test on the newest
   group: null  # a column: rows with the same value stay in one part
@@ -23,9 +25,11 @@ task:
     target: ${task.target}
     smiles: ${task.smiles}
     kind: ${task.kind}
+    positive: ${task.positive}
     log: ${task.log}
     censored: ${task.censored}
     strip_salts: ${task.strip_salts}
+    standardise: ${task.standardise}
     scaffold: ${task.scaffold}
     date: ${task.date}
     group: ${task.group}

@@ -8,9 +8,8 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import cache
-from hashlib import blake2b
-from typing import Any
+from functools import cache, partial
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import rdkit
@@ -20,6 +19,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 from .cache import cached
+from .canonical import in_canonical_order, tag_by_cip, with_usual_groups, without_atom_maps
+from .compounds import keys_of, neutral, without_salts
 from .ogb_package import import_ogb
 
 CHUNK = 200
@@ -28,6 +29,11 @@ MOST_CHARACTERS = 10_000
 CHIRALITY, CHIRALITIES = 1, 4
 FINGERPRINT_BITS, FINGERPRINT_RADIUS = 2048, 2
 GRAPH_FIELDS = ("node_counts", "edge_counts", "edges", "features", "edge_feat")
+
+Form: TypeAlias = Literal["as written", "canonical", "standard"]
+"""As written, a molecule has exactly OGB's features, and these follow the order of its atoms. The canonical
+form has those of its canonical SMILES. The standard form also has one way to write each group, R and S for
+its chiral tags, and the longer list of salts."""
 
 
 @cache
@@ -65,7 +71,7 @@ def _in_chunks(
 
 
 def featurised(
-    smiles: Sequence[str], with_keys: bool = False, strip_salts: bool = False
+    smiles: Sequence[str], with_keys: bool = False, strip_salts: bool = False, form: Form = "as written"
 ) -> dict[str, Tensor]:
     """`is_valid` for each text, and `GRAPH_FIELDS` with OGB's features for the valid ones.
 
@@ -76,24 +82,15 @@ def featurised(
     """
 
     def compute() -> dict[str, Tensor]:
-        _ = _codes(), (with_keys or strip_salts) and _standardisers()
-        chunks = [
-            (smiles[start : start + CHUNK], with_keys, strip_salts) for start in range(0, len(smiles), CHUNK)
-        ]
-        found = _in_chunks(_featurise, chunks, "Reading molecules")
+        # Once, and not in each worker.
+        _codes()
+        chunks = [smiles[start : start + CHUNK] for start in range(0, len(smiles), CHUNK)]
+        work = partial(_featurise, with_keys=with_keys, strip_salts=strip_salts, form=form)
+        found = _in_chunks(work, chunks, "Reading molecules")
         return found | {"edges": found["edges"].T.contiguous()}
 
-    return cached(
-        [
-            "molecules 4",
-            rdkit.__version__,
-            import_ogb("ogb").__version__,
-            with_keys,
-            strip_salts,
-            tuple(smiles),
-        ],
-        compute,
-    )
+    versions = rdkit.__version__, import_ogb("ogb").__version__
+    return cached(["molecules 5", *versions, with_keys, strip_salts, form, tuple(smiles)], compute)
 
 
 def parsed(smiles: str) -> Any:
@@ -135,16 +132,41 @@ def _codes() -> tuple[list[np.ndarray], list[np.ndarray]]:
     ]
 
 
-def _featurise(chunk: tuple[Sequence[str], bool, bool]) -> dict[str, np.ndarray]:
+class _Prepared(NamedTuple):
+    molecule: Any
+    is_stripped: bool
+    keys: list[int]
+
+
+def _prepared(smiles: str, with_keys: bool, strip_salts: bool, form: Form) -> _Prepared | None:
+    smiles = smiles if form == "as written" else without_atom_maps(smiles)
+    molecule = given = parsed(smiles)
+    if given is not None and form != "as written":
+        molecule = with_usual_groups(given) if form == "standard" else given
+        molecule = in_canonical_order(molecule, smiles if molecule is given else "")
+    if molecule is None:
+        return None
+    rest = without_salts(molecule, form == "standard") if with_keys or strip_salts else None
+    keys = keys_of(molecule, rest) if with_keys else []
+    parent = None
+    if strip_salts and rest is not None and rest.GetNumAtoms() < molecule.GetNumAtoms():
+        parent = in_canonical_order(neutral(rest))
+    molecule = parent or molecule
+    if form == "standard":
+        tag_by_cip(molecule)
+    return _Prepared(molecule, parent is not None, keys)
+
+
+def _featurise(
+    smiles: Sequence[str], with_keys: bool, strip_salts: bool, form: Form
+) -> dict[str, np.ndarray]:
     """Raw values are gathered first, and then looked up at once."""
-    (smiles, with_keys, strip_salts), atom, bond = chunk, Chem.Atom, Chem.Bond
+    atom, bond = Chem.Atom, Chem.Bond
     with rdBase.BlockLogs():
-        found = [parsed(each) for each in smiles]
-        molecules = [each for each in found if each is not None]
-        pairs = [(each, _without_salts(each) if with_keys or strip_salts else None) for each in molecules]
-        keys = np.array([_keys(*pair) for pair in pairs if with_keys], np.int64).reshape(-1, 3)
-        parents = [_parent(*pair) if strip_salts else None for pair in pairs]
-    molecules = [parent or each for parent, each in zip(parents, molecules, strict=True)]
+        found = [_prepared(each, with_keys, strip_salts, form) for each in smiles]
+    valid = [each for each in found if each is not None]
+    molecules = [each.molecule for each in valid]
+    keys = np.array([each.keys for each in valid], np.int64).reshape(-1, 3)
     atoms = [each.GetAtomWithIdx(index) for each in molecules for index in range(each.GetNumAtoms())]
     bonds = [each.GetBondWithIdx(index) for each in molecules for index in range(each.GetNumBonds())]
 
@@ -177,7 +199,7 @@ def _featurise(chunk: tuple[Sequence[str], bool, bool]) -> dict[str, np.ndarray]
     )
     return {
         "is_valid": np.array([each is not None for each in found]),
-        "is_stripped": np.array([each is not None for each in parents], bool),
+        "is_stripped": np.array([each.is_stripped for each in valid], bool),
         "node_counts": np.array([each.GetNumAtoms() for each in molecules], np.int64),
         "edge_counts": np.array([2 * each.GetNumBonds() for each in molecules], np.int64),
         "edges": np.stack([begins, ends, ends, begins], axis=1).reshape(-1, 2),
@@ -187,54 +209,6 @@ def _featurise(chunk: tuple[Sequence[str], bool, bool]) -> dict[str, np.ndarray]
         "partner": keys[:, 1],
         "scaffold": keys[:, 2],
     }
-
-
-@cache
-def _standardisers() -> tuple[Any, ...]:
-    from rdkit.Chem.MolStandardize import rdMolStandardize as standard
-    from rdkit.Chem.SaltRemover import SaltRemover
-
-    patterns = map(Chem.MolFromSmarts, ("[Li,Na,K,Rb,Cs,Mg,Ca,Ba,Zn,Ag,Al]~*", "[!+0]"))
-    return standard.MetalDisconnector(), SaltRemover(), standard.Uncharger(), *patterns
-
-
-def _without_salts(molecule: Any) -> Any:
-    """None for a molecule of one part."""
-    metals, salts, _, bound_metal, _ = _standardisers()
-    if molecule.HasSubstructMatch(bound_metal):
-        molecule = metals.Disconnect(molecule)
-    return (
-        salts.StripMol(molecule, dontRemoveEverything=True) if len(Chem.GetMolFrags(molecule)) > 1 else None
-    )
-
-
-def _parent(molecule: Any, rest: Any) -> Any:
-    """A salt's neutral compound, or None if there is nothing to strip."""
-    if rest is None or rest.GetNumAtoms() == molecule.GetNumAtoms():
-        return None
-    return Chem.MolFromSmiles(Chem.MolToSmiles(_standardisers()[2].uncharge(rest)))
-
-
-def _keys(molecule: Any, rest: Any) -> list[int]:
-    _, _, uncharger, _, charged = _standardisers()
-    parts = [molecule] if rest is None else Chem.GetMolFrags(rest, True, False)
-    parts = [uncharger.uncharge(each) if each.HasSubstructMatch(charged) else each for each in parts]
-    named = {_key(each): each for each in parts}
-    largest, second, *_ = *sorted(named, key=lambda key: (-named[key].GetNumAtoms(), key)), 0
-    return [largest, second, _key(_scaffold(named[largest]))]
-
-
-def _key(molecule: Any) -> int:
-    Chem.FastFindRings(molecule)
-    text = Chem.MolToSmiles(molecule, isomericSmiles=False)
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
-
-
-def _scaffold(molecule: Any) -> Any:
-    scaffold = Chem.MurckoDecompose(molecule)
-    scaffold.ClearComputedProps()
-    scaffold.UpdatePropertyCache(strict=False)
-    return scaffold
 
 
 def fingerprints(graphs: dict[str, Tensor]) -> Tensor:

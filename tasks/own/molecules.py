@@ -14,11 +14,12 @@ from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, vocabula
 from ..data.errors import some
 from .account import Account
 from .cells import Decimal, Spelling
+from .concentrations import logarithms, spans_decades
 from .files import existing
 from .parsing import naming, read_table
 from .splits import Rows, Splitting, drop_repeats, joined, split_fields
 from .table import Table, key_of
-from .targets import Labelling, is_labelled, read_labels, spans_decades, strata_of, target_fields
+from .targets import Labelling, check_learnable, is_labelled, read_labels, strata_of, target_fields
 from .unseen import Unseen, unseen_fields
 
 MOST_MOLECULES = 5_000_000
@@ -37,19 +38,25 @@ def read_molecules(
     group: str | None = None,
     decimal: Decimal = None,
     missing: list[str] | None = None,
+    positive: str | int | bool | None = None,
+    standardise: bool = False,
 ) -> GraphDataset:
     table, column = _with_smiles(existing(path), smiles)
     if target is None:
         raise DataError(
             f"name the column to learn, as in task.target=NAME; {table.name} has {some(table.header)}"
         )
-    labelling, splitting = Labelling(kind, bool(log), censored), Splitting(date, group)
+    if log and kind == "classes":
+        raise DataError("task.log is for a regression, and rules out task.kind=classes")
+    labelling = Labelling("regression" if log else kind, False, censored, positive, label_is_class=False)
+    splitting = Splitting(date, group)
     spelling = Spelling(decimal, missing)
     columns = [table.column(name) for name in dict.fromkeys([target] if isinstance(target, str) else target)]
     splitting = splitting.decided(Account(table))
     # A bad label should not wait for the molecules. What is inferred comes from their rows alone.
     read_labels(table, columns, labelling, spelling)
-    found = featurised(table.texts(column).tolist(), with_keys=True, strip_salts=strip_salts)
+    form = "standard" if standardise else "as written"
+    found = featurised(table.texts(column).tolist(), True, strip_salts, form)
     is_valid, notes = found["is_valid"].numpy(), []
     table.refuse(np.full(len(table), not is_valid.any()), column, "{} is no SMILES, and neither is any other")
     if len(bad := table.rows[~is_valid]):
@@ -60,7 +67,7 @@ def read_molecules(
         )
     table = table[is_valid]
     labels = read_labels(table, columns, labelling, spelling)
-    targets, inference = target_fields(labels, labelling)
+    check_learnable(labels)
     compounds, scaffolds = _compounds(found), pd.factorize(found["scaffold"].numpy())[0]
     rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds if scaffold else None)
     if len(unlabelled := table.rows[~rows.is_used]):
@@ -75,19 +82,21 @@ def read_molecules(
         notes.append(f"{repeats:,} rows repeat a compound; no compound is scored in two parts")
     splits = split_fields(rows, table, splitting, "scaffold")
     # The scale shapes training, so no split's test labels may help to choose it.
-    tested = np.concatenate([split["test"].numpy() for split in splits["splits"]])
-    if log is None and all(
-        not each.classes and spans_decades(np.delete(each.values, tested)) for each in labels
-    ):
-        labelling = replace(labelling, log=True)
-        targets, inference = target_fields(read_labels(table, columns, labelling, spelling), labelling)
+    is_seen = np.ones(len(table), bool)
+    is_seen[np.concatenate([split["test"].numpy() for split in splits["splits"]])] = False
+    if log is None:
+        log = all(not each.classes and spans_decades(each.values[is_seen]) for each in labels)
+    for place, each in enumerate(columns if log else ()):
+        labels[place], floors = logarithms(labels[place], table, each, is_seen)
+        notes += floors
+    targets, inference = target_fields(labels, replace(labelling, log=log), splits["splits"])
     notes += drop_repeats(splits, compounds, "compounds", lambda row: f"row {table.rows[row]}")
     return GraphDataset(
         **{name: found[name] for name in GRAPH_FIELDS},
         **vocabularies(),
         **targets,
         **splits,
-        reading=("strip_salts",) * strip_salts,
+        reading=("strip_salts",) * strip_salts + ("standardise",) * standardise,
         row_names={"row": table.rows, "smiles": table.texts(column)},
         notes=(inference, *notes),
     )
@@ -107,7 +116,8 @@ def unseen_molecules(path: Path, schema: Schema, settings: dict[str, Any]) -> Un
     except DataError:
         table, column = _with_smiles(path, None)
     texts = table.texts(column)
-    found = featurised(texts.tolist(), strip_salts=settings.get("strip_salts", False))
+    form = "standard" if settings.get("standardise") else "canonical"
+    found = featurised(texts.tolist(), False, settings.get("strip_salts", False), form)
     is_valid = found["is_valid"].numpy()
     problems = np.array(
         ["" if valid else _problem(text) for text, valid in zip(texts, is_valid, strict=True)], dtype=object

@@ -1,6 +1,8 @@
 """From label columns to classes or numbers."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,13 +10,17 @@ import pandas as pd
 import torch
 
 from ..data import DataError
+from ..data.datasets import Split
 from ..data.errors import some
 from .cells import BOUNDS, NO_NUMBER, NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
-from .table import Table, folded, one_spelling
+from .table import Table, category_of, folded, one_spelling
 
 MOST_CLASSES = 1000
-WIDE_RATIO = 100
-# Of two classes, one of these is the positive.
+# More whole numbers than this are classes only under a name that says so.
+FEW_CLASSES = 10
+CLASS_NAME = re.compile(r"class|categor|cluster|communit|group|type|topic|subject|genre")
+COUNT_NAME = re.compile(r"(?<![a-z])(counts?|num|number)(?![a-z])|^n[o.]*[ _]|^#")
+# Of two classes, one of these calls itself the positive.
 POSITIVE = frozenset({"active", "yes", "y", "true", "positive", "pos", "toxic", "hit", "+"})
 
 
@@ -25,6 +31,9 @@ class Labelling:
     kind: Literal["classes", "regression"] | None = None
     log: bool = False
     censored: Literal["drop", "bound"] | None = None
+    positive: str | int | bool | None = None
+    label_is_class: bool = True
+    """Whether a column named label holds classes as a rule. A molecule's is as often a measurement."""
 
 
 class Label(NamedTuple):
@@ -34,10 +43,13 @@ class Label(NamedTuple):
     classes: tuple[str, ...] = ()
     bounds: int = 0
     """How many values were such as >10000."""
+    minus_ones: int = 0
+    """How many were −1, and taken for no label."""
 
 
 def read_labels(table: Table, columns: list[int], labelling: Labelling, spelling: Spelling) -> list[Label]:
-    return inferred([_read(table, column, labelling, spelling) for column in columns], labelling)
+    labels = [_read(table, column, labelling, spelling) for column in columns]
+    return inferred(labels, labelling, spelling.missing is None)
 
 
 def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -> Label:
@@ -61,14 +73,6 @@ def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -
     return Label(name, values, bounds=int(is_bound.sum()))
 
 
-def spans_decades(values: np.ndarray) -> bool:
-    """As concentrations do. On a linear scale the few largest would decide the loss."""
-    if np.isnan(values).all():
-        return False
-    low, high = np.nanquantile(values, [0.05, 0.95])
-    return bool(0 < low <= high / WIDE_RATIO)
-
-
 def _words(table: Table, column: int, spelling: Spelling) -> Label:
     codes, texts = table.distinct(column)
     is_missing = spelling.means_nothing(texts, NOTHING)
@@ -81,48 +85,146 @@ def _words(table: Table, column: int, spelling: Spelling) -> Label:
         )
     words = one_spelling(codes, texts)
     found = set(words[~is_missing])
+    is_minus_one = np.array([category_of(each) == "-1" for each in words], bool)
+    is_minus_one &= spelling.missing is None and len(found - set(words[is_minus_one])) > 1
+    found -= set(words[is_minus_one])
     names = sorted(found, key=lambda name: (len(found) == 2 and folded(name) in POSITIVE, folded(name)))
     places = {name: place for place, name in enumerate(names)}
     values = np.array([places.get(word, np.nan) for word in words])
-    return Label(table.header[column], values[codes], tuple(names))
+    return Label(table.header[column], values[codes], tuple(names), minus_ones=int(is_minus_one[codes].sum()))
 
 
-def inferred(labels: list[Label], labelling: Labelling) -> list[Label]:
+def inferred(labels: list[Label], labelling: Labelling, drops_minus_one: bool = False) -> list[Label]:
     """Numbers become classes if they are asked to, or if all the columns look like classes."""
     if labelling.log and labelling.kind == "classes":
         raise DataError("task.log is for a regression, and rules out task.kind=classes")
-    numeric = [each for each in labels if not each.classes]
-    look_so = all(_look_like_classes(each.values, len(labels) == 1) for each in numeric)
-    if labelling.kind == "classes" or (labelling.kind is None and not labelling.log and look_so):
+    if drops_minus_one and labelling.kind != "regression":
+        labels = _without_minus_ones(labels, labelling)
+    are_classes = [bool(each.classes) or _look_like_classes(each, labelling, len(labels)) for each in labels]
+    if labelling.kind == "classes" or (labelling.kind is None and not labelling.log and all(are_classes)):
         return [each if each.classes else _numbered_classes(each) for each in labels]
-    if len(numeric) < len(labels):
-        raise DataError("some targets are classes and others numbers: give each kind a run of its own")
+    yes_or_no = [each.name for each in labels if each.classes or _is_yes_or_no(_distinct(each))]
+    if 0 < len(yes_or_no) < len(labels) and (labelling.kind is None or any(each.classes for each in labels)):
+        numbers = [each.name for each in labels if each.name not in yes_or_no]
+        raise DataError(
+            f"some targets are classes ({some(yes_or_no, 5)}) and others numbers ({some(numbers, 5)}), which "
+            "no one score can judge: give each kind a run of its own with task.target, or pool 0 and 1 "
+            "as numbers with task.kind=regression"
+        )
     return [each._replace(values=np.log10(each.values)) for each in labels] if labelling.log else labels
 
 
-def _look_like_classes(values: np.ndarray, may_be_many: bool) -> bool:
-    known = values[~np.isnan(values)]
-    distinct = np.unique(known)
+def _distinct(label: Label) -> np.ndarray:
+    return np.unique(label.values[~np.isnan(label.values)])
+
+
+def _is_yes_or_no(distinct: np.ndarray) -> bool:
+    return distinct.tolist() in ([0, 1], [-1, 1], [1, 2], [-1, 0, 1])
+
+
+def _without_minus_ones(labels: list[Label], labelling: Labelling) -> list[Label]:
+    """−1 is no label below classes or counts. Beside one other value, as in −1 and 1, it is a class."""
+    numeric = [each for each in labels if not each.classes]
+    distinct = np.unique(np.concatenate([[], *map(_distinct, numeric)]))
+    if len(distinct) < 3 or distinct[0] != -1 or (distinct != distinct.round()).any():
+        return labels
+    kept = [
+        each._replace(values=np.where(is_gap, np.nan, each.values), minus_ones=int(is_gap.sum()))
+        if (is_gap := each.values == -1).any()
+        else each
+        for each in labels
+    ]
+    are_classes = all(_look_like_classes(each, labelling, len(labels)) for each in kept)
+    return kept if distinct[1] == 0 or are_classes or labelling.kind == "classes" else labels
+
+
+def _look_like_classes(label: Label, labelling: Labelling, targets: int) -> bool:
+    distinct, sizes = np.unique(label.values[~np.isnan(label.values)], return_counts=True)
     if (distinct != distinct.round()).any() or len(distinct) <= 2:
         return bool((distinct == distinct.round()).all())
     are_numbered = distinct[0] in (-1, 0, 1) and distinct[-1] - distinct[0] < 1.2 * len(distinct)
-    return (
-        may_be_many and bool(are_numbered) and len(distinct) <= min(len(known) / 3, np.sqrt(len(known)) + 3)
-    )
+    if targets > 1 or not are_numbered or len(distinct) > min(sizes.sum() / 3, np.sqrt(sizes.sum()) + 3):
+        return False
+    if CLASS_NAME.search(name := folded(label.name)) and not COUNT_NAME.search(name):
+        return True
+    if len(distinct) <= FEW_CLASSES:
+        return not COUNT_NAME.search(name)
+    return labelling.label_is_class and "label" in name and not _rise_and_fall_smoothly(sizes)
+
+
+def _rise_and_fall_smoothly(sizes: np.ndarray) -> bool:
+    """As a count's frequencies do. Classes are numbered in any order, or exactly by their size."""
+    steps = np.diff(sizes)
+    return bool(steps.min() < 0 < steps.max() and np.square(steps).mean() < sizes.var() / 2)
 
 
 def _numbered_classes(label: Label) -> Label:
-    is_known = ~np.isnan(label.values)
-    distinct = np.unique(label.values[is_known])
+    distinct = _distinct(label)
     distinct = np.array([0.0, 1.0]) if set(distinct) <= {0, 1} else distinct
-    values = np.where(is_known, distinct.searchsorted(label.values), np.nan)
-    return Label(label.name, values, tuple(f"{each:.15g}" for each in distinct))
+    values = np.where(np.isnan(label.values), np.nan, distinct.searchsorted(label.values))
+    return label._replace(values=values, classes=tuple(f"{each:.15g}" for each in distinct))
 
 
-def target_fields(labels: list[Label], labelling: Labelling) -> tuple[dict[str, Any], str]:
+def _positive_last(label: Label, named: str | int | bool | None, splits: Sequence[Split]) -> Label:
+    """The positive class is the one that the user names, or that calls itself so, or else the rarer one."""
+    words = [category_of(each) for each in label.classes]
+    if named is not None:
+        if len(words) != 2 or (word := category_of(str(named))) not in words:
+            has = f"has {some(label.classes, 5)}" if words else "is a regression"
+            raise DataError(f"task.positive={named} must be one of two classes, and {label.name} {has}")
+        is_first = word == words[0]
+    elif len(words) != 2 or words[1] in POSITIVE or words[1] == "1":
+        return label
+    else:
+        # Drawn splits have the same shares in all parts. One split's test labels must not choose.
+        values = np.delete(label.values, splits[0]["test"].numpy()) if len(splits) == 1 else label.values
+        is_first = (values == 0).sum() < (values == 1).sum()
+    return label._replace(values=1 - label.values, classes=label.classes[::-1]) if is_first else label
+
+
+def target_fields(
+    labels: list[Label], labelling: Labelling, splits: Sequence[Split] = ()
+) -> tuple[dict[str, Any], str]:
     """A data set's fields for its labels, and a sentence that says what they were taken for."""
+    check_learnable(labels)
+    labels = [_positive_last(each, labelling.positive, splits) for each in labels]
+    values = np.stack([each.values for each in labels], axis=1)
+    classes = labels[0].classes
+    names = [each.name for each in labels]
+    fields = {"target_names": tuple(names), "targets": torch.from_numpy(values).float()}
+    if not classes:
+        fields |= {"target_kind": "regression", "log_targets": labelling.log}
+    else:
+        fields |= {
+            "target_kind": "binary",
+            "class_names": tuple((*each.classes, "other")[: max(2, len(each.classes))] for each in labels),
+        }
+    if len(classes) > 2:
+        numbers = torch.from_numpy(np.nan_to_num(values[:, 0], nan=-1)).long()
+        fields |= {"target_kind": "classes", "targets": numbers, "classes": len(classes)}
+    return fields, f"{some(names, 5)}: {'; '.join(_clauses(labels, labelling))}"
+
+
+def _clauses(labels: list[Label], labelling: Labelling) -> Iterator[str]:
+    if classes := labels[0].classes:
+        are_numbers = all(each.lstrip("-").isdecimal() for each in classes)
+        hint = " (task.kind=regression would take numbers)" * are_numbers
+        yield f"{len(classes)} classes, {some(classes, 10)}{hint}"
+    elif labelling.log:
+        yield "regression on a log10 scale, scores too (task.log=false would not)"
+    else:
+        yield "regression (task.kind=classes would take classes)"
+    if positives := list(dict.fromkeys(each.classes[1] for each in labels if len(each.classes) == 2)):
+        yield f"the positive is {some(positives, 5)} (task.positive)"
+    if bounds := sum(each.bounds for each in labels):
+        yield f"{bounds:,} bounds are {'left out' if labelling.censored == 'drop' else 'taken as values'}"
+    if gaps := sum(each.minus_ones for each in labels):
+        yield f"{gaps:,} of -1 are taken for no label (task.missing=[] keeps them)"
+
+
+def check_learnable(labels: list[Label]) -> None:
     for each in labels:
-        if len(np.unique(each.values[~np.isnan(each.values)])) < 2 and (len(labels) == 1 or not each.classes):
+        if len(_distinct(each)) < 2 and (len(labels) == 1 or not each.classes):
             raise DataError(f"{each.name} has fewer than two different labels, so there is nothing to learn")
         if len(each.classes) > (MOST_CLASSES if len(labels) == 1 else 2):
             limit = (
@@ -131,31 +233,6 @@ def target_fields(labels: list[Label], labelling: Labelling) -> tuple[dict[str, 
             raise DataError(
                 f"{each.name} has {len(each.classes):,} classes ({some(each.classes, 5)}); {limit}"
             )
-    values = np.stack([each.values for each in labels], axis=1)
-    classes = labels[0].classes
-    names = [each.name for each in labels]
-    fields = {"target_names": tuple(names), "targets": torch.from_numpy(values).float()}
-    if not classes:
-        fields |= {"target_kind": "regression", "log_targets": labelling.log}
-        sentence = f"{some(names, 5)}: regression (task.kind=classes would take classes)"
-        if labelling.log:
-            sentence = f"{some(names, 5)}: regression on a log10 scale, scores too (task.log=false would not)"
-        if bounds := sum(each.bounds for each in labels):
-            sentence += (
-                f"; {bounds:,} bounds are {'left out' if labelling.censored == 'drop' else 'taken as values'}"
-            )
-        return fields, sentence
-    fields |= {
-        "target_kind": "binary",
-        "class_names": tuple((*each.classes, "other")[: max(2, len(each.classes))] for each in labels),
-    }
-    if len(classes) > 2:
-        numbers = torch.from_numpy(np.nan_to_num(values[:, 0], nan=-1)).long()
-        fields |= {"target_kind": "classes", "targets": numbers, "classes": len(classes)}
-    hint = " (task.kind=regression would take numbers)" * all(
-        each.lstrip("-").isdecimal() for each in classes
-    )
-    return fields, f"{some(names, 5)}: {len(classes)} classes, {some(classes, 10)}{hint}"
 
 
 def strata_of(labels: list[Label]) -> np.ndarray | None:
@@ -178,27 +255,20 @@ def array_labels(
     missing: list[str] | None,
     class_names: tuple[str, ...] = (),
 ) -> tuple[list[Label], list[str]]:
-    """The labels, and notes. Unless `missing` is given, −1 among whole numbers from 0 up is no label."""
-    found, notes = [], []
+    """The labels, read as a table's are, and notes."""
+    found = []
     for name, values in arrays.items():
         if len(values) != rows:
             raise DataError(f"{name} has {len(values):,} rows, and not {rows:,}")
         cells = pd.DataFrame(
             values.reshape(rows, -1).astype(np.int64 if values.dtype == bool else values.dtype)
         )
-        may_be_classes = values.dtype.kind == "i" and labelling.kind != "regression"
-        has_gaps = missing is None and may_be_classes and values.min() == -1 and (values == 0).any()
-        if has_gaps:
-            notes.append(
-                f"{name}: {(values == -1).sum():,} of -1, taken for no label (task.missing=[] keeps them)"
-            )
         header = [name] if cells.shape[1] == 1 else [f"{name}{place}" for place in cells.columns]
-        table, spelling = (
-            Table(name, header, cells.map(str).astype(object)),
-            Spelling(missing=["-1"] if has_gaps else missing or []),
-        )
-        found += [_read(table, place, labelling, spelling) for place in cells.columns]
-    found = inferred(found, labelling)
+        table = Table(name, header, cells.map(str).astype(object))
+        found += [_read(table, place, labelling, Spelling(missing=missing or [])) for place in cells.columns]
+    if class_names and labelling.kind is None and not labelling.log:
+        labelling = replace(labelling, kind="classes")
+    found = inferred(found, labelling, missing is None)
     if len(found) == 1 and found[0].classes == tuple(map(str, range(len(class_names)))) != ():
-        return [found[0]._replace(classes=class_names)], notes
-    return found, notes
+        return [found[0]._replace(classes=class_names)], []
+    return found, []

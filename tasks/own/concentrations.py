@@ -1,0 +1,38 @@
+"""Targets that are learned as their logarithms, so that predictions stay positive."""
+
+import numpy as np
+
+from ..data import DataError
+from .table import Table
+from .targets import Label
+
+WIDE_RATIO = 100
+# The mean over the median: 1 for numbers that are spread evenly, and 2 for two evenly spread decades.
+SKEWED = 1.5
+
+
+def spans_decades(values: np.ndarray) -> bool:
+    """As concentrations do, of which some may be rounded to zero. The largest would decide a linear loss."""
+    values = values[~np.isnan(values)]
+    if not len(positive := values[values > 0]):
+        return False
+    low, high = np.quantile(np.where(values == 0, positive.min() / 2, values), [0.05, 0.95])
+    # Percentages and scores have zeros too, but no long tail.
+    has_tail = values.all() or positive.mean() >= SKEWED * np.median(positive)
+    return bool(0 < low <= high / WIDE_RATIO and has_tail)
+
+
+def logarithms(label: Label, table: Table, column: int, is_seen: np.ndarray) -> tuple[Label, list[str]]:
+    """With a note. A zero stands for half of the smallest value above it in the rows that may be seen."""
+    values, notes = label.values, []
+    hint = "list it in task.missing=[...], or set task.log=false"
+    table.refuse(values < 0, column, "{} has no logarithm: " + hint)
+    if zeros := int((values == 0).sum()):
+        if not len(positive := values[is_seen & (values > 0)]):
+            raise DataError(f"{label.name} has no value above zero to train on: set task.log=false")
+        values = np.where(values == 0, floor := positive.min() / 2, values)
+        notes.append(
+            f"{label.name}: {zeros:,} zeros are taken for {floor:.3g}, half of the smallest value "
+            "(task.missing=[0] leaves them out)"
+        )
+    return label._replace(values=np.log10(values)), notes
