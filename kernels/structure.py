@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,21 +22,43 @@ Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
 
+class Kept(NamedTuple):
+    """What `prepared` has in a memo."""
+
+    value: Any
+    version: int | None
+    """Of a tensor, as it was made."""
+
+    @property
+    def is_edited(self) -> bool:
+        return self.version is not None and self.version != self.value._version
+
+
 def prepared(
     build: Callable[Concatenate[Owner, Arguments], Result],
 ) -> Callable[Concatenate[Owner, Arguments], Result]:
-    """Compute a function once for each owner (its first argument) and keep the result in `owner.memo`."""
+    """Compute a function once for each owner (its first argument) and keep the result in `owner.memo`.
+
+    Once a caller has edited a resulting tensor in place, every later call gets one of its own.
+    """
 
     name = f"{build.__module__}.{build.__qualname__}"
 
     @wraps(build)
     def lookup(owner: Any, *args: Any) -> Result:
         key = (name, *args)
-        if key not in owner.memo:
-            # A tensor made in inference mode could not take part in later training.
-            with torch.inference_mode(False) if torch.is_inference_mode_enabled() else nullcontext():
-                owner.memo[key] = build(owner, *args)  # pyright: ignore[reportCallIssue]
-        return owner.memo[key]
+        if (kept := owner.memo.get(key)) is not None and not kept.is_edited:
+            return kept.value
+        # A tensor made in inference mode could not take part in later training.
+        with torch.inference_mode(False) if torch.is_inference_mode_enabled() else nullcontext():
+            value = build(owner, *args)  # pyright: ignore[reportCallIssue]
+        has_version = isinstance(value, Tensor) and not value.is_inference()
+        if kept is None:
+            owner.memo[key] = Kept(value, cast(Tensor, value)._version if has_version else None)
+        elif has_version:
+            # What is computed from it must not be kept either, or each call would add to the memo.
+            _constants.pop(value, None)
+        return value
 
     return lookup  # pyright: ignore[reportReturnType]
 

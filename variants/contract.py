@@ -4,7 +4,8 @@ import copy
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import product
+from typing import Any, get_args
 
 import safetensors.torch
 import torch
@@ -14,13 +15,12 @@ from ..kernels import Ends
 from .dgl_setup import dgl
 from .extras import collect_extras
 from .parts import weights_bytes
-from .passing.degrees import parent_degrees
-from .passing.fused import can_fuse
+from .passing.degrees import Norm, degree_norm, parent_degrees
+from .passing.edits import Snapshot, remade
 from .passing.graphs import Block, structure_of
 from .passing.message_passing import MessagePassing, set_backend
 from .stack.inputs import Schema
 from .stack.settings import Variant, declarations, new_layer
-from .stock import Stock
 
 RICH = Schema(
     node_feats=0,
@@ -61,7 +61,8 @@ class Subject:
         self.layer = self.new_layer()
 
     def new_layer(self) -> MessagePassing:
-        return new_layer(self.variant, self.schema, self.width, self.width).double().eval()
+        depth = {"layers": 2} if declarations(self.variant).whole_stack else {}
+        return new_layer(self.variant, self.schema, self.width, self.width, **depth).double().eval()
 
     def sample(self, nodes: int = NODES, edges: list[tuple[int, int]] = EDGES) -> Sample:
         src, dst = torch.tensor(edges, dtype=torch.int64).view(-1, 2).T.contiguous()
@@ -98,18 +99,6 @@ class Subject:
         }
         gradients = torch.autograd.grad(sum(extras.losses, loss), list(inputs.values()), allow_unused=True)
         return dict(zip(inputs, gradients, strict=True))
-
-
-def needs_dgl_kernels(variant: Variant, width: int) -> bool:
-    """Whether some part of the layer runs in DGL itself even on the fused back end."""
-    parts = [
-        part
-        for part in Subject(variant, width, all_inputs=True).layer.modules()
-        if isinstance(part, MessagePassing)
-    ]
-    return any(
-        isinstance(part, Stock) or (hasattr(part, "reduce") and not can_fuse(part.reduce)) for part in parts
-    )
 
 
 def _require(holds: Any, reason: str) -> None:
@@ -160,17 +149,24 @@ def _isolated_nodes(subject: Subject) -> None:
 
 def _graph_unchanged(subject: Subject) -> None:
     sample = subject.sample()
-    before = copy.deepcopy(sample.nodes | sample.edges)
-    with torch.no_grad():
-        subject.outputs(sample)
+    structure, inputs = structure_of(sample.graph), sample.nodes | sample.edges
+    # All that is kept for a graph must be there before the layer can edit it.
+    for norm, has_loops, dtype in product(get_args(Norm), (True, False), (torch.float32, torch.float64)):
+        degree_norm(structure, norm, has_loops, dtype)
+    snapshot = Snapshot([inputs, structure])
+    # A first layer's input has no gradient, and an edit may be made only in training or only by chance.
+    for is_training, has_gradient, _ in product((False, True), (True, False), range(4)):
+        sample.nodes["h"].requires_grad_(has_gradient)
+        with torch.no_grad():
+            subject.outputs(sample, subject.layer.train(is_training))
     left = [*sample.graph.ndata, *sample.graph.edata]
     _require(not left, f"the layer leaves {', '.join(left)} on the caller's graph")
     same_edges = torch.stack(sample.graph.edges(), dim=1).tolist() == [list(edge) for edge in EDGES]
     _require(
         same_edges and sample.graph.num_nodes() == NODES, "the layer changes the caller's nodes or edges"
     )
-    for name, values in (sample.nodes | sample.edges).items():
-        _require(values.equal(before[name]), f"the layer changes {name} in place")
+    edited = snapshot.edited() + remade(structure)
+    _require(not edited, f"the layer changes {' and '.join(edited)} in place; edit a clone() instead")
 
 
 def _parameters_reached(subject: Subject) -> None:

@@ -20,16 +20,21 @@ def _dgl_graph(structure: Structure) -> Any:
 class Stock(MessagePassing):
     """Calls `layer(graph, h)` with a real DGL graph, and averages the heads of a layer that has them.
 
-    A layer that refuses nodes without in-edges gets self-loops, as DGL's documentation advises.
+    A layer that refuses nodes without in-edges gets self-loops, as DGL's documentation advises. One that
+    has no widths of its own gets a `linear` map of its input where the width is to change.
     """
 
     uses = ("graph_ids",)
     # Many stock layers count degrees on the graph that they get, or take several hops.
     takes_blocks = False
 
-    def __init__(self, layer: nn.Module) -> None:
+    def __init__(self, layer: nn.Module, linear: nn.Module | None = None) -> None:
         super().__init__()
-        self.layer = layer
+        self.layer, self.linear = layer, linear or nn.Identity()
+
+    @property
+    def runs_fused(self) -> bool:
+        return False
 
     def forward(self, graph: Graph, h: Tensor, graph_ids: Tensor | None = None) -> Tensor:
         structure, sizes, nodes = whole_graph(graph, self.layer), graph_sizes(graph, graph_ids), len(h)
@@ -44,5 +49,5 @@ class Stock(MessagePassing):
         view.set_batch_num_nodes(sizes)
         graph_of_edge = torch.repeat_interleave(sizes)[structure.dst.ids]
         view.set_batch_num_edges(graph_of_edge.bincount(minlength=len(sizes)))
-        out = self.layer(view, h)[:nodes]
+        out = self.layer(view, self.linear(h))[:nodes]
         return out.mean(dim=1) if out.dim() == 3 else out

@@ -3,14 +3,23 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from annotated_types import Ge, Lt
 
 from ...variants.parts import Count
 from ...variants.passing.message_passing import Backend
-from ...variants.stack.settings import FROM_THE_TASK, Stack
-from ..errors import UsageError
+from ...variants.stack.settings import (
+    ALWAYS_THERE,
+    FROM_THE_BATCH,
+    FROM_THE_TASK,
+    INPUT_DESCRIPTIONS,
+    Stack,
+    declarations,
+    takes_widths,
+)
+from ..errors import UsageError, suggestion
 from ..reproduction.published import Published
 from ..running.tracking import Tracking
 from ..training.loop import Training
@@ -56,21 +65,42 @@ def checked_config(composed: Mapping[str, Any]) -> dict[str, Any]:
     config = checked(Keys, values)
     if config["published"] is not None:
         checked(Published, config["published"], "published.")
-    layer = target_of(config["variant"], "variant")
-    sizes = [*list(inspect.signature(layer).parameters)[:2], *FROM_THE_TASK]
-    if clashes := config["variant"].keys() & sizes[:2]:
-        raise UsageError(
-            f"variant.{clashes.pop()} is set by gnngrid, which builds Layer(in_feats, out_feats, ...)"
-        )
-    checked(layer, config["variant"], "variant.", sizes)
-    last_layer = config["model"].get("last_layer", {})
-    config["model"]["last_layer"] = checked(layer, last_layer, "model.last_layer.", sizes)
+    _check_variant(config["variant"], config["model"])
     if data := own_data_of(config["task"]):
         # Under the names that were typed.
         config["task"]["data"] = checked(target_of(data, "task.data"), data, "task.")
     checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))
     target_of(config["task"].get("data"), "task.data")
     return config
+
+
+def _check_variant(variant: dict[str, Any], model: dict[str, Any]) -> None:
+    """Also puts the stack's settings into the form that the variant will be run with."""
+    layer = target_of(variant, "variant")
+    widths = list(inspect.signature(layer).parameters)[:2] if takes_widths(layer, variant) else []
+    if clashes := variant.keys() & widths:
+        raise UsageError(
+            f"variant.{clashes.pop()} is set by gnngrid, which builds Layer(in_feats, out_feats, ...)"
+        )
+    declared, name = declarations(partial(layer)), variant["_target_"]
+    supplied = [*widths, *FROM_THE_TASK, *["layers"] * declared.whole_stack]
+    checked(layer, variant, "variant.", supplied)
+    model["last_layer"] = checked(layer, model.get("last_layer", {}), "model.last_layer.", supplied)
+    if model["last_layer"] and (declared.tied or declared.whole_stack) and model.get("layers") != 1:
+        key = next(iter(model["last_layer"]))
+        raise UsageError(
+            f"model.last_layer.{key} would change every step, as {name} is one module for all of them: "
+            f"give variant.{key} for that, or empty model.last_layer"
+        )
+    if declared.whole_stack:
+        # Without a head, all of its layers would be as narrow as the task's outputs.
+        model["head"] = True
+    known = [*INPUT_DESCRIPTIONS, *ALWAYS_THERE, *FROM_THE_BATCH, *declared.hands_on]
+    for kind in ("hands_on", "uses", "needs"):
+        if isinstance(inputs := getattr(declared, kind), str):
+            raise UsageError(f'{name}.{kind} must be a tuple of names: write ("{inputs}",)')
+        for each in sorted(set(inputs) - set(known)):
+            raise UsageError(f"{name} {kind} {each}, but there is no such input. {suggestion(each, known)}")
 
 
 def _without_search(config: Mapping[str, Any]) -> dict[str, Any]:

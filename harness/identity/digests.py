@@ -3,16 +3,20 @@
 import hashlib
 import inspect
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from ...variants.stack.settings import Stack
+from ..config.overrides import SETTINGS
 from ..config.validation import signature_of, target_of
 from ..training.loop import Training
+from .named_files import named_files
 from .revisions import REVISIONS
-from .user_code import load_code
+from .user_code import load_code, opened_folders
 
 PLAIN = (bool, int, float, str, list, type(None))
+FILE = "the file "
 
 
 def digest(*values: Any) -> str:
@@ -20,7 +24,7 @@ def digest(*values: Any) -> str:
 
 
 def code_of(config: Mapping[str, Any], variant: str, task: str) -> dict[str, str]:
-    """The revision of each built-in part, and a digest of each piece of the user's code.
+    """The revision of each built-in part, and a digest of each piece of the user's code and named file.
 
     The keys name the variant or task too, as two people may each have a `layers.Net` in one store.
     """
@@ -36,7 +40,26 @@ def code_of(config: Mapping[str, Any], variant: str, task: str) -> dict[str, str
             elif target.startswith("gnngrid."):
                 parts.add(target.rpartition(".")[2])
         code |= {f"{owner}: {part}": str(REVISIONS[part]) for part in sorted(parts & REVISIONS.keys())}
+        folders, store = [Path(), *opened_folders()], Path(str(config.get("results", ""))).expanduser()
+        for name, content in named_files(_settings(config, groups), folders, store).items():
+            code[f"{owner}: {FILE}{name}"] = content
     return code
+
+
+def _settings(config: Mapping[str, Any], groups: Iterable[str]) -> list[Any]:
+    """Without the data's keys, as its checksum stands for them."""
+    found = {group: config.get(group) for group in groups}
+    if isinstance(task := found.get("task"), Mapping):
+        found["task"] = {key: value for key, value in task.items() if key != "data"}
+    if isinstance(variant := found.get("variant"), Mapping) and isinstance(found.get("model"), Mapping):
+        # These go to the variant's class too.
+        found["last_layer"] = {**variant, "last_layer": config["model"].get("last_layer")}
+    return list(found.values())
+
+
+def runs_foreign_code(config: Mapping[str, Any]) -> bool:
+    """Whether anything but gnngrid's own parts gets to see the task's tensors."""
+    return not all(each.startswith("gnngrid.") for each in _targets(_settings(config, SETTINGS)))
 
 
 def essential_settings(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,4 +102,4 @@ def _targets(config: Any) -> Iterator[str]:
 
 
 def changed_code(before: dict[str, str], after: dict[str, str]) -> list[str]:
-    return [key.rpartition(": ")[2] for key, value in after.items() if before.get(key, value) != value]
+    return [key.partition(": ")[2] for key, value in after.items() if before.get(key, value) != value]

@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 
 from ..errors import UsageError
+from .named_files import content_digest
 from .syntax import needed_code
 
 # A `_target_` in any other package is the user's code, wherever it is installed.
@@ -41,6 +42,7 @@ def use_code_in(folder: Path | None) -> None:
     """Begin a command: make the folder's modules importable, and forget those of the folder before."""
     load_code.cache_clear()
     _text_of.cache_clear()
+    content_digest.cache_clear()
     while _opened:
         previous, modules_before = _opened.pop()
         new = [name for name in sys.modules.keys() - modules_before if sys.modules[name]]
@@ -54,6 +56,10 @@ def use_code_in(folder: Path | None) -> None:
             added_folders.add(str(folder))
             sys.path.append(str(folder))
     importlib.invalidate_caches()
+
+
+def opened_folders() -> list[Path]:
+    return [folder for folder, _ in _opened]
 
 
 def _lies_in(folder: Path, name: str) -> bool:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -14,9 +16,9 @@ from ...tasks.budget import width_for_budget
 from ...tasks.data import Dataset
 from ...tasks.own.files import task_name
 from ...tasks.replay import Replayed
-from ...tasks.task import Model, Task
+from ...tasks.task import CPU, Model, Task
 from ...variants import set_backend
-from ...variants.contract import needs_dgl_kernels
+from ...variants.passing.message_passing import needs_dgl_kernels
 from ...variants.stack.settings import NotApplicableError, Stack, Variant
 from ..config.composition import Composed
 from ..config.keys import checked_config, own_data_of
@@ -25,6 +27,9 @@ from ..identity.digests import code_of, digest, essential_settings
 from ..startup import resume_collector
 from ..training.loop import seed_everything
 from .hardware import chosen_device
+
+_is_fused: dict[str, bool] = {}
+"""By row: whether its model runs without DGL's kernels."""
 
 
 class Cell:
@@ -39,6 +44,7 @@ class Cell:
                 raise
             raise UsageError(f"{composed.label}: {error}") from error
         self.seed: int = self.config["seed"]
+        self._own_task: Task | None = None
 
     @cached_property
     def device(self) -> torch.device:
@@ -54,12 +60,15 @@ class Cell:
         return digest(self.row, self.seed, self.split)
 
     def _runs_without_dgl(self) -> bool:
-        # A layer that cannot be built at this width is reported when the model is built.
-        with suppress(Exception):
-            return self.config["backend"] == "fused" and not needs_dgl_kernels(
-                self.variant, self.config["model"]["hidden"]
-            )
-        return False
+        if self.config["backend"] != "fused":
+            return False
+        if self.row not in _is_fused:
+            _is_fused[self.row] = False
+            # A model that cannot be built is reported when it is built for its run.
+            with suppress(Exception):
+                task = _new_task(self.config["task"], self.data, self.split, CPU).for_variant(self.variant)
+                _is_fused[self.row] = not needs_dgl_kernels(Model(task, self.variant, self._stack_for(task)))
+        return _is_fused[self.row]
 
     def __str__(self) -> str:
         return f"{self.variant_name} on {self.task_name}"
@@ -77,7 +86,8 @@ class Cell:
 
     @property
     def task(self) -> Task:
-        return _task(json.dumps(self.config["task"]), self.split, self.device).for_variant(self.variant)
+        task = self._own_task or _task(json.dumps(self.config["task"]), self.split, self.device)
+        return task.for_variant(self.variant)
 
     @cached_property
     def variant(self) -> Variant:
@@ -85,12 +95,20 @@ class Cell:
 
     def meet_budget(self) -> None:
         """Put the width that `model.params` asks for into the config."""
+        with suppress(NotApplicableError):
+            self.config["model"]["hidden"] = self._stack_for(self.task).hidden
+
+    def _stack_for(self, task: Task) -> Stack:
         stack = Stack(**self.config["model"])
-        if stack.params is not None:
-            with suppress(NotApplicableError):
-                self.config["model"]["hidden"] = width_for_budget(
-                    self.task, self.variant, stack, stack.params
-                )
+        if stack.params is None:
+            return stack
+        return replace(stack, hidden=width_for_budget(task, self.variant, stack, stack.params))
+
+    def stop_sharing(self) -> None:
+        """From now on, have a task and data that no other cell has."""
+        # Tuples hold names, which cannot be edited and would take long to copy.
+        names = {id(each): each for each in vars(self.data).values() if isinstance(each, tuple)}
+        self._own_task = _new_task(self.config["task"], deepcopy(self.data, names), self.split, self.device)
 
     def new_model(self) -> Model:
         task = self.task
@@ -134,7 +152,11 @@ def _dataset(task_class: str, config: str) -> Dataset:
 def _task(config: str, split: int, device: torch.device) -> Task:
     """Runs share a task, so that its graph is prepared once."""
     settings = json.loads(config)
-    data = _dataset(settings["_target_"], json.dumps(settings.pop("data")))
+    return _new_task(settings, dataset_of(settings), split, device)
+
+
+def _new_task(config: Mapping[str, Any], data: Dataset, split: int, device: torch.device) -> Task:
+    settings = {key: value for key, value in config.items() if key != "data"}
     return instantiated(settings, _partial_=True)(data, split, device)
 
 
@@ -154,5 +176,6 @@ def in_command() -> Iterator[None]:
 
 
 def forget_data() -> None:
+    _is_fused.clear()
     _task.cache_clear()
     _dataset.cache_clear()

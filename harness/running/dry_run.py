@@ -95,10 +95,11 @@ def _state(planned: Planned, results: Path, rows: dict[str, Record]) -> tuple[St
 
 
 def _differences(record: Record, cell: Cell) -> list[str]:
-    from ..identity.digests import changed_code
+    from ..identity.digests import FILE, changed_code
 
     before, after = settings_of(record.config), settings_of(cell.config)
-    found = [f"the code of {name} changed" for name in changed_code(record.code, cell.code)]
+    changed = changed_code(record.code, cell.code)
+    found = [f"{name if name.startswith(FILE) else f'the code of {name}'} changed" for name in changed]
     found += ["the data changed"] * (record.data_checksum != cell.data.checksum)
     return found + [
         f"{key} is {after.get(key, 'unset')}, not {before.get(key, 'unset')} as stored"

@@ -35,6 +35,7 @@ from ..training.loop import DivergedError, Training, evaluate, fit
 from ..training.progress import Progress
 from .cell import Cell, forget_data
 from .hardware import reusing_memory, shared_out, threads
+from .isolation import Isolation
 from .reporting import name_of, outcome_of
 from .supervisor import end_with_parent
 from .tracking import Tracker
@@ -172,6 +173,7 @@ class Job:
     def _train_and_test(
         self, cell: Cell, record: Record, pending: Pending, checkpoint: Checkpoint, tracker: Tracker
     ) -> dict[str, bytes]:
+        isolation = Isolation(cell)
         model, task, settings = cell.new_model(), cell.task, Training(**cell.config["train"])
         record.parameters = model.count_parameters()
         kept: dict[str, bytes] = {}
@@ -198,6 +200,7 @@ class Job:
                     raise PrunedError
 
             def report(row: dict[str, float]) -> None:
+                isolation.after_epoch()
                 curves.append(row)
                 progress.update(row)
                 publish(row)
@@ -205,6 +208,7 @@ class Job:
             for row in curves:
                 publish(row)
             record.selected_epoch, record.valid = fit(model, task, settings, cell.seed, report, checkpoint)
+        isolation.check()
         if self.pruners is not None:
             # A trial never meets the test part.
             record.status = "tried"
@@ -217,8 +221,8 @@ class Job:
 
 def _as_submitted(record: Record) -> Cell:
     cell = Cell(Composed(record.variant, record.task, record.config))
-    if cell.code != record.code:
-        changed = " and ".join(changed_code(record.code, cell.code)) or "the code"
+    if not record.code.items() <= cell.code.items():
+        changed = " and ".join(changed_code(record.code, cell.code)) or "the code or a file"
         raise ValueError(f"{changed} changed after this job was submitted")
     if cell.data.checksum != record.data_checksum:
         raise ValueError("the data changed after this job was submitted")

@@ -260,3 +260,56 @@ def test_a_merged_store_does_not_supersede_the_owners_code(own):
     mine("results=colleague")
     shutil.copytree("colleague", "results", dirs_exist_ok=True)
     assert [row.scores for row in leaderboard()] == [owners.test]
+
+
+PRIMED = """
+from pathlib import Path
+from gnngrid.variants import MLP
+
+class Primed(MLP):
+    def __init__(self, a, b, source="", more=()):
+        super().__init__(a, b)
+        self.factor = float(Path(source).read_text()) if Path(source).is_file() else 1
+
+    def forward(self, graph, h):
+        return super().forward(graph, h) * self.factor
+"""
+
+
+@pytest.fixture
+def primed():
+    write("own/primed.py", PRIMED)
+    write("own/variant/mine.yaml", "_target_: primed.Primed")
+    write("factor", "1")
+
+
+def test_an_edit_of_a_file_that_a_setting_names_makes_another_run(primed):
+    first = mine("+variant.source=factor")
+    write("factor", "0")
+    (preview,) = dry_run("variant=mine", "+variant.source=factor", *QUICK, config_dir="own")
+    assert preview.why == "the file factor changed"
+    second = mine("+variant.source=factor")
+    assert [row.scores for row in leaderboard()] == [second.test] != [first.test]
+    write("factor", "1")
+    assert mine("+variant.source=factor").id == first.id
+
+
+@pytest.mark.parametrize(
+    ("override", "path", "counts"),
+    [
+        ("+variant.more=[{path:a/b.txt}]", "a/b.txt", True),
+        ("+variant.source=a", "a/deep/b.txt", True),
+        ("+variant.source=b.txt", "own/b.txt", True),
+        ("+model.last_layer.source=factor", "factor", True),
+        ("+variant.source=.", "factor", False),
+        ("model.readout=mean", "mean", False),
+        (f"+variant.source={'x' * 5000}", "factor", False),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_which_files_count(primed, override, path, counts):
+    rows = set()
+    for content in "12":
+        write(path, content)
+        rows.add(make_cell("variant=mine", override, folder="own").row)
+    assert len(rows) == 1 + counts

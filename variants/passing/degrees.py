@@ -77,11 +77,11 @@ def degree_norm(
     """
     structure = structure_of(graph)
     settings = structure, norm, self_loops, torch.promote_types(dtype, torch.float32)
-    return _unweighted_norm(*settings) if edge_weight is None else _norm(*settings, edge_weight)
+    return _degree_norm(*settings) if edge_weight is None else _norm(*settings, edge_weight)
 
 
 @prepared
-def _unweighted_norm(structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype) -> Tensor:
+def _degree_norm(structure: Structure, norm: Norm, self_loops: bool, dtype: torch.dtype) -> Tensor:
     return constant(_norm(structure, norm, self_loops, dtype, None))
 
 

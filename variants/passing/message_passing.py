@@ -54,6 +54,10 @@ class MessagePassing(nn.Module):
 
     backend: Backend = "fused"
 
+    @property
+    def runs_fused(self) -> bool:
+        return not hasattr(self, "reduce") or can_fuse(self.reduce)
+
     def __call__(self, *inputs: Any, **named: Any) -> Any:
         # torch.compile cannot trace the kernels, and compiles what lies around the layer.
         if torch.compiler.is_compiling():
@@ -147,6 +151,14 @@ def edge_types(graph: Graph, edge_type: Tensor | None, num_relations: int) -> Te
 @prepared
 def _one_relation(structure: Structure) -> Tensor:
     return constant(torch.zeros_like(structure.src.ids))
+
+
+def needs_dgl_kernels(model: nn.Module) -> bool:
+    """Whether some part of the model runs in DGL itself even on the fused back end."""
+    return any(
+        type(part).__module__.startswith("dgl.") or (isinstance(part, MessagePassing) and not part.runs_fused)
+        for part in model.modules()
+    )
 
 
 def set_backend(model: nn.Module, backend: Backend) -> None:

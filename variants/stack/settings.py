@@ -2,13 +2,15 @@
 
 import copy
 import inspect
+import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from annotated_types import Ge
 
-from ..parts import Count, Rate
+from ..parts import Count, Projection, Rate
 from ..passing.message_passing import MessagePassing
 from ..stock import Stock
 from .inputs import Schema
@@ -25,6 +27,7 @@ INPUT_DESCRIPTIONS = {
     "fingerprint": "molecules",
 }
 ALWAYS_THERE = ("relations",)
+FROM_THE_BATCH = ("graph_ids", "mask", "type_degree")
 FROM_THE_TASK = ("edge_feats", "num_relations", "inverse_edges", "cutoff")
 
 
@@ -65,6 +68,27 @@ def declarations(variant: Variant) -> type[MessagePassing]:
     return layer if isinstance(layer, type) and issubclass(layer, MessagePassing) else Stock
 
 
+def takes_widths(layer: Callable[..., Any], configured: Collection[str]) -> bool:
+    """Whether its first two arguments are the widths. `configured` are the names of its settings."""
+    if isinstance(layer, type) and issubclass(layer, MessagePassing):
+        return True
+    first = list(inspect.signature(layer).parameters.values())[:2]
+    if re.fullmatch(r"(\w+_)?in(put)?(_\w+)? (\w+_)?out(put)?(_\w+)?", " ".join(each.name for each in first)):
+        return True
+    # DGL's own layers all name their widths so. A user's may call them anything.
+    if (layer.__init__ if isinstance(layer, type) else layer).__module__.startswith("dgl."):
+        return False
+    if any(each.kind == each.VAR_POSITIONAL for each in first):
+        return True
+    return len(first) == 2 and all(
+        each.name not in configured
+        and each.kind not in (each.KEYWORD_ONLY, each.VAR_KEYWORD)
+        and each.annotation not in (float, bool, str, "float", "bool", "str")
+        and not isinstance(each.default, float | bool | str)
+        for each in first
+    )
+
+
 def new_layer(
     variant: Variant, schema: Schema, in_feats: int, out_feats: int, **settings: Any
 ) -> MessagePassing:
@@ -75,7 +99,15 @@ def new_layer(
     # A module among the settings, such as an activation with weights, must not be shared between layers.
     variant = copy.deepcopy(variant)
     if declared is Stock:
-        return Stock(variant(in_feats, out_feats, **settings))
+        if takes_widths(variant.func, variant.keywords):
+            return Stock(variant(in_feats, out_feats, **settings))
+        return Stock(
+            variant(**settings), None if in_feats == out_feats else Projection(in_feats, out_feats, True)
+        )
     accepted = inspect.signature(variant.func).parameters
     facts = {name: getattr(schema, name) for name in FROM_THE_TASK if name in accepted}
-    return variant(in_feats, out_feats, **facts | settings)
+    layer = variant(in_feats, out_feats, **facts | settings)
+    if declared.whole_stack and settings.get("layers", 1) > 1 and "takes_blocks" not in vars(declared):
+        # It would get one block for all its hops.
+        layer.takes_blocks = False
+    return layer
