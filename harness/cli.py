@@ -19,6 +19,7 @@ from .config.request import Request
 from .errors import UsageError
 from .inspection import inspect_runs, inspect_task
 from .listing import catalogue, catalogue_text
+from .outputs import write_output
 from .prediction.command import predict
 from .reproduction.command import presets, reproduce
 from .reproduction.tables import presets_sheet, reproductions_sheet
@@ -182,11 +183,7 @@ def _leaderboard(arguments: argparse.Namespace) -> None:
     elif is_experiment(output.name):
         raise UsageError(f"{output} is named like an experiment file, and is not overwritten")
     else:
-        try:
-            output.expanduser().parent.mkdir(parents=True, exist_ok=True)
-            output.expanduser().write_text(text, "utf-8")
-        except OSError as error:
-            raise UsageError(f"{output} cannot be written: {error.strerror}") from error
+        write_output(output.expanduser(), text.encode())
     if arguments.wandb:
         log_to_wandb(rows, arguments.wandb)
 

@@ -1,6 +1,7 @@
 """One picture of some runs: the graph, each model's embeddings, the learning curves, and attention."""
 
 import json
+import io
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +19,7 @@ from ...tasks.data.datasets import Labelled
 from ...tasks.predictions import class_names
 from ..board.plots import STYLE
 from ..errors import UsageError
+from ..outputs import write_output
 from ..prediction.restoring import Restored
 from ..running.cell import dataset_of
 from . import probes
@@ -58,11 +60,8 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
         figure = Figure(figsize=(3.8 * COLUMNS, 3.5 * lines), dpi=110, layout="constrained")
         for place, panel in enumerate(panels, start=1):
             panel(figure.add_subplot(lines, COLUMNS, place))
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            figure.savefig(path)
-        except OSError as error:
-            raise UsageError(f"{path} cannot be written: {error.strerror}") from error
+        figure.savefig(content := io.BytesIO(), format=path.suffix[1:].lower())
+    write_output(path, content.getvalue())
 
 
 def _graph(

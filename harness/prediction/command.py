@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from ..errors import UsageError
 from ..identity.user_code import use_code_in, user_folder
+from ..outputs import require_replaceable, write_output
 from ..spreadsheet import columns_text
-from ..storage.store import write_whole
 from .choosing import Located, in_folders, is_store, rows_of_one_task, runs_of
 
 if TYPE_CHECKING:
@@ -58,12 +58,12 @@ def predict(
         )
     if outputs[0] is not None:
         is_xyz = outputs[0].suffix.lower() in XYZ
-        _write(outputs[0], (found.as_xyz() if is_xyz else columns_text(found.table)).encode())  # pyright: ignore
+        write_output(outputs[0], (found.as_xyz() if is_xyz else columns_text(found.table)).encode())  # pyright: ignore
     if outputs[1] is not None:
         import numpy as np
 
         np.savez(content := io.BytesIO(), **found.embeddings)
-        _write(outputs[1], content.getvalue())
+        write_output(outputs[1], content.getvalue())
     return found.table
 
 
@@ -108,12 +108,5 @@ def _checked_output(name: str | Path | None, source: Path, *suffixes: str) -> Pa
         )
     ):
         raise UsageError(f"{path} is the input, and is not overwritten")
+    require_replaceable(path)
     return path
-
-
-def _write(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, content)
-    except OSError as error:
-        raise UsageError(f"{path} cannot be written: {error.strerror}") from error
