@@ -40,10 +40,10 @@ def dry_run(
     """What `run` would do with the same arguments. It fetches missing data, and changes no store."""
     request = Request(overrides, multirun, config_dir, config_name, like)
     with started(request):
-        from .planning import distinct, plan
+        from .planning import distinct, plan_grid
         from .preflight import preflight
 
-        planned = distinct(plan(request, request.cells, request.results))
+        planned = distinct(plan_grid(request))
         inapplicable = preflight([each.cell for each in planned if each.result is None])
         swept, others = swept_overrides([each.overrides for each in request.cells]), defaultdict(dict)
         for record in store.load(request.results, quiet=True):

@@ -52,9 +52,9 @@ def run(
 
 def run_request(request: Request, grid: str) -> list[Record]:
     from .launching import complete
-    from .planning import plan
+    from .planning import plan_grid
 
-    records = complete(request, plan(request, request.cells, request.results), request.results, grid)
+    records = complete(request, plan_grid(request), request.results, grid)
     print_summary(records, grid, request.results)
     return records
 

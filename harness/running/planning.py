@@ -8,7 +8,8 @@ from pathlib import Path
 from ...tasks import Metric
 from ...tasks.task import CPU
 from ..config.composition import PRIMARY_CONFIG, Composed
-from ..config.request import Request
+from ..config.overrides import dotted
+from ..config.request import Request, same_run_error
 from ..errors import UsageError
 from ..identity.digests import changed_code
 from ..storage import store
@@ -16,6 +17,8 @@ from ..storage.store import Record
 from .cell import Cell
 from .hardware import check_device_name
 from .preflight import build_errors
+
+OUTSIDE_THE_IDENTITY = ("backend", "device", "fast_gpu", "threads", "model.hidden")
 
 
 @dataclass
@@ -57,6 +60,19 @@ def distinct(planned: list[Planned]) -> list[Planned]:
     """Cells can be the same run, as when a variant lacks the key that is swept."""
     first: dict[str, Planned] = {}
     return [each for each in planned if first.setdefault(each.cell.identity, each) is each]
+
+
+def plan_grid(request: Request) -> list[Planned]:
+    """The request's own cells. Two that ask for different things must not be taken for one run."""
+    planned, first = plan(request, request.cells, request.results), {}
+    for cell in (each.cell for each in planned):
+        if (twin := first.setdefault(cell.identity, cell)) is not cell:
+            own, other = dotted(cell.config), dotted(twin.config)
+            for key in (key for key in OUTSIDE_THE_IDENTITY if own.get(key) != other.get(key)):
+                if key == "model.hidden":
+                    raise UsageError("model.params sets model.hidden: sweep model.params, or set it to null")
+                raise same_run_error(key)
+    return planned
 
 
 def _require_same_code_and_data(cell: Cell, model: Record) -> None:

@@ -69,14 +69,25 @@ def tune(
             raise UsageError("no trial finished, so there are no winners")
         path = write_winners(request, studies, output)
         print(f"The winners are in {path}")
-        for split in {each.record.split for each in winners if each.record.splits > 1}:
-            print(f"They run on the split that they were tuned on: give their rivals split={split} too")
+        for note in dict.fromkeys(filter(None, map(_note_on_splits, studies, studies.values()))):
+            print(note)
         final = Request([path, *filter(is_execution, [*request.shared, *request.overrides])])
         rows = {each.cell.row for each in plan(final, final.cells, final.results)}
         if any(winner.record.row not in rows for winner in winners):
             raise UsageError("code or configs were edited during the search: give the command again")
         lost = [str(study) for study in studies if study.winner() is None and not study.is_inapplicable]
         return Tuned(path, run_request(final, grid), lost)
+
+
+def _note_on_splits(study: Study, finals: list[Composed]) -> str | None:
+    from .winners import final_split
+
+    if (winner := study.winner()) is None or winner.record.splits == 1:
+        return None
+    split = winner.record.split
+    if final_split(finals) and any(each.config["split"] != split for each in finals):
+        return f"They were tuned on split {split}, which saw other splits' test rows: scores there are flattered"
+    return f"They run on the split that they were tuned on: give their rivals split={split} too"
 
 
 def _take_count(words: list[str], key: str, default: int, allowed: range = TRIALS) -> int:
@@ -100,8 +111,8 @@ def _is_searched(request: Request, override: str) -> bool:
     return True
 
 
-def _studies(request: Request, searched: list[str]) -> dict[Study, list[int]]:
-    """A study for each row and task, with the seeds for its winner."""
+def _studies(request: Request, searched: list[str]) -> dict[Study, list[Composed]]:
+    """A study for each row and task, with the cells that its winner is to replace."""
     from ..running.planning import plan
     from ..running.preflight import preflight
     from .search_space import check_space, search_space
@@ -112,14 +123,14 @@ def _studies(request: Request, searched: list[str]) -> dict[Study, list[int]]:
         rows.setdefault((cell.label, cell.variant, cell.task), []).append(cell)
     studies, used = {}, set()
     for cells in rows.values():
-        # One split for trials and winners: another split's test part is in this one's validation part.
+        # One split for trials and, unless asked otherwise, winners: another split's test part is in
+        # this one's validation part.
         own = [each for each in cells[0].overrides if key_of(each) not in ("seed", "split")]
         base = composer.compose([*own, f"split={cells[0].config['split'] or 0}"])
         base = Composed(base.variant, base.task, base.config, base.overrides, label=cells[0].label)
         (cell,) = (each.cell for each in plan(request, [base], request.results))
         preflight([cell])
-        seeds = [each.config["seed"] for each in cells]
-        for seed in set(seeds).intersection(TRIAL_SEEDS):
+        for seed in {each.config["seed"] for each in cells}.intersection(TRIAL_SEEDS):
             raise UsageError(f"seed {seed} is kept for trials")
         absent = composer.compose([*own, *(f"{each.split('=')[0]}=null" for each in searched)]).absent_keys
         typed = [each for each in searched if key_of(each) not in absent]
@@ -127,7 +138,7 @@ def _studies(request: Request, searched: list[str]) -> dict[Study, list[int]]:
         space = search_space(base, typed, composer.parse)
         check_space(composer, base, space)
         swept = [each.split("=")[0] for each in typed]
-        studies[Study(composer, base, space, swept, cell.task.metric.higher_is_better)] = seeds
+        studies[Study(composer, base, space, swept, cell.task.metric.higher_is_better)] = cells
     request.refuse_key([each for each in searched if each not in used], request.cells)
     return studies
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ..config.composition import PRIMARY_CONFIG
+from ..config.composition import PRIMARY_CONFIG, Composed
 from ..config.overrides import is_execution, key_of
 from ..config.request import Request
 from ..identity.digests import digest
@@ -26,10 +26,15 @@ _Dumper.add_representer(
 )
 
 
-def write_winners(request: Request, studies: dict[Study, list[int]], output: str | Path | None) -> Path:
+def final_split(finals: list[Composed]) -> list[str]:
+    """The user's own override of `split`, if there is one. The winners keep it, even if it is null."""
+    return [each for each in finals[0].overrides if key_of(each) == "split"][-1:]
+
+
+def write_winners(request: Request, studies: dict[Study, list[Composed]], output: str | Path | None) -> Path:
     rows: dict[str, dict[str, Any]] = {}
-    for study, seeds in studies.items():
-        cell, winner = study.cell, study.winner()
+    for study, finals in studies.items():
+        cell, winner, seeds = study.cell, study.winner(), [each.config["seed"] for each in finals]
         if winner is not None or study.is_inapplicable:
             empty = {"variant": cell.variant, "tasks": [], "seeds": seeds, "per_task": {}}
             row = rows.setdefault(cell.label or f"{cell.variant} (tuned)", empty)
@@ -41,7 +46,7 @@ def write_winners(request: Request, studies: dict[Study, list[int]], output: str
             row["tasks"].append(cell.task)
             row["per_task"][cell.task] = {
                 each.split("=")[0]: request.composer.parse(each).value()
-                for each in own + (winner.overrides if winner else [])
+                for each in own + final_split(finals) + (winner.overrides if winner else [])
             }
     path = Path(output or request.results / TRIALS_FOLDER / f"winners-{digest(rows)[:8]}.yaml")
     values: dict[str, Any] = {"settings": {"results": str(request.results)}}

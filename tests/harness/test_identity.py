@@ -313,3 +313,21 @@ def test_which_files_count(primed, override, path, counts):
         write(path, content)
         rows.add(make_cell("variant=mine", override, folder="own").row)
     assert len(rows) == 1 + counts
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("backend=fused,dgl", "backend does not make another run"),
+        ("threads=range(1,3)", "threads does not"),
+        ("wandb.project=a,b", "wandb.project does not"),
+        ("model.params=5000 model.hidden=8,16", "model.params sets model.hidden"),
+        ("both.yaml", "backend does not"),
+    ],
+)
+def test_a_sweep_that_would_be_halved_is_refused(overrides, message):
+    write("both.yaml", "tasks: [communities]\nrows: {A: {variant: gcn}, B: {variant: gcn, backend: dgl}}")
+    for command in (run, dry_run):
+        with pytest.raises(UsageError, match=message):
+            command(*overrides.split(), *QUICK)
+    assert not Path("results").exists()

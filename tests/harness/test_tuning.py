@@ -156,3 +156,10 @@ def test_a_trial_that_another_search_pruned_or_that_is_damaged_is_run_again():
     pruned = next(each for each in trials if each.status == "pruned")
     fixed = [each for each in pruned.overrides if not each.startswith("seed=")]
     assert tune("trials=1", *fixed, *QUICK).records[0].row == pruned.row
+
+
+@pytest.mark.parametrize(("split", "tried", "final"), [("3", 3, [3, 3]), ("null", 0, [0, 1])])
+def test_the_winners_keep_a_split_that_was_given(split, tried, final):
+    tuned = tune("variant=mlp", "trials=1", f"split={split}", *QUICK)
+    assert [each.split for each in store.load("results/tuning")] == [tried]
+    assert [each.split for each in tuned.records] == final
