@@ -28,6 +28,7 @@ from .passing.functions import (
 )
 from .passing.graphs import structure_of, with_self_loops
 from .passing.message_passing import MessagePassing, set_backend, split_input
+from .passing.sampler import DegreeSampler
 from .pinsage import PinSAGE
 from .rgcn import RGCN
 from .sage import SAGE
@@ -47,6 +48,7 @@ __all__ = [
     "Attention",
     "ChebNet",
     "CompGCN",
+    "DegreeSampler",
     "DimeNet",
     "DotAttention",
     "DynamicAttention",

@@ -45,9 +45,9 @@ class Sample:
 
 
 class Subject:
-    """A variant's layer in double precision, with all the inputs that it can take or only those it needs."""
+    """A variant's layer with all the inputs that it can take, or only those that it needs."""
 
-    def __init__(self, variant: Variant, width: int, all_inputs: bool) -> None:
+    def __init__(self, variant: Variant, width: int, all_inputs: bool, dtype: torch.dtype) -> None:
         declared = declarations(variant)
         self.inputs = (*declared.needs, *(declared.uses if all_inputs else ()))
         self.schema = replace(
@@ -56,26 +56,26 @@ class Subject:
             num_relations=RICH.num_relations if "edge_type" in self.inputs else 1,
             inverse_edges="edge_type" in self.inputs,
         )
-        self.variant, self.width = variant, width
-        self.relations = torch.randn(self.schema.num_relations, width, dtype=torch.float64)
+        self.variant, self.width, self.dtype = variant, width, dtype
+        self.relations = torch.randn(self.schema.num_relations, width, dtype=dtype)
         self.layer = self.new_layer()
 
     def new_layer(self) -> MessagePassing:
         depth = {"layers": 2} if declarations(self.variant).whole_stack else {}
-        return new_layer(self.variant, self.schema, self.width, self.width, **depth).double().eval()
+        return new_layer(self.variant, self.schema, self.width, self.width, **depth).to(self.dtype).eval()
 
     def sample(self, nodes: int = NODES, edges: list[tuple[int, int]] = EDGES) -> Sample:
         src, dst = torch.tensor(edges, dtype=torch.int64).view(-1, 2).T.contiguous()
         return Sample(
             dgl.graph((src, dst), num_nodes=nodes),
             {
-                "h": torch.randn(nodes, self.width).double().requires_grad_(),
-                "pos": torch.randn(nodes, 3).double(),
+                "h": torch.randn(nodes, self.width).to(self.dtype).requires_grad_(),
+                "pos": torch.randn(nodes, 3).to(self.dtype),
             },
             {
-                "edge_feat": torch.randn(len(src), RICH.edge_feats).double(),
+                "edge_feat": torch.randn(len(src), RICH.edge_feats).to(self.dtype),
                 "edge_type": torch.arange(len(src)) % RICH.num_relations,
-                "edge_weight": torch.rand(len(src)).double() + 0.5,
+                "edge_weight": torch.rand(len(src)).to(self.dtype) + 0.5,
             },
         )
 
@@ -107,7 +107,8 @@ def _require(holds: Any, reason: str) -> None:
 
 
 def _require_same(actual: Tensor, expected: Tensor, reason: str) -> None:
-    is_close = torch.allclose(actual, expected, rtol=1e-5, atol=1e-7, equal_nan=True)
+    rtol, atol = (1e-5, 1e-7) if actual.dtype == torch.float64 else (1e-3, 1e-4)
+    is_close = torch.allclose(actual, expected, rtol, atol, equal_nan=True)
     _require(is_close, f"{reason}, by up to {(actual - expected).abs().max().item():.2g}")
 
 
@@ -226,7 +227,7 @@ CHECKS: dict[str, Callable[[Subject], None]] = {
 }
 
 
-def _failure(check: Callable[[Subject], None], subjects: list[Subject]) -> Exception | None:
+def _failure(check: Callable[[Subject], Any], subjects: list[Subject]) -> Exception | None:
     try:
         for subject in subjects:
             check(subject)
@@ -235,12 +236,21 @@ def _failure(check: Callable[[Subject], None], subjects: list[Subject]) -> Excep
     return None
 
 
+def _precision(variant: Variant, width: int) -> torch.dtype:
+    """Double, unless the layer cannot run in it. Some of DGL's, such as APPNPConv, make float32 weights."""
+    with torch.random.fork_rng(devices=[]):
+        subject = Subject(variant, width, True, torch.float64)
+        fails = _failure(lambda each: each.outputs(each.sample()), [subject])
+    return torch.float32 if fails else torch.float64
+
+
 def verdicts(variant: Variant, width: int) -> Iterator[tuple[str, str | Exception | None]]:
     """Each check's name, and None if it passed, the reason if exempt, or else the error."""
+    dtype = _precision(variant, width)
     for name, check in CHECKS.items():
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            subjects = [Subject(variant, width, all_inputs) for all_inputs in (True, False)]
+            subjects = [Subject(variant, width, all_inputs, dtype) for all_inputs in (True, False)]
             layer = subjects[0].layer
             exempt = {**layer.exempt, **({} if layer.takes_blocks else {ON_BLOCKS: "it takes no blocks"})}
             verdict = exempt.get(name) or _failure(check, subjects)

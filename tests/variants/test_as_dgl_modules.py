@@ -109,7 +109,7 @@ def test_gcn_on_sampled_neighbours_is_right_on_average():
 
 def test_gcn_refuses_to_guess_a_blocks_degrees():
     block = dgl.to_block(make_graph(AWKWARD))
-    with pytest.raises(ValueError, match="attach_degrees"):
+    with pytest.raises(ValueError, match="DegreeSampler"):
         GCN(4, 6)(block, torch.randn(block.num_src_nodes(), 4))
 
 
@@ -117,7 +117,7 @@ def test_gcn_refuses_degrees_that_were_attached_without_its_weights():
     graph = make_graph(AWKWARD)
     attach_degrees(graph)
     block = dgl.to_block(graph)
-    with pytest.raises(ValueError, match="both to attach_degrees and to the layer"):
+    with pytest.raises(ValueError, match="attach_degrees and to the layer"):
         GCN(4, 6)(block, torch.randn(block.num_src_nodes(), 4), edge_weight=torch.rand(10))
 
 

@@ -7,16 +7,33 @@ import torch
 from torch import Tensor
 
 from ...kernels import Structure, constant, gather_dst, gather_src, prepared, segment_sum
-from .graphs import DEGREES, OWN_IDS, Bipartite, Block, Graph, first_loops, structure_of, with_self_loops
+from .graphs import (
+    DEGREES,
+    EDGE_STAMPS,
+    FIRST_STAMP,
+    OWN_IDS,
+    Bipartite,
+    Block,
+    Graph,
+    first_loops,
+    structure_of,
+    with_self_loops,
+)
 
 Norm: TypeAlias = Literal["symmetric", "mean", "none"]
 
 
 def attach_degrees(graph: dgl.DGLGraph, edge_weight: Tensor | None = None) -> None:
-    """Store the graph's degrees on its nodes, so that blocks sampled from it carry them."""
+    """Store the graph's degrees on its nodes, so that blocks sampled from it carry them.
+
+    They go stale if its edges are edited, which `DegreeSampler`'s do not.
+    """
     graph.ndata[DEGREES] = parent_degrees(structure_of(graph), edge_weight)
     # A subgraph inherits these too, and so gives itself away.
     graph.ndata[OWN_IDS] = torch.arange(graph.num_nodes(), device=graph.device)
+    # So do most edits of the edges, which add to these or renumber them.
+    stamps = torch.arange(graph.num_edges(), device=graph.device) + FIRST_STAMP
+    graph.edata[EDGE_STAMPS] = torch.stack([stamps, torch.full_like(stamps, len(stamps))], dim=1)
 
 
 def parent_degrees(structure: Structure, edge_weight: Tensor | None = None) -> Tensor:
@@ -97,7 +114,9 @@ def _norm(
     parent = structure.parent_degrees if isinstance(structure, Block) else None
     if parent is not None:
         if norm != "none" and (parent[:1, -1] != (given is not None)).any():
-            raise ValueError("give edge weights both to attach_degrees and to the layer, or to neither")
+            raise ValueError(
+                "give edge weights both to DegreeSampler or attach_degrees and to the layer, or to neither"
+            )
         counts, loops, out_degrees, in_degrees, change, _ = parent.to(dtype).unbind(1)
         is_sampled = (edges.src.ids != edges.dst.ids) | (not self_loops)
         neighbours, sampled = counts - self_loops * loops, edges.dst.degrees() - int(self_loops)
@@ -109,7 +128,7 @@ def _norm(
     ):
         raise ValueError(
             "a block does not tell its nodes' degrees in the whole graph, which GCN divides by: "
-            "call gnngrid.variants.attach_degrees(graph) once before sampling, or on a graph "
+            "sample with gnngrid.variants.DegreeSampler(sampler), or on a graph "
             'with several types give norm="mean"'
         )
     elif given is None:

@@ -12,7 +12,9 @@ from ...kernels import Ends, Structure, prepared
 
 Graph: TypeAlias = dgl.DGLGraph | Structure
 
-DEGREES, OWN_IDS = "_gnngrid_degrees", "_gnngrid_ids"
+DEGREES, OWN_IDS, EDGE_STAMPS = "_gnngrid_degrees", "_gnngrid_ids", "_gnngrid_edges"
+# An edge's stamp is its id plus this, as DGL fills the fields of added edges with 0 or 1.
+FIRST_STAMP = 2
 # In a structure's memo: the node counts of the batch that it was read from.
 SIZES = "sizes"
 
@@ -22,7 +24,7 @@ class Block(Structure):
     """A sample of a larger graph. Its destination nodes are its first source nodes."""
 
     parent_degrees: Tensor | None
-    """What `attach_degrees` stored for each source node."""
+    """For each source node, what `parent_degrees` gives in that graph."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +86,29 @@ def _read_structure(graph: Any) -> Structure:
         return structure
     if dgl.NID in graph.srcdata and not graph.srcdata[dgl.NID][: dst.size].equal(graph.dstdata[dgl.NID]):
         raise ValueError("a block's destination nodes must be its first sources (include_dst_in_src=True)")
-    own_ids = graph.srcdata.get(OWN_IDS)
-    if own_ids is not None and dgl.NID in graph.srcdata and not own_ids.equal(graph.srcdata[dgl.NID].long()):
+    if OWN_IDS in graph.srcdata and _has_stale_degrees(graph):
         raise ValueError(
-            "the block has another graph's degrees: call attach_degrees on the one that you sample from"
+            "the block has another graph's degrees, or those from before its edges were edited: sample with "
+            "gnngrid.variants.DegreeSampler(sampler), or call attach_degrees on the graph as it is now"
         )
     return Block(src, dst, graph.srcdata.get(DEGREES))
+
+
+def _has_stale_degrees(block: Any) -> bool:
+    """Whether the block shows that its graph is not the one that `attach_degrees` saw."""
+    if dgl.NID in block.srcdata and not block.srcdata[OWN_IDS].equal(block.srcdata[dgl.NID].long()):
+        return True
+    if not block.num_edges():
+        return False
+    if (column := block._edge_frames[0]._columns.get(EDGE_STAMPS)) is None:
+        return True
+    # Until it is read, a block's column is a view of the whole graph's, which tells its number of edges now.
+    stamps, edges_then = column.clone().data.unbind(1)
+    if (stamps < FIRST_STAMP).any() or len(column.storage) > max(edges_then[0], len(stamps)):
+        return True
+    # A block made by hand numbers its edges from 0, and not as the graph does.
+    ids = block.edata.get(dgl.EID)
+    return ids is not None and ids.max() >= len(ids) and not stamps.equal(ids.long() + FIRST_STAMP)
 
 
 def graph_sizes(graph: Graph, graph_ids: Tensor | None) -> Tensor:
