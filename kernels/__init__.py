@@ -6,7 +6,8 @@ from .factors import Factors
 from .finish import BatchNormFinish, LayerNormFinish, dropout, finish
 from .full_attention import full_attention
 from .gpu import triton_kernels
-from .lookup import Lookup
+from .lookup import Lookup, embedded
+from .masked_norm import MaskedBatchNormFinish
 from .product_sum import product_sum
 from .ranges import concatenated_ranges, starts_of
 from .relations import relation_sum, typed_edges
@@ -26,6 +27,7 @@ __all__ = [
     "Factors",
     "LayerNormFinish",
     "Lookup",
+    "MaskedBatchNormFinish",
     "SparseRows",
     "Structure",
     "additive_softmax",
@@ -35,6 +37,7 @@ __all__ = [
     "dropout",
     "edge_dot",
     "edge_softmax",
+    "embedded",
     "finish",
     "full_attention",
     "gather_dst",

@@ -58,7 +58,7 @@ class _Finish(torch.autograd.Function):
 
 
 @dataclass
-class _Norm(Operation):
+class NormFinish(Operation):
     """Its inputs are x, as (rows, width), the norm's weight and bias, and the residual."""
 
     epsilon: float
@@ -76,8 +76,11 @@ class _Norm(Operation):
     def fits(self, *inputs: Any) -> bool:
         x, weight, bias, residual = inputs
         has_parameters = all(each is not None and each.shape == x.shape[1:] for each in (weight, bias))
-        is_large_matrix = x.dim() == 2 and x.numel() > SMALL
-        return is_large_matrix and has_parameters and (residual is None or residual.shape == x.shape)
+        are_matrices = x.dim() == 2 and (residual is None or residual.shape == x.shape)
+        return are_matrices and has_parameters and self.is_worth_a_kernel(x)
+
+    def is_worth_a_kernel(self, x: Tensor) -> bool:
+        return x.numel() > SMALL
 
     def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         raise NotImplementedError
@@ -110,7 +113,7 @@ class _Norm(Operation):
         return np.empty(0, np.uint8) if self.passed is None else self.passed
 
 
-class LayerNormFinish(_Norm):
+class LayerNormFinish(NormFinish):
     def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         return F.layer_norm(x, x.shape[-1:], weight, bias, self.epsilon)
 
@@ -131,7 +134,7 @@ class LayerNormFinish(_Norm):
 
 
 @dataclass
-class BatchNormFinish(_Norm):
+class BatchNormFinish(NormFinish):
     """In training. `running` are the running mean and variance, which it updates once."""
 
     running: tuple[Any, Any] = (None, None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .finish import dropout
@@ -45,3 +46,10 @@ class Lookup:
 
     def to(self, device: torch.device) -> Lookup | Tensor:
         return self if device == self.table.device else self.to_dense().to(device)
+
+
+def embedded(ids: Tensor, table: Tensor) -> Tensor:
+    """`F.embedding`, whose own gradient on a GPU may be summed in any order."""
+    if table.is_cpu:
+        return F.embedding(ids, table)
+    return Lookup(table, Ends(ids.flatten(), len(table))).to_dense().unflatten(0, ids.shape)

@@ -34,7 +34,7 @@ def _product_sum(x_rows: Ends, y_rows: Ends, out: Ends, x: Tensor, y: Tensor) ->
     if is_triton_for(x, y):
         from .gpu import sums as on_gpu
 
-        return on_gpu.weighted_sum(Structure(x_rows, out), x, y, y_rows.ids)
+        return on_gpu.weighted_sum(Structure(x_rows, out), x, y, y_rows.checked())
     products = take_rows(x, x_rows.ids) * take_rows(y, y_rows.ids)
     return weighted_sum(Structure(Ends.one_each(len(products), x.device), out), products)
 

@@ -1,5 +1,11 @@
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
 import torch
 from torch import Tensor
+
+from .structure import prepared
 
 
 def starts_of(lengths: Tensor) -> Tensor:
@@ -12,3 +18,17 @@ def concatenated_ranges(starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor
     owners = torch.repeat_interleave(lengths)
     shifts = starts - starts_of(lengths)
     return torch.arange(len(owners), device=owners.device) + shifts.index_select(0, owners), owners
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Consecutive rows, of which the host knows the counts."""
+
+    counts: list[int]
+    device: torch.device
+    memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @prepared
+    def owners(self) -> Tensor:
+        """Each row's group."""
+        return torch.repeat_interleave(torch.tensor(self.counts, device=self.device))

@@ -11,9 +11,13 @@ from torch.autograd.function import once_differentiable
 from .cpu.launch import is_on_host
 from .cpu.sorting import distinct_pairs
 from .gpu import is_triton_for
+from .ranges import Groups
 from .sparse_rows import SparseRows
 from .structure import Ends, Structure, is_constant, prepared
 from .weighted_sum import weighted_sum
+
+# A GPU maps every source by every relation, if that makes at most so many rows for each edge.
+MOST_PAIRS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +32,15 @@ class TypedEdges:
     @prepared
     def same_type_degrees(self) -> Tensor:
         """For each edge, how many in-edges of its relation its destination has."""
+        if not is_on_host(self.types):
+            keys = self.types * self.dst.size + self.dst.ids
+            ordered = keys.sort().values
+            return torch.searchsorted(ordered, keys, right=True) - torch.searchsorted(ordered, keys)
         pair_of_edge, examples = self._pairs(self.dst)
         return Ends(pair_of_edge, len(examples)).degrees()[pair_of_edge]
 
     @prepared
-    def through_pairs(self, relations: int) -> tuple[Structure, list[int], Structure]:
+    def through_pairs(self, relations: int) -> tuple[Structure, Groups, Structure]:
         """Sources → distinct (relation, source) pairs, the pairs in each relation, pairs → destinations."""
         if len(self.types) and not 0 <= self.types.min() <= self.types.max() < relations:
             raise ValueError(
@@ -41,9 +49,15 @@ class TypedEdges:
         pair_of_edge, examples = self._pairs(self.src)
         return (
             Structure.gathering(Ends(self.src.ids[examples], self.src.size)),
-            torch.bincount(self.types[examples], minlength=relations).tolist(),
+            Groups(torch.bincount(self.types[examples], minlength=relations).tolist(), examples.device),
             Structure(Ends(pair_of_edge, len(examples)), self.dst),
         )
+
+    @prepared
+    def from_all_pairs(self, relations: int) -> Structure:
+        """Every (source, relation) pair → destinations. Its shape is known without a wait for the device."""
+        types = Ends(self.types, relations).checked()
+        return Structure(Ends(types.add(self.src.ids, alpha=relations), self.src.size * relations), self.dst)
 
     def _pairs(self, ends: Ends) -> tuple[Tensor, Tensor]:
         """Each edge's number among the sorted distinct (relation, node) pairs, and an edge of each pair."""
@@ -76,16 +90,20 @@ def relation_sum(
     `maps` holds each W_r as its diagonal blocks: (relations, blocks, block inputs, block outputs). A source
     is multiplied once for each relation that leaves it, not once for each edge. First derivatives only.
     """
-    to_pairs, counts, from_pairs = edges.through_pairs(len(maps))
+    is_few = len(maps) * edges.src.size <= MOST_PAIRS * len(edges.types)
+    if is_few and isinstance(x, Tensor) and not is_on_host(x):
+        mapped = torch.einsum("nbi,rbio->nrbo", x.unflatten(1, maps.shape[1:3]), maps.to(x.dtype))
+        return weighted_sum(edges.from_all_pairs(len(maps)), mapped.flatten(2).flatten(0, 1), weight)
+    to_pairs, groups, from_pairs = edges.through_pairs(len(maps))
     if isinstance(x, SparseRows) and maps.shape[1] == 1:
         # Each relation's map is a stretch of rows in one tall matrix.
         rows = x[to_pairs.src.ids]
-        relations = torch.repeat_interleave(torch.tensor(counts, device=maps.device))
+        relations = groups.owners()
         columns = rows.entries.src.ids + relations[rows.entries.dst.ids] * x.shape[1]
         entries = Structure(Ends(columns, len(maps) * x.shape[1]), rows.entries.dst)
         return weighted_sum(from_pairs, weighted_sum(entries, maps.flatten(0, 2), rows.values), weight)
     x = x.to_dense()
-    messages: Any = _GroupedProduct.apply(weighted_sum(to_pairs, x), maps.to(x.dtype), counts)
+    messages: Any = _GroupedProduct.apply(weighted_sum(to_pairs, x), maps.to(x.dtype), groups)
     return weighted_sum(from_pairs, messages, weight)
 
 
@@ -94,15 +112,15 @@ def _by_block(rows: Tensor, blocks: int, counts: list[int]) -> tuple[Tensor, ...
     return rows.unflatten(1, (blocks, -1)).transpose(0, 1).squeeze(0).split(counts, dim=-2)
 
 
-def _grouped_product(rows: Tensor, maps: Tensor, counts: list[int]) -> Tensor:
+def _grouped_product(rows: Tensor, maps: Tensor, groups: Groups) -> Tensor:
     if is_triton_for(rows, maps):
         from .gpu.products import grouped_product
 
-        return grouped_product(rows, maps, counts)
+        return grouped_product(rows, maps, groups)
     _, blocks, _, block_outputs = maps.shape
     products = rows.new_empty(len(rows), blocks * block_outputs)
-    groups, outputs = _by_block(rows, blocks, counts), _by_block(products, blocks, counts)
-    for group, matrices, product in zip(groups, maps.squeeze(1), outputs, strict=True):
+    inputs, outputs = (_by_block(each, blocks, groups.counts) for each in (rows, products))
+    for group, matrices, product in zip(inputs, maps.squeeze(1), outputs, strict=True):
         if blocks == 1:
             torch.mm(group, matrices, out=product)
         else:
@@ -113,23 +131,23 @@ def _grouped_product(rows: Tensor, maps: Tensor, counts: list[int]) -> Tensor:
 
 class _GroupedProduct(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, maps: Tensor, counts: list[int]) -> Tensor:
-        ctx.counts = counts
+    def forward(ctx: Any, rows: Tensor, maps: Tensor, groups: Groups) -> Tensor:
+        ctx.groups = groups
         ctx.save_for_backward(rows, maps)
-        return _grouped_product(rows, maps, counts)
+        return _grouped_product(rows, maps, groups)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor, None]:  # pyright: ignore
         grad, (rows, maps) = grads[0].contiguous(), ctx.saved_tensors
-        grad_rows = _grouped_product(grad, maps.mT, ctx.counts) if ctx.needs_input_grad[0] else None
+        grad_rows = _grouped_product(grad, maps.mT, ctx.groups) if ctx.needs_input_grad[0] else None
         grad_maps = maps.new_empty(maps.shape)
         if is_triton_for(rows, grad):
             from .gpu.products import map_gradients
 
-            map_gradients(rows, grad, ctx.counts, grad_maps)
+            map_gradients(rows, grad, ctx.groups, grad_maps)
             return grad_rows, grad_maps, None
-        groups, grad_groups = (_by_block(each, maps.shape[1], ctx.counts) for each in (rows, grad))
-        for group, grad_group, grad_map in zip(groups, grad_groups, grad_maps.squeeze(1), strict=True):
+        inputs, outputs = (_by_block(each, maps.shape[1], ctx.groups.counts) for each in (rows, grad))
+        for group, grad_group, grad_map in zip(inputs, outputs, grad_maps.squeeze(1), strict=True):
             torch.matmul(group.mT, grad_group, out=grad_map)
         return grad_rows, grad_maps, None

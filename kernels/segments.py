@@ -63,7 +63,9 @@ class _Max(Operation):
         (sources, offsets), rows = bags(self.structure, 1), x.reshape(len(x), -1)
         # Gathering the winners that embedding_bag finds gives the second derivatives which it lacks.
         *_, winners = torch.embedding_bag(rows.detach().requires_grad_(), sources, offsets, False, MAX_MODE)
-        maxima = rows.gather(0, winners.long().clamp(min=0)).where(dst.degrees()[:, None] > 0, 0)
+        # Indexing sums its gradient in a fixed order on a GPU, where `gather` does not.
+        columns = torch.arange(rows.shape[1], device=rows.device)
+        maxima = rows[winners.long().clamp(min=0), columns].where(dst.degrees()[:, None] > 0, 0)
         return maxima.view(dst.size, *x.shape[1:])
 
     def forward(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:

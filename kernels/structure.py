@@ -16,6 +16,10 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from .cpu import sorting
 from .cpu.launch import is_on_host
+from .gpu import has_triton
+
+# With at most so many edges and nodes, a GPU's time goes into launches and not into work.
+FEW = 2**14
 
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
@@ -86,7 +90,7 @@ class Ends:
 
     @staticmethod
     def one_each(size: int, device: torch.device) -> Ends:
-        return Ends(torch.arange(size, device=device), size)
+        return OneEach(torch.arange(size, device=device), size)
 
     @prepared
     def _grouped(self) -> tuple[Any, ...]:
@@ -116,16 +120,23 @@ class Ends:
         return self.offsets().diff()
 
     @prepared
-    def sorted(self) -> tuple[Tensor, Tensor]:
-        """The sorted ids and their stable permutation, without a wait for the device."""
-        return self.ids.sort(stable=True)
+    def sorted(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The sorted ids, their stable permutation and `offsets`, without a wait for the device."""
+        if max(len(self.ids), self.size) <= FEW and has_triton(self.ids.device):
+            from .gpu.sorting import sort
+
+            return sort(self.ids, self.size)
+        # A radix sort takes a pass for each byte.
+        ids, order = self.ids.to(torch.int16 if self.size < 2**15 else torch.int32).sort(stable=True)
+        ids = ids.long()
+        return ids, order, torch.searchsorted(ids, torch.arange(self.size + 1, device=ids.device))
 
     @prepared
     def offsets(self) -> Tensor:
         """Where each node's edges start among the sorted edges, and then the number of edges."""
         if is_on_host(self.ids):
             return torch.from_numpy(self.groups().offsets)
-        return torch.searchsorted(self.sorted()[0], torch.arange(self.size + 1, device=self.ids.device))
+        return self.sorted()[2]
 
     @prepared
     def order(self) -> Tensor | None:
@@ -138,9 +149,29 @@ class Ends:
             else torch.from_numpy(self.groups().edges[: len(self.ids)].astype(np.int64))
         )
 
+    @prepared
+    def checked(self) -> Tensor:
+        """The ids, for a kernel that would read past a table's end. As in torch's indexing, a GPU asserts."""
+        torch._assert_async((self.ids.clamp(0, self.size - 1) == self.ids).all(), "an index is out of range")
+        return self.ids
+
     def sort(self, edge_values: Tensor) -> Tensor:
         order = self.order()
         return edge_values if order is None else take_rows(edge_values, order)
+
+
+class OneEach(Ends):
+    """Edge e touches node e, so there is nothing to sort."""
+
+    @prepared
+    def sorted(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.ids, self.ids, torch.arange(self.size + 1, device=self.ids.device)
+
+    def order(self) -> None:
+        return None
+
+    def checked(self) -> Tensor:
+        return self.ids
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from torch import Tensor
 from .cpu import sums
 from .cpu.launch import is_compiled_for
 from .gpu import is_triton_for
-from .structure import Structure, is_constant, prepared, require_rows, take_rows, walk
+from .structure import OneEach, Structure, is_constant, prepared, require_rows, take_rows, walk
 
 # Elements that the dot product gathers at a time: few enough to stay in the processor's cache.
 DOT_CHUNK = 2**18
@@ -69,6 +69,8 @@ def _weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None) -> Ten
         out = x.new_empty(shape)
         sums.weighted_sum(*_walk_with(structure, weight), x, heads, x.shape[1:].numel() // heads, out)
         return out
+    if weight is None and isinstance(structure.dst, OneEach):
+        return take_rows(x.detach(), structure.src.ids).detach()
     if is_triton_for(x, weight):
         from .gpu import sums as on_gpu
 

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..kernels import embedded
 from ..variants.parts import Dropout, glorot
 from ..variants.stack.encoder import Encoded, Encoder
 
@@ -33,8 +34,8 @@ class DistMult(nn.Module):
         return relations
 
     def forward(self, encoded: Encoded, queries: Tensor) -> Tensor:
-        entities = F.embedding(queries[:, 0], encoded.nodes[-1])
-        vectors = F.embedding(queries[:, 1] % self.distinct, self.relation_vectors(encoded))
+        entities = embedded(queries[:, 0], encoded.nodes[-1])
+        vectors = embedded(queries[:, 1] % self.distinct, self.relation_vectors(encoded))
         return self.dropout(self.combine(entities, vectors, queries[:, 1:] >= self.distinct))
 
     def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:
@@ -66,7 +67,7 @@ class Cosine(nn.Module):
         self.linear = nn.Linear(width, width)
 
     def forward(self, encoded: Encoded, queries: Tensor) -> Tensor:
-        return F.normalize(self.linear(F.embedding(queries[:, 0], encoded.nodes[-1])))
+        return F.normalize(self.linear(embedded(queries[:, 0], encoded.nodes[-1])))
 
     def answers(self, encoded: Encoded) -> Tensor:
         return F.normalize(self.linear(encoded.nodes[-1]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -20,7 +21,9 @@ from ..variants.stack.settings import NotApplicableError
 from .data import Part, StructureDataset
 from .metrics import Metric
 from .packed_graphs import EVALUATION_BATCH, in_batches
+from .padded_structures import PaddedStructures
 from .predictions import Predicted
+from .replay import Step, as_they_come
 from .task import CPU, Model, Task
 
 ELEMENTS = 119
@@ -73,10 +76,27 @@ class EnergyPrediction(Task):
         )
 
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
-        rows = self.parts[part]
-        return map(self.batch, in_batches(rows[rng.permutation(len(rows))], self.batch_size))
+        return map(self.batch, in_batches(self._shuffled(part, rng), self.batch_size))
+
+    def _shuffled(self, part: Part, rng: np.random.Generator) -> Tensor:
+        return self.parts[part][rng.permutation(len(self.parts[part]))]
+
+    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
+        return self._steps(model, self._shuffled("train", rng), self.batch_size)
+
+    def _steps(self, model: Model, rows: Tensor, size: int) -> Iterator[Step]:
+        if model.takes_padding and self._padded.has_edges:
+            return self._padded.steps(rows, size)
+        return as_they_come(map(self.batch, in_batches(rows, size)))
+
+    @cached_property
+    def _padded(self) -> PaddedStructures:
+        return PaddedStructures(self.data, ELEMENTS, self._on_host, self.device)
 
     def batch(self, rows: Tensor) -> Batch:
+        return self._on_host(rows).to(self.device)
+
+    def _on_host(self, rows: Tensor) -> Batch:
         data, counts = self.data, self.data.node_counts[rows]
         atoms, owners = concatenated_ranges(self.starts[rows], counts)
         pos = data.positions[atoms]
@@ -88,7 +108,7 @@ class EnergyPrediction(Task):
             membership=membership_of(owners, len(rows)),
             targets=self.residuals[rows],
             node_targets=None if data.forces is None else data.forces[atoms],
-        ).to(self.device)
+        )
 
     def accept(self, encoder: Encoder) -> None:
         if self.data.forces is not None and not {"pos", "edge_feat"} & set(encoder.layer_inputs):
@@ -105,7 +125,7 @@ class EnergyPrediction(Task):
         (hop,), membership = batch.hops, batch.membership
         assert membership is not None
         with torch.set_grad_enabled(with_forces or model.training):
-            inputs = {"pos": hop.inputs["pos"].detach().requires_grad_(with_forces)}
+            inputs = {**hop.inputs, "pos": hop.inputs["pos"].detach().requires_grad_(with_forces)}
             if "edge_feat" in model.encoder.layer_inputs:
                 lengths, _ = edge_vectors(hop.graph, inputs["pos"])
                 inputs["edge_feat"] = gaussians(lengths, self.cutoff, EDGE_GAUSSIANS) * cosine_cutoff(
@@ -115,7 +135,7 @@ class EnergyPrediction(Task):
             # With a sum, the head gives each atom's share, so that far-apart molecules' energies add up.
             is_sum = model.encoder.stack.readout == "sum"
             outputs = (
-                weighted_sum(membership, model.head(encoded.nodes[-1]))
+                weighted_sum(membership, model.head(encoded.nodes[-1]), inputs.get("mask"))
                 if is_sum
                 else model.head(encoded.graphs)
             )
@@ -131,17 +151,26 @@ class EnergyPrediction(Task):
         energies, forces = self.energies(model, batch, with_forces=batch.node_targets is not None)
         loss = F.l1_loss(energies, batch.targets)
         if forces is not None and batch.node_targets is not None:
-            loss = self.energy_weight * loss + F.l1_loss(forces, batch.node_targets)
+            error, mask = F.l1_loss(forces, batch.node_targets), batch.hops[0].inputs.get("mask")
+            loss = self.energy_weight * loss + (error if mask is None else error / mask.float().mean())
         return loss / self.scale
 
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        errors: dict[str, list[Tensor]] = {}
-        for batch in map(self.batch, self.parts[part].split(EVALUATION_BATCH)):
+        def work(batch: Batch) -> dict[str, Tensor]:
             energies, forces = self.energies(model, batch, with_forces=batch.node_targets is not None)
-            errors.setdefault("energy_mae", []).append(energies.detach() - batch.targets)
+            errors = {"energy_mae": energies.detach() - batch.targets}
             if forces is not None and batch.node_targets is not None:
-                errors.setdefault("force_mae", []).append(forces.detach() - batch.node_targets)
-        return {name: torch.cat(each).abs().mean().item() for name, each in errors.items()}
+                errors["force_mae"] = forces.detach() - batch.node_targets
+            return errors
+
+        rows = self.parts[part]
+        results = [
+            model.runner.run("evaluate", step, work) for step in self._steps(model, rows, EVALUATION_BATCH)
+        ]
+        # Padding adds errors of zero, which must not be counted.
+        counts = {"energy_mae": len(rows), "force_mae": 3 * int(self.data.node_counts[rows].sum())}
+        sums = {name: torch.cat([each[name] for each in results]).abs().sum() for name in results[0]}
+        return {name: (total / counts[name]).item() for name, total in sums.items()}
 
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:
         rows = self.parts[part]

@@ -19,7 +19,7 @@ from .encodings import Width, positional_encodings
 from .packed_graphs import EVALUATION_BATCH, PackedGraphs, in_batches
 from .padding import PaddedGraphs
 from .predictions import Predicted
-from .replay import Step
+from .replay import Step, as_they_come
 from .supervised import Head, Loss, MetricChoice, Supervised
 from .task import CPU, Model, Task
 
@@ -111,9 +111,9 @@ class GraphPrediction(Supervised):
         return self._steps(model, *self._drawn("train", rng))
 
     def _steps(self, model: Model, graphs: Tensor, size: int) -> Iterable[Step]:
-        if model.runner.wants_fixed_shapes and model.encoder.ignores_padding and self._padded is not None:
+        if model.takes_padding and self._padded is not None:
             return self._padded.steps(graphs, size)
-        return (Step(lambda batch=batch: batch) for batch in self._batches(graphs, size))
+        return as_they_come(self._batches(graphs, size))
 
     @cached_property
     def _padded(self) -> PaddedGraphs | None:
@@ -130,7 +130,8 @@ class GraphPrediction(Supervised):
 
         steps = self._steps(model, self.parts[part], EVALUATION_BATCH)
         results = [model.runner.run("evaluate", step, work) for step in steps]
-        return self._scores(*(torch.cat([each[name] for each in results]) for name in ("outputs", "targets")))
+        outputs, targets = (torch.cat([each[name] for each in results]) for name in ("outputs", "targets"))
+        return self._scores(self._measured(outputs, targets), targets)
 
     @torch.no_grad()
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:

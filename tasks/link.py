@@ -19,6 +19,7 @@ from .data.from_dgl import triple_dataset
 from .decoders import DECODERS, DecoderName
 from .encodings import Width
 from .features import identities
+from .replay import Step, as_they_come
 from .retrieval import Retrieval
 from .task import CPU, Model
 
@@ -81,23 +82,23 @@ class LinkPrediction(Retrieval):
     def head(self, encoder: Encoder) -> nn.Module:
         return DECODERS[self.decoder](encoder, self.relations, self.reciprocal, self.decoder_dropout)
 
-    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
-        if self.loss_name == "multilabel":
-            keys = self.known(part).queries.unique_consecutive()
-            for each in keys[rng.permutation(len(keys))].split(self.batch_size):
-                yield replace(
-                    self.whole_graph,
-                    queries=torch.stack([each % self.entities, each // self.entities], dim=1),
-                )
-            return
-        for batch in super().batches(part, rng, epoch):
-            if self.message_share is None:
-                yield batch
-            else:
-                # The triples come first, in random order, and then their inverses.
-                shown = round(len(batch.targets) / 2 * self.message_share)
-                triples = torch.cat([batch.queries[:shown], batch.targets[:shown, None]], dim=1)
-                yield replace(batch, hops=(self._hop(triples),))
+    def _steps(self, part: Part, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
+        if self.loss_name != "multilabel":
+            return super()._steps(part, rng, epoch)
+        keys = self.known(part).queries.unique_consecutive()
+        return as_they_come(
+            replace(
+                self.whole_graph, queries=torch.stack([each % self.entities, each // self.entities], dim=1)
+            )
+            for each in keys[rng.permutation(len(keys))].split(self.batch_size)
+        )
+
+    def _batch(self, part: Part, rows: Tensor) -> Batch:
+        batch = super()._batch(part, rows)
+        if self.message_share is None:
+            return batch
+        shown = rows[: round(len(rows) * self.message_share)]
+        return replace(batch, hops=(self._hop(self.triples[part][shown]),))
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
         head: Any = model.head

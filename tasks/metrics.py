@@ -21,9 +21,13 @@ class Metric:
     """Takes the predictions (logits, or numbers in the targets' units) and the targets, on the CPU."""
 
 
+def hits(logits: Tensor, classes: Tensor) -> Tensor:
+    return (logits.argmax(dim=1) == classes).sum()
+
+
 def _accuracy(logits: Tensor, targets: Tensor) -> float:
     if targets.dim() == 1:
-        return (logits.argmax(dim=1) == targets).sum().item() / len(targets)
+        return hits(logits, targets).item() / len(targets)
     return ((logits > 0) == targets)[~targets.isnan()].double().mean().item()
 
 

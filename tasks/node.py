@@ -151,13 +151,11 @@ class NodeClassification(Supervised):
 
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        def work(_: Batch) -> dict[str, Tensor]:
-            return {"outputs": model.head(self._exact_states(model, part))}
+        def work(batch: Batch) -> dict[str, Tensor]:
+            return self._measured(model.head(self._exact_states(model, part)), batch.targets.to(self.device))
 
         step = Step(lambda: self._whole[part]) if self.sampling else self._whole_step(part)
-        return self._scores(
-            model.runner.run("evaluate", step, work)["outputs"], self._whole[part].targets.to(self.device)
-        )
+        return self._scores(model.runner.run("evaluate", step, work), self._whole[part].targets)
 
     @torch.no_grad()
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:

@@ -10,6 +10,8 @@ from .data import GraphDataset
 from .supervised import edge_inputs
 
 EVALUATION_BATCH = 64
+# A GPU multiplies so many one-hot columns sooner than it sorts their non-zeros.
+MOST_DENSE_CODES = 512
 
 
 class PackedGraphs:
@@ -27,11 +29,11 @@ class PackedGraphs:
 
     def around(self, hop: Hop, graphs: Tensor, nodes: Tensor, graph_of_node: Tensor) -> Batch:
         data, features = self.data, self.data.features.index_select(0, nodes)
+        is_dense = not features.is_cpu and sum(data.node_vocabulary or ()) <= MOST_DENSE_CODES
+        one_hot = SparseRows.dense_one_hot if is_dense else SparseRows.one_hot
         return Batch(
             hops=(hop,),
-            node_feat=SparseRows.one_hot(features, data.node_vocabulary)
-            if data.node_vocabulary
-            else features.float(),
+            node_feat=one_hot(features, data.node_vocabulary) if data.node_vocabulary else features.float(),
             membership=membership_of(graph_of_node, len(graphs)),
             targets=data.targets[graphs],
             encodings=None if self.encodings is None else self.encodings.index_select(0, nodes),

@@ -8,11 +8,11 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..kernels import Ends, starts_of
+from ..kernels import Ends, constant, starts_of
 from ..variants.passing.graphs import Loopless
 from ..variants.stack.inputs import Batch, Hop
 from .packed_graphs import PackedGraphs, in_batches
-from .replay import Step
+from .replay import Step, sent
 from .supervised import edge_inputs
 
 # From one shape's node count to the next.
@@ -32,9 +32,7 @@ class PaddedGraphs:
         self.graphs = PackedGraphs(replace(data, **moved), encodings)
 
     def steps(self, graphs: Tensor, size: int) -> Iterator[Step]:
-        on_device = (graphs.pin_memory() if self.device.type == "cuda" else graphs).to(
-            self.device, non_blocking=True
-        )
+        on_device = sent(graphs, self.device)
         for rows, same in zip(in_batches(graphs, size), in_batches(on_device, size), strict=True):
             # At least one node is padding, for the spare edges to end at.
             needed = max(
@@ -53,9 +51,8 @@ class PaddedGraphs:
         )
         spare = nodes - 1 - torch.arange(edges, device=self.device) % (nodes - node_counts.sum())
         src, dst = (data.edges[:, edge_rows] + starts_of(node_counts)[graph_of_edge]).where(is_edge, spare)
-        hop = Hop(
-            Loopless(Ends(src, nodes), Ends(dst, nodes)), {**edge_inputs(data, edge_rows), "mask": mask}
-        )
+        inputs = {name: constant(values) for name, values in edge_inputs(data, edge_rows).items()}
+        hop = Hop(Loopless(Ends(src, nodes), Ends(dst, nodes)), {**inputs, "mask": mask})
         return packed.around(hop, graphs, node_rows, graph_of_node)
 
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from annotated_types import Ge
 from torch import Tensor, nn
 
-from ..kernels import walk_step
+from ..kernels import embedded, walk_step
 from ..variants.parts import Count, Positive
 from ..variants.stack.encoder import Encoder
 from ..variants.stack.inputs import Batch, Schema
@@ -19,6 +19,7 @@ from .data.from_dgl import item_dataset
 from .decoders import Cosine
 from .encodings import Width
 from .features import compact
+from .replay import Step
 from .retrieval import Retrieval
 from .task import CPU, Model
 
@@ -68,26 +69,28 @@ class Recommendation(Retrieval):
     def head(self, encoder: Encoder) -> nn.Module:
         return Cosine(encoder.width)
 
-    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
+    def _steps(self, part: Part, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
         """As in PinSage's curriculum, epoch n has n − 1 hard negatives for each query, up to the limit."""
         count = min(epoch - 1, self.hard_negatives)
-        for batch in super().batches(part, rng, epoch):
-            items = hard = batch.queries[:, :1].expand(-1, count)
-            for _ in range(HARD_STEPS):
-                hard = walk_step(
-                    self.whole_graph.hops[0].graph, hard, torch.rand(hard.shape, device=self.device)
-                )
-            facts = torch.stack([items, torch.zeros_like(items), hard], dim=2)
-            is_related = self.known("train").include(facts.flatten(0, 1)).view_as(hard)
-            hard = torch.where(is_related, torch.randint_like(hard, self.entities), hard)
-            yield replace(batch, targets=torch.cat([batch.targets[:, None], hard], dim=1))
+        for step in super()._steps(part, rng, epoch):
+            yield Step(partial(self._with_hard_negatives, count, part), (step.shape, count), step.inputs)
+
+    def _with_hard_negatives(self, count: int, part: Part, rows: Tensor) -> Batch:
+        batch = self._batch(part, rows)
+        items = hard = batch.queries[:, :1].expand(-1, count)
+        for _ in range(HARD_STEPS):
+            hard = walk_step(self.whole_graph.hops[0].graph, hard, torch.rand(hard.shape, device=self.device))
+        facts = torch.stack([items, torch.zeros_like(items), hard], dim=2)
+        is_related = self.known("train").include(facts.flatten(0, 1)).view_as(hard)
+        hard = torch.where(is_related, torch.randint_like(hard, self.entities), hard)
+        return replace(batch, targets=torch.cat([batch.targets[:, None], hard], dim=1))
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
         asked, answers, _ = self._vectors(model, batch)
         if not self.uses_margin:
             return self._softmax_loss(asked / self.temperature, answers, batch.targets[:, 0])
-        own = torch.einsum("qd,qkd->qk", asked, F.embedding(batch.targets, answers))
-        shared = F.embedding(torch.randperm(self.entities, device=self.device)[: self.negatives], answers)
+        own = torch.einsum("qd,qkd->qk", asked, embedded(batch.targets, answers))
+        shared = embedded(torch.randperm(self.entities, device=self.device)[: self.negatives], answers)
         threshold = own[:, :1] - self.margin
         violations = (own[:, 1:] - threshold).relu().sum() + torch.addmm(
             -threshold, asked, shared.T

@@ -1,22 +1,18 @@
 """Repeating a step as a CUDA graph, which spares the host its hundreds of launches."""
 
-import pickle
-import random
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from ..variants.stack.inputs import Batch
+from .capture import Captures
+from .watch import watched
 
 Results: TypeAlias = dict[str, Tensor]
-aten: Any = torch.ops.aten
 
 
 class Step(NamedTuple):
@@ -25,6 +21,15 @@ class Step(NamedTuple):
     shape: Hashable = None
     """Steps that have the same one differ in the values of their inputs alone. None promises nothing."""
     inputs: tuple[Tensor, ...] = ()
+
+
+def sent(values: Tensor, device: torch.device) -> Tensor:
+    """A copy on the device, for which the host does not wait."""
+    return (values.pin_memory() if device.type == "cuda" else values).to(device, non_blocking=True)
+
+
+def as_they_come(batches: Iterable[Batch]) -> Iterator[Step]:
+    return (Step(lambda batch=batch: batch) for batch in batches)
 
 
 class Direct:
@@ -46,15 +51,16 @@ class _Kind:
     """What is known of the steps of one purpose and shape."""
 
     runs: int = 0
-    traces: list[Any] = field(default_factory=list)
+    trace: list[Any] | None = None
     replay: Callable[[], None] | None = None
     inputs: list[Tensor] = field(default_factory=list)
     results: Results = field(default_factory=dict)
 
 
 class Replayed(Direct):
-    """A shape's first step prepares what is kept. The next two are watched, and the fourth is captured
-    if they did the same, on the device alone. Otherwise such steps go on running as they come.
+    """A shape's first step prepares what is kept. The next two are watched, and the fourth is captured if
+    they did the same, on the device alone; otherwise such steps go on running as they come. Once a purpose
+    has passed that watch, its other shapes are captured at their second step.
     """
 
     wants_fixed_shapes = True
@@ -62,30 +68,30 @@ class Replayed(Direct):
     def __init__(self, device: torch.device) -> None:
         self.device = device
         self.kinds: defaultdict[Hashable, _Kind] = defaultdict(_Kind)
-        self._numbers: dict[str, Tensor] = {}
-        self._pool: Any = None
+        self._repeats: dict[str, bool] = {}
+        self._numbers: dict[str, tuple[Tensor, float]] = {}
+        self._captures = Captures(device, self.kinds)
 
     def number(self, name: str, value: float) -> Tensor:
-        if name not in self._numbers:
-            self._numbers[name] = torch.empty((), dtype=torch.float32, device=self.device)
-        return self._numbers[name].fill_(value)
+        held, last = self._numbers.get(name) or (torch.empty((), device=self.device), None)
+        self._numbers[name] = held, value
+        return held if value == last else held.fill_(value)
 
     def run(self, purpose: str, step: Step, work: Callable[[Batch], Results]) -> Results:
-        if step.shape is None:
+        if step.shape is None or self._repeats.get(purpose) is False:
             return super().run(purpose, step, work)
         kind = self.kinds[purpose, step.shape]
         kind.runs += 1
-        if kind.runs in (2, 3):
-            before = _host_draws(self.device)
-            with Watch(self.device) as watch:
-                results = super().run(purpose, step, work)
-            kind.traces.append(
-                watch.trace if not watch.obstacle and _host_draws(self.device) == before else None
-            )
+        if kind.runs > 1 and purpose not in self._repeats:
+            results, trace = watched(self.device, lambda: work(step.batch(*step.inputs)))
+            if trace is None or kind.trace is not None:
+                self._repeats[purpose] = trace is not None and trace == kind.trace
+            kind.trace = trace
             return results
-        if kind.runs == 4 and kind.traces[0] is not None and kind.traces[0] == kind.traces[1]:
+        if kind.runs > 1 and kind.replay is None:
             kind.inputs = [each.clone() for each in step.inputs]
             kind.replay, kind.results = self._capture(lambda: work(step.batch(*kind.inputs)))
+            self._repeats[purpose] = kind.replay is not None
         if kind.replay is None:
             return super().run(purpose, step, work)
         for own, given in zip(kind.inputs, step.inputs, strict=True):
@@ -95,57 +101,4 @@ class Replayed(Direct):
         return {name: values.clone() for name, values in kind.results.items()}
 
     def _capture(self, work: Callable[[], Results]) -> tuple[Callable[[], None] | None, Results]:
-        """Records the work without doing it."""
-        with torch.cuda.device(self.device):
-            graph, self._pool = torch.cuda.CUDAGraph(), self._pool or torch.cuda.graph_pool_handle()
-            try:
-                # W&B's thread must not count as a disturbance.
-                with torch.cuda.graph(graph, self._pool, torch.cuda.Stream(), "thread_local"):
-                    results = work()
-            except RuntimeError:
-                return None, {}
-        return graph.replay, results
-
-
-def _host_draws(device: torch.device) -> Any:
-    """A replay would repeat what was drawn from these."""
-    torchs = device.type == "cpu" or torch.get_rng_state().numpy().tobytes()
-    return random.getstate(), pickle.dumps(np.random.get_state()), torchs
-
-
-class Watch(TorchDispatchMode):
-    """Notes each operation with its shapes and numbers, and the first that a CUDA graph cannot hold."""
-
-    def __init__(self, device: torch.device) -> None:
-        super().__init__()
-        self.device, self.trace, self.obstacle = device, [], ""
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        results, given = func(*args, **(kwargs or {})), tree_leaves((args, kwargs))
-        self.trace.append((func, *map(self._describe, given)))
-        if not self.obstacle and self._needs_the_host(
-            func, args, kwargs or {}, [*given, *tree_leaves(results)]
-        ):
-            self.obstacle = str(func)
-        return results
-
-    def _describe(self, value: Any) -> Any:
-        if not isinstance(value, Tensor):
-            return value
-        is_hosts_number = value.device.type != self.device.type and not value.dim()
-        return value.tolist() if is_hosts_number else value.shape
-
-    def _needs_the_host(self, func: Any, args: Any, kwargs: Any, values: list[Any]) -> bool:
-        tensors = [each for each in values if isinstance(each, Tensor)]
-        elsewhere = [each for each in tensors if each.device.type != self.device.type]
-        is_copy = func in (aten._to_copy.default, aten.copy_.default) and 0 < len(elsewhere) < len(tensors)
-        if is_copy or any(each.dim() and each.numel() for each in elsewhere):
-            return True
-        if len(elsewhere) == len(tensors):
-            return False
-        if func.overloadpacket in (aten.index, aten.index_put, aten.index_put_):
-            return any(each is not None and each.dtype is torch.bool for each in args[1])
-        if func is aten.repeat_interleave.Tensor:
-            return kwargs.get("output_size") is None
-        tags = torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape
-        return func is aten.lift_fresh.default or any(tag in func.tags for tag in tags)
+        return self._captures.record(work) or (None, {})

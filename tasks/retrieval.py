@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..kernels import Structure
+from ..kernels import Structure, constant, embedded
 from ..variants.parts import Features
 from ..variants.stack.encoder import Encoded
 from ..variants.stack.inputs import Batch, Hop
@@ -20,6 +21,7 @@ from .data.datasets import PARTS
 from .encodings import positional_encodings
 from .metrics import Metric
 from .ranks import KnownAnswers, filtered_ranks, queries_at_once, rank_scores
+from .replay import Step, sent
 from .task import Model, Task
 
 # In an epoch. With fewer, hiding a step's triples would leave too little of the graph.
@@ -61,19 +63,30 @@ class Retrieval(Task):
 
     def _hop(self, triples: Tensor) -> Hop:
         src, types, dst = self._both_ways(triples).T.contiguous()
-        return Hop(Structure.from_edges(src, dst, self.entities), {"edge_type": types})
+        return Hop(Structure.from_edges(src, dst, self.entities), {"edge_type": constant(types)})
 
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
+        return (step.batch(*step.inputs) for step in self._steps(part, rng, epoch))
+
+    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
+        return self._steps("train", rng, epoch)
+
+    def _steps(self, part: Part, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
+        count = len(self.triples[part])
+        steps = max(math.ceil(count / self.batch_size), FEWEST_STEPS if self.hide_targets else 1)
+        order = sent(torch.from_numpy(rng.permutation(count)), self.device)
+        for rows in order.tensor_split(min(steps, count)):
+            yield Step(partial(self._batch, part), len(rows), (rows,))
+
+    def _batch(self, part: Part, rows: Tensor) -> Batch:
         triples = self.triples[part]
-        steps = max(math.ceil(len(triples) / self.batch_size), FEWEST_STEPS if self.hide_targets else 1)
-        order = torch.from_numpy(rng.permutation(len(triples))).to(self.device)
-        for rows in order.tensor_split(min(steps, len(triples))):
-            facts = self._both_ways(triples[rows])
-            batch = replace(self.whole_graph, queries=facts[:, :2], targets=facts[:, 2])
-            if self.hide_targets and part == "train":
-                shown = torch.ones_like(order, dtype=torch.bool).index_fill_(0, rows, False)
-                batch = replace(batch, hops=(self._hop(triples[shown]),))
-            yield batch
+        facts = self._both_ways(triples[rows])
+        batch = replace(self.whole_graph, queries=facts[:, :2], targets=facts[:, 2])
+        if not (self.hide_targets and part == "train"):
+            return batch
+        is_shown = triples.new_ones(len(triples), dtype=torch.bool).index_fill_(0, rows, False)
+        shown = is_shown.nonzero_static(size=len(triples) - len(rows)).flatten()
+        return replace(batch, hops=(self._hop(triples.index_select(0, shown)),))
 
     def _vectors(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor, Encoded]:
         """A vector for each query, one for each entity as an answer, and the states that they come from."""
@@ -84,8 +97,8 @@ class Retrieval(Task):
     def _softmax_loss(self, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
         """Cross-entropy of the right answer among all entities, or among a sample that the batch shares."""
         shuffled = torch.randperm(self.entities, device=self.device)
-        candidates = F.embedding(shuffled[: self.negatives], answers)
-        right = (asked * F.embedding(targets, answers)).sum(dim=1)
+        candidates = embedded(shuffled[: self.negatives], answers)
+        right = (asked * embedded(targets, answers)).sum(dim=1)
         # Small blocks of scores reuse memory, where one large block would be mapped afresh in each step.
         rows = queries_at_once(asked, len(candidates))
         chunks = zip(asked.split(rows), shuffled.argsort()[targets].split(rows), strict=True)

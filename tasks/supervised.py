@@ -14,7 +14,7 @@ from ..variants.stack.encoder import Encoder
 from ..variants.stack.inputs import Schema
 from .data.datasets import Labelled
 from .heads import standard_head
-from .metrics import Metric, named_metric
+from .metrics import METRICS, Metric, hits, named_metric
 from .predictions import Predicted
 from .task import Task
 
@@ -119,14 +119,25 @@ class Supervised(Task):
             values = outputs.double().softmax(dim=1) if self.kind == "classes" else outputs.double().sigmoid()
         return Predicted(values.cpu().numpy(), None if states is None else states.cpu().numpy())
 
-    def _scores(self, outputs: Tensor, targets: Tensor) -> dict[str, float]:
+    def _measured(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        """The part of scoring that needs no wait for a GPU."""
+        predictions = outputs * self.std + self.mean if self.kind == "regression" else outputs
+        numbers = [self._loss(outputs, targets).reshape(()), predictions.isfinite().all()]
+        if self.metric is METRICS["accuracy"] and targets.dim() == 1:
+            # On a large graph, sending the host all logits would take as long as the epoch.
+            return {"numbers": torch.stack([each.double() for each in (*numbers, hits(outputs, targets))])}
+        return {"numbers": torch.stack([each.double() for each in numbers]), "predictions": predictions}
+
+    def _scores(self, measured: dict[str, Tensor], targets: Tensor) -> dict[str, float]:
         assert self.metric.compute is not None
-        loss = self._loss(outputs, targets)
         # An epoch's one wait for a GPU.
-        predictions = (outputs * self.std + self.mean if self.kind == "regression" else outputs).cpu()
-        if not predictions.isfinite().all():
+        loss, is_finite, *counted = measured["numbers"].tolist()
+        if not is_finite:
             return {self.metric.name: math.nan}
-        return {self.metric.name: float(self.metric.compute(predictions, targets.cpu())), "loss": loss.item()}
+        if counted:
+            return {self.metric.name: counted[0] / len(targets), "loss": loss}
+        score = self.metric.compute(measured["predictions"].cpu(), targets.cpu())
+        return {self.metric.name: float(score), "loss": loss}
 
 
 def edge_inputs(data: Labelled, edges: Tensor | slice) -> dict[str, Tensor]:

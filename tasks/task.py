@@ -14,7 +14,7 @@ from ..variants.stack.settings import Stack, Variant
 from .data import DataError, Dataset, Part
 from .metrics import Metric
 from .predictions import Predicted, named_columns
-from .replay import Direct, Step
+from .replay import Direct, Step, as_they_come
 
 CPU = torch.device("cpu")
 MOST_STORED_CLASSES = 10
@@ -47,7 +47,7 @@ class Task(ABC):
 
     def steps(self, model: "Model", rng: np.random.Generator, epoch: int) -> Iterable[Step]:
         """The training batches, with what the task can promise of their shapes."""
-        return (Step(lambda batch=batch: batch) for batch in self.batches("train", rng, epoch))
+        return as_they_come(self.batches("train", rng, epoch))
 
     @abstractmethod
     def head(self, encoder: Encoder) -> nn.Module:
@@ -101,6 +101,10 @@ class Model(nn.Module):
         task.accept(self.encoder)
         self.head = task.head(self.encoder) if self.encoder.has_head else nn.Identity()
         self.runner = Direct()
+
+    @property
+    def takes_padding(self) -> bool:
+        return self.runner.wants_fixed_shapes and self.encoder.ignores_padding
 
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())

@@ -7,7 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..kernels import Ends, Structure, concatenated_ranges, gather_dst, gather_src, prepared, take_rows
+from ..kernels import (
+    Ends,
+    Structure,
+    concatenated_ranges,
+    gather_dst,
+    gather_src,
+    is_on_host,
+    prepared,
+    take_rows,
+)
 from .passing.shared import once_in_a_pass
 
 
@@ -21,6 +30,9 @@ def edge_vectors(structure: Structure, pos: Tensor) -> tuple[Tensor, Tensor]:
 
 @prepared
 def _node_pairs(structure: Structure) -> tuple[Structure, Ends]:
+    if not is_on_host(structure.src.ids):
+        # Counting the pairs would wait for the device.
+        return structure, structure.edges_as_nodes()
     ends, size = torch.stack([structure.src.ids, structure.dst.ids]), structure.src.size
     keys, pair_of_edge = (ends.amin(dim=0) * size + ends.amax(dim=0)).unique(return_inverse=True)
     return Structure.from_edges(keys // size, keys % size, size), Ends(pair_of_edge, len(keys))

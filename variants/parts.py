@@ -13,6 +13,7 @@ from ..kernels import (
     Factors,
     LayerNormFinish,
     Lookup,
+    MaskedBatchNormFinish,
     SparseRows,
     dropout,
     finish,
@@ -117,7 +118,15 @@ class BatchNorm(nn.BatchNorm1d):
         running = self.running_mean, self.running_var
         if mask is not None and self.training:
             if not is_on_host(input):
-                return finish(self._in_fixed_shapes(input, mask), *then)
+                masked = MaskedBatchNormFinish(
+                    self.eps,
+                    then.relu,
+                    then.rate,
+                    mask=mask,
+                    running=(*running, self.num_batches_tracked),
+                    momentum=self.momentum or 0.0,
+                )
+                return masked(input, self.weight, self.bias, then.residual)
             return finish(input.index_put((mask,), self.forward(input[mask])), *then)
         if self.momentum is None or running[0] is None:
             return finish(super().forward(input), *then)
@@ -128,21 +137,6 @@ class BatchNorm(nn.BatchNorm1d):
             )
             return operation(input, self.weight, self.bias, then.residual)
         return finish(F.batch_norm(input, *running, self.weight, self.bias, eps=self.eps), *then)
-
-    def _in_fixed_shapes(self, x: Tensor, mask: Tensor) -> Tensor:
-        """Taking the real rows out would wait for the device to count them."""
-        running: Any = self.running_mean, self.running_var
-        count, real = mask.sum(), x.where(mask[:, None], 0).to(running[0].dtype)
-        mean = real.sum(dim=0) / count.clamp(min=1)
-        squares, has_spread = ((real - mean) * mask[:, None]).square().sum(dim=0), count > 1
-        with torch.no_grad():
-            self.num_batches_tracked.add_(has_spread)  # pyright: ignore[reportOptionalMemberAccess]
-            momentum = has_spread.to(mean.dtype) * (self.momentum or 0)
-            running[0].lerp_(mean, momentum)
-            running[1].lerp_(squares / (count - 1).clamp(min=1), momentum)
-        mean = mean.where(has_spread, running[0])
-        variance = (squares / count.clamp(min=1)).where(has_spread, running[1])
-        return torch.addcmul(self.bias, real - mean, self.weight * (variance + self.eps).rsqrt())
 
 
 class LayerNorm(nn.LayerNorm):

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Lt
 
@@ -44,7 +44,7 @@ class Keys:
     results: str
     device: str
     backend: Backend
-    fast_gpu: bool
+    fast_gpu: bool | Literal["auto"]
     threads: Count | None
     checkpoint_seconds: Annotated[float, Ge(0)]
 

@@ -23,7 +23,7 @@ from ...variants.stack.settings import NotApplicableError, Stack, Variant
 from ..config.composition import Composed
 from ..config.keys import checked_config, own_data_of
 from ..errors import UsageError
-from ..identity.digests import code_of, digest, essential_settings
+from ..identity.digests import code_of, digest, essential_settings, is_all_built_in
 from ..startup import resume_collector
 from ..training.loop import seed_everything
 from .hardware import chosen_device
@@ -115,13 +115,15 @@ class Cell:
         seed_everything(self.seed, 0, self.device)
         model = Model(task, self.variant, Stack(**self.config["model"]))
         set_backend(model, self.config["backend"])
-        if self.uses_fast_gpu:
+        # A replay skips the Python, where a user's code may keep state that no watch can see.
+        if self.uses_fast_gpu and (self.config["fast_gpu"] is True or is_all_built_in(self.config)):
             model.runner = Replayed(self.device)
         return model.to(self.device)
 
     @property
     def uses_fast_gpu(self) -> bool:
-        return self.config["fast_gpu"] and self.device.type == "cuda" and self.config["backend"] == "fused"
+        is_wanted = self.config["fast_gpu"] is not False and self.config["backend"] == "fused"
+        return is_wanted and self.device.type == "cuda"
 
 
 def _task_name(composed: Composed) -> str:

@@ -13,7 +13,8 @@ import triton.language as tl
 from torch import Tensor
 
 from ..structure import Structure
-from .pieces import STEP, columns_for, launch, load_rows, own_tails, piece_of, sorted_edges, tails_of
+from .launch import ceil_div, launch
+from .pieces import load_rows, own_tails, piece_of, sorted_edges, tails_of, tile_for
 from .sums import head_dots
 
 # Finite, so that a first score of −∞ makes no NaN.
@@ -22,15 +23,13 @@ LOWEST = tl.constexpr(-1e30)
 
 def forward(structure: Structure, x: Tensor, terms: tuple[Any, ...]) -> tuple[Tensor, Tensor]:
     """The sums, and each node's logarithms. `terms` are src, dst, own, kept, and the two slopes."""
-    (_, heads, width), columns = x.shape, columns_for(x.shape[2])
-    tails, results = (
-        (x.new_empty(count, heads, width), x.new_empty(count, heads))
-        for count in (tails_of(structure.dst), structure.dst.size)
-    )
-    inputs = *sorted_edges(structure), x.contiguous(), *terms, *tails
-    for each in (tails, results):
-        grid = len(each[0]), heads, triton.cdiv(width, columns)
-        launch(_attend, grid, *inputs, *each, heads, width, each is tails, columns)
+    (_, heads, width), (step, columns, warps) = x.shape, tile_for(x.shape[2])
+    counts = tails_of(structure.dst), structure.dst.size
+    tails, results = ((x.new_empty(count, heads, width), x.new_empty(count, heads)) for count in counts)
+    inputs = *sorted_edges(structure), x.contiguous(), *terms, *(tails if counts[0] else (None, None))
+    for count, each in zip(counts, (tails, results), strict=True):
+        grid = count, heads, ceil_div(width, columns)
+        launch(_attend, grid, *inputs, *each, heads, width, each is tails, step, columns, warps=warps)
     return results
 
 
@@ -41,8 +40,9 @@ def backward(
     (_, heads, width), edges = x.shape, structure.num_edges
     weights, slopes = x.new_empty(edges, heads), x.new_empty(edges, heads)
     inputs = structure.src.ids, structure.dst.ids, x, *terms, grad, (grad * out).sum(dim=2), logs
-    grid = triton.cdiv(edges, STEP.value), heads
-    launch(_gradients, grid, *inputs, weights, slopes, edges, heads, width, columns_for(width))
+    step, columns, warps = tile_for(width)
+    grid = ceil_div(edges, step), heads
+    launch(_gradients, grid, *inputs, weights, slopes, edges, heads, width, step, columns, warps=warps)
     return weights, slopes
 
 
@@ -56,7 +56,7 @@ def _summed_terms(
     edges: tl.tensor,
     has_edge: tl.tensor,
 ) -> Any:
-    z = tl.zeros((STEP,), tl.float32)
+    z = tl.zeros(has_edge.shape, tl.float32)
     if src is not None:
         z += tl.load(src + j, has_edge, 0.0) + tl.load(dst + i, has_edge, 0.0)
     if own is not None:
@@ -92,15 +92,16 @@ def _attend(
     heads: tl.constexpr,
     width: tl.constexpr,
     is_tail: tl.constexpr,
+    step: tl.constexpr,
     block: tl.constexpr,
 ) -> None:
-    item, node, start, stop = piece_of(offsets, owners, is_tail)
+    item, node, start, stop = piece_of(offsets, owners, tails, is_tail)
     head, columns = tl.program_id(1), tl.program_id(2) * block + tl.arange(0, block)
-    has_column, i = columns < width, tl.zeros((STEP,), tl.int64) + node * heads + head
+    has_column, i = columns < width, tl.zeros((step,), tl.int64) + node * heads + head
     top, total = tl.full((), LOWEST, tl.float32), tl.zeros((), tl.float32)
-    sums = tl.zeros((STEP, block), tl.float32)
+    sums = tl.zeros((step, block), tl.float32)
     while start < stop:
-        places = start + tl.arange(0, STEP)
+        places = start + tl.arange(0, step)
         has_edge = places < stop
         j = tl.load(ends + places, has_edge, 0).to(tl.int64) * heads + head
         edges = tl.load(edge_ids + places, has_edge, 0).to(tl.int64) * heads + head
@@ -110,23 +111,23 @@ def _attend(
         if kept is not None:
             values *= tl.load(kept + edges, has_edge, 0.0)[:, None]
         top, total, sums = _absorb(top, total, sums, scores, values)
-        start += STEP
-    if not is_tail:
+        start += step
+    if tails is not None and not is_tail:
         first, last = own_tails(offsets, node)
         while first < last:
-            numbers = first + tl.arange(0, STEP)
+            numbers = first + tl.arange(0, step)
             rows, has_tail = numbers * heads + head, numbers < last
             means = load_rows(tails, rows, has_tail, width, columns, has_column)
             top, total, sums = _absorb(
                 top, total, sums, tl.load(tail_logs + rows, has_tail, LOWEST * 2), means
             )
-            first += STEP
+            first += step
     total = tl.where(total == 0, 1.0, total)
     tl.store(out + (item * heads + head) * width + columns, tl.sum(sums, axis=0) / total, has_column)
     tl.store(logs + item * heads + head, top + tl.log(total))
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["count"])
 def _gradients(
     sources: tl.tensor,
     destinations: tl.tensor,
@@ -145,9 +146,10 @@ def _gradients(
     count: tl.tensor,
     heads: tl.constexpr,
     width: tl.constexpr,
+    step: tl.constexpr,
     block: tl.constexpr,
 ) -> None:
-    places, head = tl.program_id(0).to(tl.int64) * STEP + tl.arange(0, STEP), tl.program_id(1)
+    places, head = tl.program_id(0).to(tl.int64) * step + tl.arange(0, step), tl.program_id(1)
     has_edge, edges = places < count, places * heads + head
     j = tl.load(sources + places, has_edge, 0) * heads + head
     i = tl.load(destinations + places, has_edge, 0) * heads + head
@@ -157,7 +159,7 @@ def _gradients(
     weight = alpha
     if kept is not None:
         weight *= tl.load(kept + edges, has_edge, 0.0)
-    dots = head_dots(x, j, grad, i, has_edge, width, block)
+    dots = head_dots(x, j, grad, i, has_edge, width, step, block)
     tl.store(weights + edges, weight, has_edge)
     tl.store(
         slopes + edges, (weight * dots - alpha * tl.load(mean_dots + i, has_edge, 0.0)) * slope, has_edge

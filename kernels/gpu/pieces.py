@@ -7,45 +7,47 @@ is its head. Its others are tails, and tail k starts at edge k · PIECE. One lau
 second the heads with their tails' results. Nothing is atomic, so sums have a fixed order.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..structure import Ends, Structure, prepared
+from ..structure import FEW, Ends, OneEach, Structure, prepared
+from .launch import ceil_div
 
 PIECE = tl.constexpr(64)
-# Edges, or tails, that a program takes at a time.
-STEP = tl.constexpr(16)
 MOST_COLUMNS = 128
 
 
-def launch(kernel: Any, grid: tuple[int, ...], *arguments: Any) -> None:
-    """The first argument is a tensor on the device to run on."""
-    if all(grid):
-        with torch.cuda.device_of(arguments[0]):
-            kernel[grid](*(each.contiguous() if isinstance(each, Tensor) else each for each in arguments))
+class Tile(NamedTuple):
+    """What a program takes at a time."""
+
+    step: int
+    """Edges, or tails."""
+    columns: int
+    warps: int
 
 
-def columns_for(width: int) -> int:
-    return min(triton.next_power_of_2(width), MOST_COLUMNS)
+def tile_for(width: int) -> Tile:
+    columns = min(1 << (width - 1).bit_length(), MOST_COLUMNS)
+    return Tile(16 if columns <= 64 else 8, columns, 1)
 
 
 def tails_of(ends: Ends) -> int:
-    return triton.cdiv(len(ends.ids), PIECE.value)
+    """A small graph is left uncut, which spares it a launch."""
+    return 0 if len(ends.ids) <= FEW or isinstance(ends, OneEach) else ceil_div(len(ends.ids), PIECE.value)
 
 
 @prepared
 def sorted_edges(structure: Structure) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Each destination's offset; and in their order the edges' destinations, sources and ids."""
-    ids, order = structure.dst.sorted()
-    return structure.dst.offsets(), ids, structure.src.ids.index_select(0, order).int(), order.int()
+    ids, order, offsets = structure.dst.sorted()
+    return offsets, ids, structure.dst.sort(structure.src.ids), order
 
 
 @triton.jit
-def piece_of(offsets: tl.tensor, owners: tl.tensor, is_tail: tl.constexpr) -> Any:
+def piece_of(offsets: tl.tensor, owners: tl.tensor, tails: tl.tensor, is_tail: tl.constexpr) -> Any:
     """This program's number, its node, and the range of its edges."""
     item = tl.program_id(0).to(tl.int64)
     if is_tail:
@@ -54,7 +56,9 @@ def piece_of(offsets: tl.tensor, owners: tl.tensor, is_tail: tl.constexpr) -> An
         stop = tl.where(tl.load(offsets + node) == start, start, tl.load(offsets + node + 1))
     else:
         node, start, stop = item, tl.load(offsets + item), tl.load(offsets + item + 1)
-    return item, node, start, tl.minimum(stop, (start // PIECE + 1) * PIECE)
+    if tails is not None:
+        stop = tl.minimum(stop, (start // PIECE + 1) * PIECE)
+    return item, node, start, stop
 
 
 @triton.jit

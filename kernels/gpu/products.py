@@ -8,30 +8,37 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from .pieces import launch, load_rows
+from ..ranges import Groups
+from ..structure import prepared
+from .launch import ceil_div, launch
+from .pieces import load_rows
 
 TILE = tl.constexpr(32)
 
 
-def grouped_product(rows: Tensor, maps: Tensor, counts: list[int]) -> Tensor:
-    _, blocks, inputs, outputs = maps.shape
-    stops, tiles = np.cumsum(counts), -(-np.array(counts) // TILE.value)
-    relation = np.repeat(np.arange(len(counts)), tiles)
-    starts = (stops - counts)[relation] + (
-        np.arange(len(relation)) - (tiles.cumsum() - tiles)[relation]
-    ) * TILE.value
-    table = torch.from_numpy(np.stack([relation, starts, stops[relation]], axis=1)).to(rows.device)
+@prepared
+def _tables(groups: Groups) -> tuple[Tensor, Tensor]:
+    """For each tile of rows: its group, its start and its group's end. And where each group starts."""
+    counts = np.array(groups.counts)
+    stops, tiles = counts.cumsum(), ceil_div(counts, TILE.value)
+    group = np.repeat(np.arange(len(counts)), tiles)
+    within = np.arange(len(group)) - (tiles.cumsum() - tiles)[group]
+    table = np.stack([group, (stops - counts)[group] + within * TILE.value, stops[group]], axis=1)
+    return torch.from_numpy(table).to(groups.device), torch.from_numpy(np.r_[0, stops]).to(groups.device)
+
+
+def grouped_product(rows: Tensor, maps: Tensor, groups: Groups) -> Tensor:
+    (_, blocks, inputs, outputs), table = maps.shape, _tables(groups)[0]
     out = rows.new_empty(len(rows), blocks * outputs)
-    grid = (len(table), blocks, triton.cdiv(outputs, TILE.value))
+    grid = (len(table), blocks, ceil_div(outputs, TILE.value))
     launch(_product, grid, rows, maps, table, out, blocks, inputs, outputs)
     return out
 
 
-def map_gradients(rows: Tensor, grad: Tensor, counts: list[int], out: Tensor) -> None:
+def map_gradients(rows: Tensor, grad: Tensor, groups: Groups, out: Tensor) -> None:
     relations, blocks, inputs, outputs = out.shape
-    offsets = torch.tensor([0, *np.cumsum(counts)], device=rows.device)
-    grid = relations * blocks, triton.cdiv(inputs, TILE.value), triton.cdiv(outputs, TILE.value)
-    launch(_map_gradients, grid, rows, grad, offsets, out, blocks, inputs, outputs)
+    grid = relations * blocks, ceil_div(inputs, TILE.value), ceil_div(outputs, TILE.value)
+    launch(_map_gradients, grid, rows, grad, _tables(groups)[1], out, blocks, inputs, outputs)
 
 
 @triton.jit

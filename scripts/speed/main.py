@@ -12,10 +12,9 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from fnmatch import fnmatch
-from functools import partial
+from functools import cache, partial
 from statistics import median
 from typing import Any
-from unittest.mock import patch
 
 from gnngrid.tasks import data
 from gnngrid.tasks.data import read_ogb_molecules
@@ -31,10 +30,10 @@ import ranking_peer
 import torch
 import whole_job
 from common import ON_GPU
-from turns import WHOLE_RUN, Measured, Turn, gnngrid_turn, new_cell, peer_turn, warmed_up
+from processes import rows_of
+from turns import BY_HAND, WHOLE_RUN, Measured, Turn, gnngrid_turn, new_cell, peer_turn, warmed_up
 
 MEMORY_CAP = 20 * 2**30
-BY_HAND = "PyG, sparse features"
 # pip has no CUDA build of DGL.
 ABSENT = ("DGL", BY_HAND) if ON_GPU else ("PyG reduce-overhead",)
 COLUMNS = [
@@ -44,6 +43,19 @@ COLUMNS = [
 ]
 # They have no PyG peer, or are the CPU's own.
 CPU_ONLY = ("*-sampled", "*-pinsage", "*-ranking", "layer-*")
+# What a GPU runs by default, in under ten minutes.
+GPU_DEFAULT = [
+    "cora-g[ca][nt]",
+    "hubs-*",
+    "molhiv-g*",
+    "fb15k237-*",
+    "cora-mlp",
+    "cora-chebnet",
+    "cora-gatv2",
+]
+GPU_DEFAULT += ["minesweeper-*", "molbace-ggnn", "molbace-mpnn", "molbace-gatedgcn", "ethanol-*"]
+# By a task's name: a GPU's short epochs or steps are repeated more often.
+GPU_REPETITIONS = {"cora": 50, "hubs": 20, "minesweeper": 50, "fb15k237": 10, "molbace": 2}
 PEERS = {
     "NodeClassification": node_peers.PEERS,
     "GraphPrediction": graph_peers.PEERS,
@@ -62,6 +74,7 @@ THINNING = {"molhiv": 1, "molbace": 1} if ON_GPU else {"molhiv": 32, "molbace": 
 def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = None) -> dict[str, Turn]:
     cell = new_cell(overrides)
     kind = type(cell.task).__name__
+    epochs = GPU_REPETITIONS.get(cell.task_name, epochs) if ON_GPU else epochs
     peers = {
         name: script(cell.variant_name, cell.data, cell.config)
         for name, script in (PEERS[kind] | (more_peers or {})).items()
@@ -74,6 +87,9 @@ def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = No
         WHOLE_RUN if cell.task_name in SMALL_GRAPHS else epochs,
         kind in ("LinkPrediction", "Recommendation"),
     )
+    if ON_GPU:
+        # Triton compiles its kernels now, while the peers' are compiled too.
+        ours()
     return {"gnngrid": ours} | warmed_up(peers, epochs)
 
 
@@ -89,10 +105,7 @@ def thinned(source: Any, name: str) -> Any:
 
 def once(contenders: dict[str, Callable[[], float]]) -> dict[str, Turn]:
     """For what is too long to repeat."""
-    return {
-        name: partial(lambda measured: measured, peer_turn(each, 1, warm_up=False))
-        for name, each in contenders.items()
-    }
+    return {name: cache(partial(peer_turn, each, 1, warm_up=False)) for name, each in contenders.items()}
 
 
 def job() -> dict[str, Turn]:
@@ -160,6 +173,25 @@ def table_row(name: str, turns: list[dict[str, Measured]]) -> str:
     return f"| {' | '.join([name, *cells, ''.join(other), ratio, megabytes])} |"
 
 
+def prepared(turns: int, name: str) -> Callable[[], str]:
+    """A function that times the workload, and gives its row."""
+    warnings.simplefilter("ignore")
+    data.read_ogb_molecules = thinned
+    torch.compiler.reset()
+    contenders = WORKLOADS[name]()
+
+    def measure() -> str:
+        # A peer's epoch on all of molhiv takes ten seconds.
+        count = 1 if ON_GPU and name.startswith("molhiv") else turns
+        found = [{column: turn() for column, turn in contenders.items()} for _ in range(count)]
+        measured = [{column: each[column] for column in each if found[0][column]} for each in found]
+        if scores := [f"{column} {each.score:.4f}" for column, each in measured[0].items() if each.score]:
+            print(f"  validation scores: {', '.join(scores)}", file=sys.stderr)
+        return table_row(name, measured)
+
+    return measure
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     parser.add_argument(
@@ -167,24 +199,19 @@ def main() -> None:
     )
     parser.add_argument("--turns", type=int, default=3)
     arguments = parser.parse_args()
-    chosen = [name for pattern in arguments.workloads or "*" for name in WORKLOADS if fnmatch(name, pattern)]
+    patterns = arguments.workloads or (GPU_DEFAULT if ON_GPU else ["*"])
+    chosen = [name for pattern in patterns for name in WORKLOADS if fnmatch(name, pattern)]
     chosen = [name for name in chosen if not (ON_GPU and any(fnmatch(name, each) for each in CPU_ONLY))]
     if not chosen:
         parser.error("no workload has such a name")
     if not ON_GPU:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
-    warnings.simplefilter("ignore")
     place = torch.cuda.get_device_name() if ON_GPU else f"{torch.get_num_threads()} threads"
     print(f"| ms, on {place} | {' | '.join(COLUMNS)} | other | ratio | MB |")
-    print("|---" + "|--:" * (len(COLUMNS) + 3) + "|")
-    with patch.object(data, "read_ogb_molecules", thinned):
-        for name in chosen:
-            torch.compiler.reset()
-            contenders = WORKLOADS[name]()
-            turns = [{column: turn() for column, turn in contenders.items()} for _ in range(arguments.turns)]
-            if scores := [f"{column} {each.score:.4f}" for column, each in turns[0].items() if each.score]:
-                print(f"  validation scores: {', '.join(scores)}", file=sys.stderr)
-            print(table_row(name, turns), flush=True)
+    print("|---" + "|--:" * (len(COLUMNS) + 3) + "|", flush=True)
+    prepare = partial(prepared, arguments.turns)
+    for row in rows_of(prepare, chosen) if ON_GPU else (prepare(name)() for name in chosen):
+        print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from functools import partial
 from io import StringIO
 from itertools import islice
@@ -27,7 +27,7 @@ from gnngrid.tasks.retrieval import Retrieval
 
 CONFIGS = Path(__file__).with_name("conf")
 WHOLE_RUN = 200
-PLACE = f"device={DEVICE}", "fast_gpu=true"
+BY_HAND = "PyG, sparse features"
 # Epochs before the clock starts. A GPU's step is captured in the fourth.
 WARM_UP = 4 if ON_GPU else 2
 
@@ -38,7 +38,7 @@ class Measured(NamedTuple):
     megabytes: float
 
 
-Turn = Callable[[], Measured]
+Turn = Callable[[], Measured | None]
 
 
 def resident(field: str) -> float:
@@ -82,7 +82,7 @@ def peer_turn(epoch: Callable[[], float], repetitions: int, warm_up: bool = True
 def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measured:
     """Epochs of `gnngrid run`. With `single_steps`, an epoch is one step and no evaluation."""
     marks: dict[Any, Any] = {}
-    update, batches, finish = Progress.update, Retrieval.batches, Tracker.finish
+    update, batches, finish = Progress.update, Retrieval.steps, Tracker.finish
 
     def start(progress: Progress) -> Progress:
         # Before the first epoch, so that what is prepared and kept counts.
@@ -119,11 +119,11 @@ def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measur
         stack.enter_context(patch.object(Tracker, "finish", finish_and_mark))
         stack.enter_context(patch.object(Progress, "__enter__", start))
         if single_steps:
-            stack.enter_context(patch.object(Retrieval, "batches", lambda *given: islice(batches(*given), 1)))
+            stack.enter_context(patch.object(Retrieval, "steps", lambda *given: islice(batches(*given), 1)))
         (record,) = run(
             *overrides.split(),
             *settings,
-            *PLACE,
+            f"device={DEVICE}",
             "wandb.mode=offline",
             f"results='{store}'",
             config_dir=CONFIGS,
@@ -134,28 +134,37 @@ def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measur
 
 def warmed_up(epochs: dict[str, Any], repetitions: int) -> dict[str, Turn]:
     """A peer that is 1.5 times as slow as another in a first turn gets no more, and keeps that figure."""
-    firsts = {}
+    # On a GPU a lone repetition is an epoch of a thousand steps, and one such warms up enough.
+    is_long = ON_GPU and repetitions == 1
+    ready = {}
     for name, epoch in epochs.items():
-        try:
+        with _unless_it_fails(name):
             if epoch is not None:
-                if name in ("PyG compiled", "PyG reduce-overhead"):
-                    # A later epoch may compile again, or be captured.
-                    for _ in range(WARM_UP - 1):
-                        epoch()
-                firsts[name] = peer_turn(epoch, repetitions)
-        except (RuntimeError, MemoryError) as error:
-            print(f"  {name} cannot run: {str(error).strip().splitlines()[0][:200]}", file=sys.stderr)
-    peers = [each.seconds for name, each in firsts.items() if name not in ("gnngrid", "PyG, sparse features")]
+                # A later epoch may compile again, or be captured.
+                is_compiled = name in ("PyG compiled", "PyG reduce-overhead")
+                for _ in range(WARM_UP - 1 if is_compiled and not is_long else 1):
+                    epoch()
+                ready[name] = epoch
+    firsts: dict[str, Measured] = {}
 
-    def turn(name: str) -> Measured:
-        if name == "gnngrid" or firsts[name].seconds <= 1.5 * min(peers):
-            try:
-                return peer_turn(epochs[name], repetitions)
-            except (RuntimeError, MemoryError):
-                if name == "gnngrid":
-                    raise
-                # It barely fitted under the memory cap.
-                print(f"  {name} failed in a later turn, and keeps its first figure", file=sys.stderr)
-        return firsts[name]
+    def turn(name: str) -> Measured | None:
+        peers = [each.seconds for other, each in firsts.items() if other not in ("gnngrid", BY_HAND)]
+        if name not in firsts or name == "gnngrid" or firsts[name].seconds <= 1.5 * min(peers):
+            with _unless_it_fails(name):
+                measured = peer_turn(ready[name], repetitions, warm_up=not is_long)
+                firsts.setdefault(name, measured)
+                return measured
+        return firsts.get(name)
 
-    return {name: partial(turn, name) for name in firsts}
+    return {name: partial(turn, name) for name in ready}
+
+
+@contextmanager
+def _unless_it_fails(name: str) -> Iterator[None]:
+    """A peer may not fit under the memory cap, or only in some turns."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if name == "gnngrid":
+            raise
+        print(f"  {name} failed: {str(error).strip().splitlines()[0][:200]}", file=sys.stderr)

@@ -27,7 +27,6 @@ def _gnngrid() -> float:
         f"task={TASK}",
         f"seed=range({SEEDS})",
         f"device={DEVICE}",
-        "fast_gpu=true",
         "wandb.mode=offline",
         f"--config-dir={Path(__file__).with_name('conf')}",
     ]

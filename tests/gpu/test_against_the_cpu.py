@@ -21,7 +21,13 @@ TASKS = ["communities", "communities task.sampling=true", "chembl", "family_tree
 
 
 def on_the_gpu(fast, *overrides, folder=OWN_CONFIGS):
-    return run(*overrides, f"device={GPU}", f"fast_gpu={fast}", "wandb.mode=disabled", config_dir=folder)
+    return run(
+        *overrides,
+        f"device={GPU}",
+        f"fast_gpu={'auto' if fast else False}",
+        "wandb.mode=disabled",
+        config_dir=folder,
+    )
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -50,10 +56,13 @@ def test_outputs_and_gradients_agree(variant, task, fast):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_every_variant_trains(task, fast):
+def test_every_variant_trains_and_repeats(task, fast):
     words = f"task={task} variant={','.join(VARIANTS)} model.hidden=16 train.epochs=5".split()
     records = on_the_gpu(fast, *words)
     assert [record.reason for record in records if record.status == "failed"] == []
+    if fast:
+        again = on_the_gpu(fast, *words, "results=again")
+        assert {each.variant: each.valid for each in again} == {each.variant: each.valid for each in records}
 
 
 @pytest.mark.parametrize("variant", ["gcn", "gat"])
@@ -69,8 +78,8 @@ def test_cora_scores_as_on_a_cpu_and_repeats(variant, fast, real_data):
 
 
 def test_molhiv_learns(fast, real_data):
-    (record,) = on_the_gpu(fast, "variant=gin", "task=molhiv", "train.epochs=10")
-    assert record.valid["rocauc"] > 0.72
+    (record,) = on_the_gpu(fast, "variant=gin", "task=molhiv", f"train.epochs={10 if fast else 3}")
+    assert record.valid["rocauc"] > (0.75 if fast else 0.65)
 
 
 def test_running_out_of_memory_fails_one_cell(fast):

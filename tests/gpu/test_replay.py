@@ -14,15 +14,15 @@ from gnngrid.harness.training.loop import Training, fit
 from gnngrid.tasks import GraphPrediction
 from gnngrid.tasks.data import long_range, read_chembl
 from gnngrid.tasks.padding import PaddedGraphs
-from gnngrid.tasks.replay import Replayed
+from gnngrid.tasks.replay import Direct, Replayed
 from gnngrid.tasks.task import Model
 from gnngrid.variants import GCN, GIN, log_diagnostic, triton_kernels
 from gnngrid.variants.stack.settings import Stack
 from support import GPU, VARIANTS, make_cell
 
 ON_GRAPHS = [each for each in VARIANTS if each not in ("schnet", "dimenet")]
-# These count relations, or walk, on the host.
-NOT_IN_BATCHES = ("rgcn", "ggnn", "pinsage")
+# It walks on the host.
+NOT_IN_BATCHES = ("pinsage",)
 
 
 class Tape(TorchDispatchMode):
@@ -55,6 +55,7 @@ class Taped(Replayed):
 
 
 def curves_of(model, task, replays, **settings):
+    model.runner = Direct()
     model, curves = copy.deepcopy(model).to(GPU), []
     if replays:
         model.runner = (Taped if GPU == "cpu" else Replayed)(task.device)
@@ -67,7 +68,7 @@ def curves_of(model, task, replays, **settings):
 def assert_replays_alike(model, task, captured, **settings):
     direct, replayed = (curves_of(model, task, replays, **settings) for replays in (False, True))
     torch.testing.assert_close(replayed[0], direct[0], rtol=2e-3, atol=2e-3)
-    assert replayed[1] == ({"train", "evaluate"} if captured else set())
+    assert replayed[1] == ({"train", "evaluate"} if captured is True else set(captured or ()))
 
 
 @pytest.fixture(scope="module")
@@ -138,12 +139,28 @@ def test_replayed_epochs_on_one_graph_are_the_plain_ones(variant, as_on_a_gpu):
     assert_replays_alike(cell.new_model(), cell.task, True, lr=0.03, clip=0.5)
 
 
-@pytest.mark.parametrize("variant", ["gin", "gcn", "gat", "rgcn"])
+@pytest.mark.parametrize("variant", ["gin", "gcn", "gat", "rgcn", "pinsage"])
 def test_replayed_epochs_on_batches_are_the_plain_ones(variant, as_on_a_gpu):
     as_on_a_gpu()
     task = GraphPrediction(long_range(100), device=torch.device(GPU), batch_size=16)
     model = Model(task, make_cell(f"variant={variant}").variant, Stack(hidden=8, residual=True))
     assert_replays_alike(model, task, variant not in NOT_IN_BATCHES, lr=0.0003)
+
+
+@pytest.mark.parametrize(
+    ("words", "captured"),
+    [
+        ("task=family_tree variant=compgcn task.decoder_dropout=0", {"train"}),
+        ("task=tiny_items variant=sage", {"train"}),
+        ("task=tiny_atoms variant=schnet task.batch_size=4", True),
+        ("task=tiny_atoms variant=gin task.batch_size=4 model.readout=mean", True),
+        ("task=tiny_atoms variant=dimenet model.layers=1", False),
+    ],
+)
+def test_replayed_epochs_on_links_and_energies_are_the_plain_ones(words, captured, as_on_a_gpu):
+    as_on_a_gpu()
+    cell = make_cell(*words.split(), "model.hidden=8", "model.dropout=0", f"device={GPU}")
+    assert_replays_alike(cell.new_model(), cell.task, captured, lr=0.0003, epochs=4)
 
 
 class Own(GCN):
@@ -174,6 +191,15 @@ def test_a_users_layer_is_replayed_only_if_that_gives_the_same(factor, captured,
     as_on_a_gpu()
     task = make_cell("task.data.nodes=100", f"device={GPU}").task
     assert_replays_alike(Model(task, partial(Own, factor=factor), Stack(hidden=8)), task, captured, lr=0.03)
+
+
+@pytest.mark.skipif(GPU == "cpu", reason="needs a GPU")
+def test_a_capture_that_cuda_refuses_leaves_torch_in_order():
+    task, stack = make_cell("task.data.nodes=100", "device=cuda").task, Stack(hidden=8, dropout=0.5)
+    waits = partial(Own, factor=lambda layer, h: torch.cuda.current_stream().synchronize() or 1)
+    assert_replays_alike(Model(task, waits, stack), task, False)
+    assert torch.cuda.current_stream() == torch.cuda.default_stream()
+    assert_replays_alike(Model(task, partial(GCN), stack), task, True)
 
 
 def test_a_users_layer_that_takes_no_mask_gets_no_padding(as_on_a_gpu):

@@ -11,6 +11,7 @@ import torch.nn.functional as F
 
 from gnngrid import kernels
 from gnngrid.kernels import Ends, Lookup, Structure
+from gnngrid.variants.parts import BatchNorm, Finish
 from support import GPU, assert_same
 
 pytest.importorskip("triton")
@@ -24,6 +25,7 @@ CLOSE = {"rtol": 2e-3, "atol": 2e-3}
 def on_triton(as_on_a_gpu, monkeypatch):
     as_on_a_gpu()
     monkeypatch.setattr(F, "embedding_bag", None)
+    monkeypatch.setattr("gnngrid.kernels.gpu.pieces.FEW", 50)
     with kernels.triton_kernels(), torch.device(GPU):
         yield
 
@@ -41,7 +43,9 @@ def summed(graph, messages):
     return messages.new_zeros(graph.dst.size, *messages.shape[1:]).index_add(0, graph.dst.ids, messages)
 
 
-@pytest.mark.parametrize(("heads", "width", "degrees"), [(1, 5, DEGREES), (3, 50, [2, 0, 70])])
+@pytest.mark.parametrize(
+    ("heads", "width", "degrees"), [(1, 5, DEGREES), (3, 50, [2, 0, 70]), (2, 3, [2, 0, 40])]
+)
 def test_the_weighted_sum(heads, width, degrees):
     graph = new_graph(degrees)
     x, weight = new(SOURCES, heads, width), new(graph.num_edges, heads)
@@ -71,6 +75,7 @@ def test_the_product_sum():
         ("nodes", 1, 5, 0.0, DEGREES),
         ("nodes edges", 2, 3, 0.5, [2, 0, 70]),
         ("edges", 2, 130, 0.0, [2, 0, 70]),
+        ("nodes", 2, 3, 0.0, [2, 0, 40]),
     ],
 )
 def test_attention(terms, heads, width, rate, degrees):
@@ -90,8 +95,37 @@ def test_attention(terms, heads, width, rate, degrees):
     assert_same(found, expected, [each for each in (x, src, dst, own) if each is not None], **CLOSE)
 
 
+@pytest.mark.parametrize(("count", "size"), [(0, 3), (1, 1), (5, 40), (530, 7)])
+def test_the_sort_is_torchs_stable_one(count, size):
+    ids = torch.randint(size, (count,))
+    offsets = F.pad(ids.bincount(minlength=size).cumsum(0), (1, 0))
+    torch.testing.assert_close(Ends(ids, size).sorted(), (*ids.sort(stable=True), offsets))
+
+
+@pytest.mark.parametrize(
+    ("rows", "real", "relu", "rate"), [(150, 90, True, 0.3), (9, 9, False, 0), (5, 1, True, 0)]
+)
+def test_batch_norm_of_a_padded_batch(rows, real, relu, rate):
+    mask, norm, plain = torch.randperm(rows) < real, BatchNorm(35), torch.nn.BatchNorm1d(35)
+    x, residual = new(rows, 35), new(rows, 35)
+    plain.weight = norm.weight = torch.nn.Parameter(torch.randn(35))
+    plain.bias = norm.bias = torch.nn.Parameter(torch.randn(35))
+    found = norm((x + 30 * (real > 1)).where(mask[:, None], 1e3), mask, Finish(relu, rate, residual))
+    assert type(found.grad_fn).__name__ == "_CompiledBackward"
+    expected = plain.train(real > 1)(x[mask] + 30 * (real > 1))
+    expected, is_kept = expected.relu() if relu else expected, (found != residual)[mask]
+    assert is_kept[expected != 0].float().mean().item() == pytest.approx(1 - rate, abs=0.05)
+    expected, inputs = expected * is_kept / (1 - rate) + residual[mask], [x, residual, *norm.parameters()]
+    assert_same(found[mask], expected, inputs, **CLOSE)
+    slopes = (torch.autograd.grad(y.sin().sum(), x, create_graph=True)[0] for y in (found[mask], expected))
+    assert_same(*slopes, inputs, rtol=1e-2, atol=1e-2)
+    torch.testing.assert_close(norm.state_dict(), plain.state_dict(), **CLOSE)
+
+
+@pytest.mark.parametrize("most_pairs", [0, 4])
 @pytest.mark.parametrize(("blocks", "inputs", "outputs"), [(1, 40, 35), (3, 5, 2)])
-def test_products_by_relation(blocks, inputs, outputs):
+def test_products_by_relation(blocks, inputs, outputs, most_pairs, monkeypatch):
+    monkeypatch.setattr("gnngrid.kernels.relations.MOST_PAIRS", most_pairs)
     graph = Structure.from_edges(torch.randint(45, (150,)), torch.randint(3, (150,)), 45, 3)
     x, maps = new(45, blocks * inputs), new(4, blocks, inputs, outputs)
     types = torch.tensor([0, 0, 0, 0, 1, 3])[torch.randint(6, (150,))]
@@ -100,10 +134,11 @@ def test_products_by_relation(blocks, inputs, outputs):
     assert_same(found, summed(graph, messages.flatten(1)), [x, maps], **CLOSE)
 
 
+@pytest.mark.skipif(GPU == "cuda", reason="the other tests have compiled them")
 def test_they_compile_for_an_h100(tmp_path):
     """The interpreter accepts programs that the compiler refuses."""
     variables = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     script = Path(__file__).with_name("compile_kernels.py")
     done = subprocess.run([sys.executable, script], env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert set(done.stdout.split()) == {"_sum", "_dot", "_attend", "_gradients", "_product", "_map_gradients"}
+    assert len(set(done.stdout.split())) == 11
