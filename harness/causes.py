@@ -22,7 +22,9 @@ def explained(error: BaseException) -> str:
     ]
     kind = "" if type(error) is ValueError else f"{type(error).__name__}: "
     kind = "out of memory: " if is_out_of_memory(error) else kind
-    return f"{kind}{error}".removesuffix(": ") + (own[-1] if own else "")
+    # Below the first line of a CUDA error stands the same advice for all of them.
+    text = str(error).partition("\n")[0] if str(error).startswith("CUDA error") else str(error)
+    return f"{kind}{text}".removesuffix(": ") + (own[-1] if own else "")
 
 
 def is_out_of_memory(error: BaseException) -> bool:

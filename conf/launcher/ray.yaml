@@ -11,4 +11,7 @@ hydra:
       remote:
         num_cpus: 1
         num_gpus: 0
+        runtime_env:
+          env_vars:
+            RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO: "1"  # hide the GPUs from a run that was given none
         max_retries: 0  # gnngrid records a worker's death itself

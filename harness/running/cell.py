@@ -26,7 +26,7 @@ from ..errors import UsageError
 from ..identity.digests import code_of, digest, essential_settings, is_all_built_in
 from ..startup import resume_collector
 from ..training.loop import seed_everything
-from .hardware import chosen_device
+from .devices import chosen_device
 
 _is_fused: dict[str, bool] = {}
 """By row: whether its model runs without DGL's kernels."""
@@ -115,8 +115,7 @@ class Cell:
         seed_everything(self.seed, 0, self.device)
         model = Model(task, self.variant, Stack(**self.config["model"]))
         set_backend(model, self.config["backend"])
-        # A replay skips the Python, where a user's code may keep state that no watch can see.
-        if self.uses_fast_gpu and (self.config["fast_gpu"] is True or is_all_built_in(self.config)):
+        if self.is_replayed:
             model.runner = Replayed(self.device)
         return model.to(self.device)
 
@@ -124,6 +123,11 @@ class Cell:
     def uses_fast_gpu(self) -> bool:
         is_wanted = self.config["fast_gpu"] is not False and self.config["backend"] == "fused"
         return is_wanted and self.device.type == "cuda"
+
+    @property
+    def is_replayed(self) -> bool:
+        """A replay skips the Python, where a user's code may keep state that no watch can see."""
+        return self.uses_fast_gpu and (self.config["fast_gpu"] is True or is_all_built_in(self.config))
 
 
 def _task_name(composed: Composed) -> str:

@@ -1,8 +1,8 @@
 """Running one cell, in whichever process a launcher gives it to: train, test, store and log."""
 
-import gc
 import os
 import platform
+import signal
 import sys
 import traceback
 from collections.abc import Callable, Mapping
@@ -23,7 +23,7 @@ from ...variants.parts import weights_bytes
 from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_raised_by_user
 from ..config.composition import Composed
-from ..errors import StoreError
+from ..errors import StoreError, UsageError
 from ..identity.digests import changed_code
 from ..identity.user_code import added_folders, use_code_in
 from ..spreadsheet import columns_text
@@ -34,10 +34,11 @@ from ..training.checkpoint import Checkpoint
 from ..training.loop import DivergedError, Training, evaluate, fit
 from ..training.progress import Progress
 from .cell import Cell, forget_data
-from .hardware import reusing_memory, shared_out, threads
+from .devices import announce, release_gpu, shared_out
+from .hardware import reusing_memory, threads
 from .isolation import Isolation
 from .reporting import name_of, outcome_of
-from .supervisor import end_with_parent
+from .supervisor import end_with_parent, is_supervised
 from .tracking import Tracker
 
 PACKAGES = ("gnngrid", "torch", "dgl", "numpy", "ogb", "rdkit", "hydra-core", "wandb")
@@ -125,6 +126,9 @@ class Job:
         record.environment["wandb"] = tracker.settings.destination
         try:
             files = self._attempt(record, pending, tracker)
+            has_lost_gpu = record.status == "failed" and not _frees_its_gpu(record)
+            if has_lost_gpu:
+                self._make_way(record, pending)
             pending.store(record, files)
         except BaseException:
             pending.release_space()
@@ -134,6 +138,18 @@ class Job:
         print(f"{tracker.name}: {outcome_of(record)}", flush=True)
         tracker.finish()
         pending.clear(record)
+        if has_lost_gpu and self.runs_here:
+            raise UsageError(
+                f"{tracker.name} has left the GPU unusable for this process. Finished runs are stored: "
+                "start Python again for the others"
+            )
+
+    def _make_way(self, record: Record, pending: Pending) -> None:
+        """End this process, if a new one will take its place. Whoever notices that stores the failure."""
+        # A job of submitit's has its process to itself.
+        if is_supervised() if self.runs_here else "SUBMITIT_EXECUTOR" not in os.environ:
+            pending.start(record)
+            os.kill(os.getpid(), signal.SIGKILL)
 
     def _attempt(self, record: Record, pending: Pending, tracker: Tracker) -> dict[str, bytes]:
         """Fill in the record, and return the run's other files."""
@@ -142,6 +158,7 @@ class Job:
             cell = _as_submitted(record)
             with shared_out(cell.device) as cell.device, threads(cell.config["threads"]), reusing_memory():
                 record.environment |= {"device": str(cell.device), "threads": torch.get_num_threads()}
+                announce(self.grid, cell.device, cell.config["device"])
                 cell.meet_budget()
                 record.config, files["schema.json"] = cell.config, cell.task.schema.to_json().encode()
                 checkpoint = Checkpoint(pending.checkpoint, cell.config["checkpoint_seconds"])
@@ -163,11 +180,6 @@ class Job:
             files["error.txt"] = traceback.format_exc().encode(errors="replace")
         if checkpoint is not None:
             record.seconds, record.epochs = checkpoint.seconds, len(checkpoint.curves)
-        if record.status == "failed" and torch.cuda.is_initialized():
-            # Tasks keep their graphs on the device, and a traceback's cycles may hold the model.
-            forget_data()
-            gc.collect()
-            torch.cuda.empty_cache()
         return files | {"curves.json": to_json(checkpoint.curves if checkpoint else [], inf_nan_mode="null")}
 
     def _train_and_test(
@@ -217,6 +229,15 @@ class Job:
         kept["test_predictions.csv"] = columns_text(task.test_predictions(model)).encode()
         record.status = "ok"
         return kept | {"weights.safetensors": weights_bytes(model)}
+
+
+def _frees_its_gpu(record: Record) -> bool:
+    device = torch.device(record.environment.get("device", "cpu"))
+    if device.type != "cuda":
+        return True
+    # Tasks keep their graphs on the device.
+    forget_data()
+    return release_gpu(device)
 
 
 def _as_submitted(record: Record) -> Cell:

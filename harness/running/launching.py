@@ -164,6 +164,8 @@ def record_death(results: Path, record: Record, reason: str, details: str = "") 
     pending = Pending(results, record.identity)
     with store.writing_to(results), pending.claimed() as is_mine:
         if is_mine:
+            # A run that ended its own process has left the reason.
+            reason = record.reason if record.status == "failed" and record.reason else reason
             record.status, record.reason = "failed", reason
             pending.store(record, {"error.txt": f"{reason}\n{details}".encode(), "curves.json": b"[]"})
             pending.clear(record)

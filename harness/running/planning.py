@@ -15,7 +15,7 @@ from ..identity.digests import changed_code
 from ..storage import store
 from ..storage.store import Record
 from .cell import Cell
-from .hardware import check_device_name
+from .devices import check_device_name
 from .preflight import build_errors
 
 OUTSIDE_THE_IDENTITY = ("backend", "device", "fast_gpu", "threads", "model.hidden")

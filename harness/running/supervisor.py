@@ -34,6 +34,10 @@ def this_call() -> Call:
     return _supervised or Call()
 
 
+def is_supervised() -> bool:
+    return _supervised is not None
+
+
 def supervised(command: Callable[[], int]) -> int:
     """Run the command in a child process. torch does not survive a fork, and must be imported later."""
     global _supervised

@@ -8,7 +8,9 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding
 import numba
+import numba.core.codegen
 import numba.core.config
 import numpy as np
 import torch
@@ -26,6 +28,10 @@ numba.core.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # pyri
 
 # Numba's cache would notice an edit only in a loop's own file.
 SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+# It tells processors apart within one index file, which machines that share a home would write at once.
+PROCESSOR = zlib.crc32(
+    f"{llvmlite.binding.get_host_cpu_name()} {numba.core.codegen.get_host_cpu_features()}".encode()
+)
 
 _is_forked = False
 _own = threading.local()
@@ -54,7 +60,7 @@ def serial(function: Callable[..., Any], parallel: bool = False) -> Callable[...
     """Tensors arrive as flat arrays, and None as an empty one. So a loop is compiled only once."""
     # Parallel loops make no arrays, and counting references to those they get would slow them by half.
     options: dict[str, Any] = OPTIONS | {"parallel": parallel, "_nrt": not parallel}
-    function.__qualname__ += f"_{SOURCES:x}"
+    function.__qualname__ += f"_{SOURCES:x}_{PROCESSOR:x}"
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:

@@ -1,6 +1,7 @@
 """What only a real GPU can show."""
 
 import copy
+import subprocess
 from statistics import fmean
 
 import numpy as np
@@ -9,9 +10,10 @@ import torch
 from safetensors.torch import load_file
 
 from gnngrid.harness import run
+from gnngrid.harness.storage import store
 from gnngrid.variants import triton_kernels
 from gnngrid.variants.stack.settings import NotApplicableError
-from support import GPU, OWN_CONFIGS, VARIANTS, make_cell, write
+from support import COMMAND, GPU, OWN_CONFIGS, VARIANTS, make_cell, write
 
 pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"),
@@ -68,7 +70,7 @@ def test_every_variant_trains_and_repeats(task, fast):
 @pytest.mark.parametrize("variant", ["gcn", "gat"])
 def test_cora_scores_as_on_a_cpu_and_repeats(variant, fast, real_data):
     words = f"variant={variant}", "task=cora", "seed=range(5)"
-    first, again = (on_the_gpu(fast, *words, f"results={store}") for store in "ab")
+    first, again = (on_the_gpu(fast, *words, f"results={name}") for name in "ab")
     assert fmean(record.test["accuracy"] for record in first) > 0.81
     assert [record.test for record in first] == [record.test for record in again]
     weights = load_file(first[0].folder("a") / "weights.safetensors")
@@ -94,3 +96,19 @@ def test_running_out_of_memory_fails_one_cell(fast):
     records = on_the_gpu(fast, "variant=greedy,gcn", "train.epochs=5", folder="own")
     assert [record.status for record in records] == ["failed", "ok"]
     assert torch.cuda.memory_reserved() < 2**31
+
+
+def test_a_failed_assertion_on_the_device_fails_one_cell(fast):
+    write(
+        "own/outside.py",
+        "from gnngrid.variants import GCN\n"
+        "class Outside(GCN):\n"
+        "    def forward(self, graph, h):\n"
+        "        return super().forward(graph, h[graph.dst.degrees() + len(h)] if h.is_cuda else h)\n",
+    )
+    write("own/variant/outside.yaml", "_target_: outside.Outside\n")
+    words = "variant=outside,gcn", "train.epochs=5", "wandb.mode=disabled", f"fast_gpu={fast}"
+    done = subprocess.run([*COMMAND, "run", "-m", *words, "--config-dir=own"], capture_output=True, text=True)
+    records = {each.variant: each for each in store.load("results")}
+    assert "device-side assert" in records["outside"].reason, done.stderr
+    assert (records["gcn"].status, records["gcn"].environment["device"]) == ("ok", "cuda")

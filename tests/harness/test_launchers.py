@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 
 from gnngrid.harness import UsageError, run
 from gnngrid.harness.config.request import Request
-from gnngrid.harness.running import hardware, launching
+from gnngrid.harness.running import devices, launching
 from gnngrid.harness.storage import store
 from support import write
 
@@ -89,10 +89,10 @@ def test_slurms_ready_config_requeues():
 def test_runs_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     cuda = torch.device("cuda")
-    with hardware.shared_out(cuda) as first:
-        with hardware.shared_out(cuda) as second, hardware.shared_out(cuda) as third:
+    with devices.shared_out(cuda) as first:
+        with devices.shared_out(cuda) as second, devices.shared_out(cuda) as third:
             assert [each.index for each in (first, second, third)] == [0, 1, 0]
-        with hardware.shared_out(cuda) as later, hardware.shared_out(torch.device("cuda:0")) as named:
+        with devices.shared_out(cuda) as later, devices.shared_out(torch.device("cuda:0")) as named:
             assert (later.index, named.index) == (1, 0)
 
 
