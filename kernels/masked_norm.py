@@ -46,9 +46,8 @@ class MaskedBatchNormFinish(NormFinish):
         from .gpu import norm
 
         x, weight, bias, residual = inputs
-        self.passed, self.gain = x.new_empty(x.shape, dtype=torch.bool), np.float32(1 / (1 - self.rate))
-        if self.rate:
-            self.passed.bernoulli_(1 - self.rate)
+        passed, self.gain = x.new_empty(x.shape, dtype=torch.bool), np.float32(1 / (1 - self.rate))
+        self.passed = passed.bernoulli_(1 - self.rate) if self.rate else passed
         of_norm = weight, bias, *self.running, float(self.momentum), self.epsilon
         of_finish = self.relu, self.rate > 0, float(self.gain), self.passed, residual
         out, statistics = norm.forward(x.contiguous(), self.mask, *of_norm, *of_finish)

@@ -152,8 +152,7 @@ class Ends:
     @prepared
     def checked(self) -> Tensor:
         """The ids, for a kernel that would read past a table's end. As in torch's indexing, a GPU asserts."""
-        torch._assert_async((self.ids.clamp(0, self.size - 1) == self.ids).all(), "an index is out of range")
-        return self.ids
+        return torch.arange(self.size, device=self.ids.device).index_select(0, self.ids)
 
     def sort(self, edge_values: Tensor) -> Tensor:
         order = self.order()

@@ -1,11 +1,11 @@
 """Recording work as CUDA graphs, and leaving torch in order if that fails."""
 
 import warnings
-import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar, TypeVar
+from weakref import WeakSet
 
 import torch
 
@@ -21,7 +21,7 @@ def _stream(device: torch.device) -> Any:
 class Captures:
     """One run's graphs. They share their memory, as they never run at the same time."""
 
-    _latest: ClassVar[Callable[[], "Captures | None"]] = lambda: None
+    _alive: ClassVar[WeakSet["Captures"]] = WeakSet()
 
     def __init__(self, device: torch.device, holder: dict[Any, Any]) -> None:
         """Clearing `holder` drops the graphs."""
@@ -29,11 +29,11 @@ class Captures:
 
     def record(self, work: Callable[[], Result]) -> tuple[Callable[[], None], Result] | None:
         """A function that does the work, and the tensors that it writes; None if it cannot be recorded."""
-        if (earlier := Captures._latest()) is not None and earlier is not self:
+        for earlier in set(self._alive) - {self}:
             # Left to the garbage collector, they could go in the middle of this capture, and end it.
             earlier.holder.clear()
             earlier._pool = None
-        Captures._latest = weakref.ref(self)
+        self._alive.add(self)
         self._pool = self._pool or torch.cuda.graph_pool_handle()
         try:
             return self._recorded(work, self._pool)

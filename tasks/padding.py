@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..kernels import Ends, constant, starts_of
-from ..variants.passing.graphs import Loopless
+from ..variants.passing.graphs import Padded
 from ..variants.stack.inputs import Batch, Hop
 from .packed_graphs import PackedGraphs, in_batches
 from .replay import Step, sent
@@ -26,6 +26,8 @@ class PaddedGraphs:
         data, self.device = graphs.data, device
         self.node_counts, self.edge_counts = data.node_counts, data.edge_counts
         self.edges_per_node = data.edges.shape[1] / len(data.features)
+        destinations = data.edges[1] + graphs.node_starts.repeat_interleave(data.edge_counts)
+        self.most_in_edges = int(destinations.bincount(minlength=1).max())
         values = {each.name: getattr(data, each.name) for each in fields(data)}
         moved = {name: value.to(device) for name, value in values.items() if isinstance(value, Tensor)}
         encodings = None if graphs.encodings is None else graphs.encodings.to(device)
@@ -52,7 +54,7 @@ class PaddedGraphs:
         spare = nodes - 1 - torch.arange(edges, device=self.device) % (nodes - node_counts.sum())
         src, dst = (data.edges[:, edge_rows] + starts_of(node_counts)[graph_of_edge]).where(is_edge, spare)
         inputs = {name: constant(values) for name, values in edge_inputs(data, edge_rows).items()}
-        hop = Hop(Loopless(Ends(src, nodes), Ends(dst, nodes)), {**inputs, "mask": mask})
+        hop = Hop(Padded(Ends(src, nodes), Ends(dst, nodes), self.most_in_edges), {**inputs, "mask": mask})
         return packed.around(hop, graphs, node_rows, graph_of_node)
 
 

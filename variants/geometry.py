@@ -17,6 +17,7 @@ from ..kernels import (
     prepared,
     take_rows,
 )
+from .passing.graphs import Padded
 from .passing.shared import once_in_a_pass
 
 
@@ -69,8 +70,19 @@ def envelope(x: Tensor, power: int = 6) -> Tensor:
 
 @prepared
 def line_graph(structure: Structure) -> Structure:
-    """The graph whose nodes are the edges: k → j sends to j → i, unless k is i."""
+    """The graph whose nodes are the edges: k → j sends to j → i, unless k is i.
+
+    In a padded batch every edge hears the same number. The spare ones are self-loops, whose basis is zero.
+    """
     src, dst = structure.src.ids, structure.dst
+    if isinstance(structure, Padded):
+        later = torch.arange(len(src), device=src.device)[:, None]
+        slots = torch.arange(structure.most_in_edges, device=src.device)
+        earlier = dst.sort(later.flatten())[(dst.offsets()[src, None] + slots).clamp(max=len(src) - 1)]
+        is_real = (slots < dst.degrees()[src, None]) & (src[earlier] != dst.ids[:, None])
+        return Structure.from_edges(
+            earlier.where(is_real, later).flatten(), later.expand_as(earlier).flatten(), len(src)
+        )
     positions, later = concatenated_ranges(dst.offsets()[src], dst.degrees()[src])
     earlier = take_rows(dst.sort(torch.arange(len(src), device=src.device)), positions)
     kept = src[earlier] != dst.ids[later]
@@ -82,7 +94,7 @@ def spherical_basis(pairs: Structure, x: Tensor, directions: Tensor, degrees: in
 
     j_l is the spherical Bessel function with zeros z_ln, and x an edge's length over the cutoff.
     """
-    zeros, norms = (torch.as_tensor(table, device=x.device) for table in _bessel_tables(degrees, radial))
+    zeros, norms = _bessel_tables(degrees, radial, x.device)
     # The recurrence loses digits at short distances, which double precision can spare.
     arguments = x.double().clamp(min=0.05)[:, None] * zeros
     bessel, before, rows = arguments.sin() / arguments, arguments.cos() / arguments, []
@@ -96,11 +108,12 @@ def spherical_basis(pairs: Structure, x: Tensor, directions: Tensor, degrees: in
     legendre = [torch.ones_like(cosines), cosines]
     for degree in range(1, degrees - 1):
         legendre.append(((2 * degree + 1) * cosines * legendre[-1] - degree * legendre[-2]) / (degree + 1))
-    return (gather_src(pairs, radials) * torch.stack(legendre[:degrees], dim=1)[..., None]).flatten(1)
+    angular = torch.stack(legendre[:degrees], dim=1) * (pairs.src.ids != pairs.dst.ids)[:, None]
+    return (gather_src(pairs, radials) * angular[..., None]).flatten(1)
 
 
 @cache
-def _bessel_tables(degrees: int, radial: int) -> tuple[np.ndarray, np.ndarray]:
+def _bessel_tables(degrees: int, radial: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """The zeros z_ln, and the factors that normalise both j_l and Y_l."""
     # These take half a second to import, and only DimeNet needs them.
     from scipy.optimize import brentq
@@ -112,4 +125,6 @@ def _bessel_tables(degrees: int, radial: int) -> tuple[np.ndarray, np.ndarray]:
         brackets = zip(rows[-1], rows[-1][1:], strict=False)
         rows.append(np.array([brentq(lambda z, n=degree: spherical_jn(n, z), *each) for each in brackets]))
     zeros, degree = np.stack([row[:radial] for row in rows]), np.arange(degrees)[:, None]
-    return zeros, np.sqrt((2 * degree + 1) / (2 * np.pi)) / np.abs(spherical_jn(degree + 1, zeros))
+    norms = np.sqrt((2 * degree + 1) / (2 * np.pi)) / np.abs(spherical_jn(degree + 1, zeros))
+    with torch.inference_mode(False):
+        return torch.as_tensor(zeros, device=device), torch.as_tensor(norms, device=device)

@@ -20,7 +20,7 @@ TILE = tl.constexpr(32)
 def _tables(groups: Groups) -> tuple[Tensor, Tensor]:
     """For each tile of rows: its group, its start and its group's end. And where each group starts."""
     counts = np.array(groups.counts)
-    stops, tiles = counts.cumsum(), ceil_div(counts, TILE.value)
+    stops, tiles = counts.cumsum(), -(-counts // TILE.value)
     group = np.repeat(np.arange(len(counts)), tiles)
     within = np.arange(len(group)) - (tiles.cumsum() - tiles)[group]
     table = np.stack([group, (stops - counts)[group] + within * TILE.value, stops[group]], axis=1)

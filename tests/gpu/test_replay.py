@@ -154,7 +154,7 @@ def test_replayed_epochs_on_batches_are_the_plain_ones(variant, as_on_a_gpu):
         ("task=tiny_items variant=sage", {"train"}),
         ("task=tiny_atoms variant=schnet task.batch_size=4", True),
         ("task=tiny_atoms variant=gin task.batch_size=4 model.readout=mean", True),
-        ("task=tiny_atoms variant=dimenet model.layers=1", False),
+        ("task=tiny_atoms variant=dimenet model.layers=1 task.batch_size=4 task.cutoff=2", True),
     ],
 )
 def test_replayed_epochs_on_links_and_energies_are_the_plain_ones(words, captured, as_on_a_gpu):

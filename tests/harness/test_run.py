@@ -106,8 +106,10 @@ def test_a_log_gets_plain_lines_and_the_home_folder_stays_clean(tmp_path):
         [*COMMAND, "run", "train.epochs=3"], env=environment, capture_output=True, check=True
     )
     assert done.stdout.decode().startswith("gcn on communities, seed 0: test accuracy 0.")
-    assert done.stderr.decode().startswith("gcn on communities, seed 0: epoch 1/3, train/loss")
-    assert all(line.startswith(b"gcn on communities, seed 0: epoch") for line in done.stderr.splitlines())
+    device, *progress = done.stderr.decode().splitlines()
+    assert device.startswith("device: ")
+    assert progress[0].startswith("gcn on communities, seed 0: epoch 1/3, train/loss")
+    assert all(line.startswith("gcn on communities, seed 0: epoch") for line in progress)
     assert (done.stdout.count(b"\n"), done.stderr.count(b"\r")) == (1, 0)
     assert not (tmp_path / ".dgl").exists()
 

@@ -35,8 +35,11 @@ class Bipartite(Structure):
 
 
 @dataclass(frozen=True, eq=False)
-class Loopless(Structure):
-    """Has no self-loop that matters, so that adding them takes no look at the edges."""
+class Padded(Structure):
+    """A batch in a fixed shape. Only its padding has self-loops, so adding them takes no look at the edges."""
+
+    most_in_edges: int
+    """Of any real node."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +139,7 @@ def _with_self_loops(structure: Structure) -> Looped:
     if isinstance(structure, Bipartite):
         return Looped(src, dst, edges)
     nodes = torch.arange(dst.size, device=structure.device)
-    if isinstance(structure, Loopless):
+    if isinstance(structure, Padded):
         others, loops = edges, torch.full_like(nodes, len(edges))
     else:
         others, loops = (src.ids != dst.ids).nonzero().flatten(), first_loops(structure)
