@@ -23,7 +23,7 @@ from ...variants.stack.settings import NotApplicableError, Stack, Variant
 from ..config.composition import Composed
 from ..config.keys import checked_config, own_data_of
 from ..errors import UsageError
-from ..identity.digests import code_of, digest, essential_settings, is_all_built_in
+from ..identity.digests import code_of, digest, essential_settings, runs_foreign_code
 from ..startup import resume_collector
 from ..training.loop import seed_everything
 from .devices import chosen_device
@@ -127,7 +127,7 @@ class Cell:
     @property
     def is_replayed(self) -> bool:
         """A replay skips the Python, where a user's code may keep state that no watch can see."""
-        return self.uses_fast_gpu and (self.config["fast_gpu"] is True or is_all_built_in(self.config))
+        return self.uses_fast_gpu and (self.config["fast_gpu"] is True or not runs_foreign_code(self.config))
 
 
 def _task_name(composed: Composed) -> str:

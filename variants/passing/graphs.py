@@ -36,7 +36,7 @@ class Bipartite(Structure):
 
 @dataclass(frozen=True, eq=False)
 class Padded(Structure):
-    """A batch in a fixed shape. Only its padding has self-loops, so adding them takes no look at the edges."""
+    """A batch in a fixed shape. Only its padding has self-loops, so adding them needs no look at it."""
 
     most_in_edges: int
     """Of any real node."""
