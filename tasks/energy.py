@@ -19,6 +19,7 @@ from ..variants.stack.inputs import Batch, Hop, Schema
 from ..variants.stack.readout import membership_of
 from ..variants.stack.settings import NotApplicableError
 from .data import Part, StructureDataset
+from .element_energies import ELEMENTS, fitted_element_energies, spanning_formulas
 from .metrics import Metric
 from .packed_graphs import EVALUATION_BATCH, in_batches
 from .padded_structures import PaddedStructures
@@ -26,7 +27,6 @@ from .predictions import Predicted
 from .replay import Step, as_they_come
 from .task import CPU, Model, Task
 
-ELEMENTS = 119
 EDGE_GAUSSIANS = 16
 
 
@@ -49,10 +49,13 @@ class EnergyPrediction(Task):
 
         cells = torch.repeat_interleave(data.node_counts) * ELEMENTS + data.atomic_numbers
         formulas = cells.bincount(minlength=len(data.energies) * ELEMENTS).view(-1, ELEMENTS).double().numpy()
+        references = dict(data.reference_energies)
         if data.fitted:
             element_energies = np.array(data.fitted.element_energies)
         else:
-            element_energies = np.linalg.lstsq(formulas[train], data.energies[train].numpy(), rcond=None)[0]
+            element_energies = fitted_element_energies(
+                formulas[train], data.energies[train].numpy(), references
+            )
         self.baselines = torch.from_numpy(formulas @ element_energies)
         self.residuals = (data.energies - self.baselines).float()
         atoms, _ = concatenated_ranges(self.starts[train], data.node_counts[train])
@@ -73,6 +76,8 @@ class EnergyPrediction(Task):
             target_names=("energy",),
             elements=tuple(data.atomic_numbers[atoms].unique().tolist()),
             has_forces=data.forces is not None,
+            formulas=spanning_formulas(formulas[train], references),
+            reference_energies=data.reference_energies,
         )
 
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
@@ -186,8 +191,13 @@ class EnergyPrediction(Task):
                 energy, force = self.energies(model, batch, has_forces)
                 energies.append(energy.detach().cpu())
                 forces += [] if force is None else [force.detach().cpu()]
+        totals = torch.cat(energies) + self.baselines[rows]
+        # An isolated atom's energy was given, and is no part of what the model learned.
+        is_lone, elements = self.data.node_counts[rows] == 1, self.data.atomic_numbers[self.starts[rows]]
+        for element, reference in self.schema.reference_energies:
+            totals[is_lone & (elements == element)] = reference
         return Predicted(
-            (torch.cat(energies) + self.baselines[rows])[:, None].numpy(),
+            totals[:, None].numpy(),
             torch.cat(embeddings).numpy() if with_embeddings else None,
             [each.numpy() for each in torch.cat(forces).split(self.data.node_counts[rows].tolist())]
             if forces

@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 task:
-  path: null  # the table
+  path: null  # a table, an SDF or .smi file, or a folder with one for each part
   target: null  # a column, or a list of them
   smiles: null  # the column's name; null takes the one with smiles in its name
   kind: null  # classes or regression; null infers it
@@ -19,6 +19,13 @@ task:
   group: null  # a column: rows with the same value stay in one part
   decimal: null  # point or comma, where 1,234 would be ambiguous
   missing: null  # a list of further words for no value
+  qualifier: null  # the column with = or > for each target; null finds it, and false takes none
+  units: null  # likewise, the column of units, which must agree
+  measurement: null  # likewise, the column that says what was measured, such as IC50 or Ki
+  keep: null  # the rows to use, as COLUMN:VALUE or a list of those
+  split_column: null  # the column that says train, valid and test; null finds it, and false draws splits
+  ignore: null  # a list of columns that get no role
+  header: true  # false names the columns 1, 2 and so on
   data:
     _target_: gnngrid.tasks.own.read_molecules
     path: ${task.path}
@@ -35,6 +42,13 @@ task:
     group: ${task.group}
     decimal: ${task.decimal}
     missing: ${task.missing}
+    qualifier: ${task.qualifier}
+    units: ${task.units}
+    measurement: ${task.measurement}
+    keep: ${task.keep}
+    split_column: ${task.split_column}
+    ignore: ${task.ignore}
+    header: ${task.header}
 
 train:
   ties: loss  # on a few validation rows, a barely trained model can have a perfect score

@@ -57,9 +57,7 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
         return _complete_triples(runs, asked, top)
     source = existing(asked)
     if "pos" in schema.inputs:
-        # An element is known if every run has met it.
-        common = set(schema.elements).intersection(*(run.schema.elements for run in runs))
-        unseen, frames = unseen_structures(source, schema, common)
+        unseen, frames = unseen_structures(source, [run.schema for run in runs])
     elif not schema.per_graph:
         unseen = None
     elif schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs:

@@ -116,6 +116,8 @@ class StructureDataset(Dataset):
     energies: Tensor
     """In double precision, as total energies differ only in their late digits."""
     forces: Tensor | None = None
+    reference_energies: tuple[tuple[int, float], ...] = ()
+    """Atomic numbers, each with the energy of its isolated atom."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,5 +1,7 @@
-"""A table with a SMILES column and targets."""
+"""Molecules with targets: a table with a SMILES column, an SDF file, or a folder with one for each part."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,22 +9,29 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pandas as pd
 from annotated_types import Len
+from rdkit import rdBase
 
 from ...variants.stack.inputs import Schema
 from ..data import DataError, GraphDataset
-from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, vocabularies
+from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, parsed, vocabularies
 from ..data.errors import some
-from .account import Account
+from .account import Account, Choice
 from .cells import Decimal, Spelling
-from .concentrations import logarithms, spans_decades
+from .concentrations import logarithms, wants_logarithms
 from .files import existing
-from .parsing import naming, read_table
+from .measurements import Keep, Measuring, honoured
+from .molecule_files import UNREADABLE, read_molecule_file, read_smiles_list
+from .parts import read_parts
 from .splits import Rows, Splitting, drop_repeats, joined, split_fields
 from .table import Table, key_of
 from .targets import Labelling, check_learnable, is_labelled, read_labels, strata_of, target_fields
 from .unseen import Unseen, unseen_fields
 
 MOST_MOLECULES = 5_000_000
+# Reactants>agents>products. A dative bond is written ->.
+REACTION = re.compile(r"(?<!-)>[^ ]*?(?<!-)>")
+# A column with so many texts that are no SMILES, and so few that are, holds something else.
+MANY_BAD, FEW_GOOD = 10, 0.2
 
 
 def read_molecules(
@@ -40,57 +49,63 @@ def read_molecules(
     missing: list[str] | None = None,
     positive: str | int | bool | None = None,
     standardise: bool = False,
+    qualifier: Choice = None,
+    units: Choice = None,
+    measurement: Choice = None,
+    keep: Keep = None,
+    split_column: Choice = None,
+    ignore: list[str] | None = None,
+    header: bool = True,
 ) -> GraphDataset:
-    table, column = _with_smiles(existing(path), smiles)
+    if log and kind == "classes":
+        raise DataError("task.log is for a regression, and rules out task.kind=classes")
+    labelling = Labelling("regression" if log else kind, False, censored, positive, label_is_class=False)
+    spelling = Spelling(decimal, missing)
+    table = read_parts(existing(path), lambda file: read_molecule_file(file, smiles, header))
+    account = Account(table, ignore)
+    column = _smiles_column(account, smiles)
     if target is None:
         raise DataError(
             f"name the column to learn, as in task.target=NAME; {table.name} has {some(table.header)}"
         )
-    if log and kind == "classes":
-        raise DataError("task.log is for a regression, and rules out task.kind=classes")
-    labelling = Labelling("regression" if log else kind, False, censored, positive, label_is_class=False)
-    splitting = Splitting(date, group)
-    spelling = Spelling(decimal, missing)
-    columns = [table.column(name) for name in dict.fromkeys([target] if isinstance(target, str) else target)]
-    splitting = splitting.decided(Account(table))
-    # A bad label should not wait for the molecules. What is inferred comes from their rows alone.
-    read_labels(table, columns, labelling, spelling)
+    names = [target] if isinstance(target, str) else target
+    columns = list(dict.fromkeys(account.named("target", "target", name) for name in names))
+    splitting = Splitting(date, group, split_column).decided(account)
+
+    table = _rows_with_a_smiles(account, column)
+    # This reads the labels once, so that a bad one need not wait for the molecules.
+    measuring = Measuring(qualifier, units, measurement, keep)
+    table, is_dropped, notes = honoured(account, table, columns, measuring, labelling, spelling)
+    table = table[~is_dropped]
     form = "standard" if standardise else "as written"
     found = featurised(table.texts(column).tolist(), True, strip_salts, form)
-    is_valid, notes = found["is_valid"].numpy(), []
-    table.refuse(np.full(len(table), not is_valid.any()), column, "{} is no SMILES, and neither is any other")
-    if len(bad := table.rows[~is_valid]):
-        listed = some(bad.tolist(), 50)
-        notes.append(
-            f"{len(bad):,} of {len(table):,} SMILES cannot be parsed or are empty, and are left out: "
-            f"rows {listed}"
-        )
+    is_valid = found["is_valid"].numpy()
+    _refuse_other_texts(table, column, is_valid, "task.smiles names their column")
+    account.leave_out(table[~is_valid], "have a molecule that RDKit cannot parse")
     table = table[is_valid]
     labels = read_labels(table, columns, labelling, spelling)
     check_learnable(labels)
+
     compounds, scaffolds = _compounds(found), pd.factorize(found["scaffold"].numpy())[0]
     rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds if scaffold else None)
-    if len(unlabelled := table.rows[~rows.is_used]):
-        notes.append(
-            f"{len(unlabelled):,} molecules have no label, and are left out: rows {some(unlabelled.tolist())}"
-        )
+    account.leave_out(table[~rows.is_used], "have no label")
+    splits = split_fields(rows, table, splitting, "scaffold")
+    # The scale shapes training, so no split's test labels may help to choose it.
+    is_seen = np.ones(len(table), bool)
+    is_seen[np.concatenate([split["test"].numpy() for split in splits["splits"]])] = False
+    if log is None:
+        log = all(not each.classes and wants_logarithms(each.name, each.values[is_seen]) for each in labels)
+    for place, each in enumerate(columns if log else ()):
+        labels[place], floors = logarithms(labels[place], table, each, is_seen)
+        notes += floors
+    targets, inference = target_fields(labels, replace(labelling, log=log), splits["splits"])
     if salts := int(found["is_stripped"].sum()):
         notes.append(
             f"{salts:,} salts are read without their counter-ions (task.strip_salts=false keeps those)"
         )
     if repeats := int(pd.Index(compounds[rows.is_used]).duplicated().sum()):
         notes.append(f"{repeats:,} rows repeat a compound; no compound is scored in two parts")
-    splits = split_fields(rows, table, splitting, "scaffold")
-    # The scale shapes training, so no split's test labels may help to choose it.
-    is_seen = np.ones(len(table), bool)
-    is_seen[np.concatenate([split["test"].numpy() for split in splits["splits"]])] = False
-    if log is None:
-        log = all(not each.classes and spans_decades(each.values[is_seen]) for each in labels)
-    for place, each in enumerate(columns if log else ()):
-        labels[place], floors = logarithms(labels[place], table, each, is_seen)
-        notes += floors
-    targets, inference = target_fields(labels, replace(labelling, log=log), splits["splits"])
-    notes += drop_repeats(splits, compounds, "compounds", lambda row: f"row {table.rows[row]}")
+    notes += drop_repeats(splits, compounds, "compounds", table.row_name)
     return GraphDataset(
         **{name: found[name] for name in GRAPH_FIELDS},
         **vocabularies(),
@@ -98,8 +113,57 @@ def read_molecules(
         **splits,
         reading=("strip_salts",) * strip_salts + ("standardise",) * standardise,
         row_names={"row": table.rows, "smiles": table.texts(column)},
-        notes=(inference, *notes),
+        notes=(*account.notes(), inference, *notes),
     )
+
+
+def _smiles_column(account: Account, name: str | None) -> int:
+    table = account.table
+    if len(table) > MOST_MOLECULES:
+        raise DataError(f"{table.name} has {len(table):,} rows; {MOST_MOLECULES:,} molecules are the most")
+    alike = [table.header[each] for each in account.free() if "smiles" in key_of(table.header[each])]
+    if name is None and len(alike) > 1 and "smiles" not in map(key_of, alike):
+        raise DataError(f"{table.name} has {some(alike)}: choose one with task.smiles")
+    return account.needed("SMILES", "smiles", name, ["smiles", *alike])
+
+
+def _describes_columns(table: Table) -> np.ndarray:
+    """PubChem puts rows such as RESULT_TYPE and RESULT_UNIT under the header."""
+    if (tags := table.find("pubchem_result_tag")) is None:
+        return np.zeros(len(table), bool)
+    return np.array([each.upper().startswith("RESULT_") for each in table.texts(tags)])
+
+
+def _rows_with_a_smiles(account: Account, column: int) -> Table:
+    is_description = _describes_columns(account.table)
+    account.leave_out(account.table[is_description], "describe the columns")
+    table = account.table[~is_description]
+    texts = table.texts(column)
+    is_empty, is_reaction = texts == "", np.array([*map(_is_reaction, texts)], bool)
+    if is_empty.all():
+        raise DataError(f"{table.name} has nothing in {table.header[column]}: task.smiles names the SMILES")
+    if 2 * is_reaction.sum() > (~is_empty).sum():
+        table.refuse(
+            is_reaction,
+            column,
+            "these are reactions, such as {}, and gnngrid learns from single molecules: "
+            "give a column of reactants or of products, and name it with task.smiles",
+        )
+    account.leave_out(table[is_empty], "have no SMILES")
+    account.leave_out(table[is_reaction], "are reactions")
+    return table[~is_empty & ~is_reaction]
+
+
+def _is_reaction(smiles: str) -> bool:
+    return ">" in smiles and len(smiles) <= MOST_CHARACTERS and bool(REACTION.search(smiles))
+
+
+def _refuse_other_texts(table: Table, column: int, is_valid: np.ndarray, hint: str) -> None:
+    """A few words of any file, such as NO or CO, happen to be SMILES."""
+    is_bad = ~is_valid & (table.texts(column) != "")
+    good, bad = int(is_valid.sum()), int(is_bad.sum())
+    if not good or (bad >= MANY_BAD and good < FEW_GOOD * (good + bad)):
+        table.refuse(is_bad, column, f"{{}} is no SMILES, and only {good:,} of {good + bad:,} are: {hint}")
 
 
 def _compounds(found: dict[str, Any]) -> np.ndarray:
@@ -110,47 +174,56 @@ def _compounds(found: dict[str, Any]) -> np.ndarray:
 
 
 def unseen_molecules(path: Path, schema: Schema, settings: dict[str, Any]) -> Unseen:
-    """`settings` are the keys that the model's data was read with. Its SMILES column is looked for first."""
-    try:
-        table, column = _with_smiles(path, settings.get("smiles"))
-    except DataError:
-        table, column = _with_smiles(path, None)
+    """`settings` are the keys that the model's data was read with."""
+    table, column = _asked_about(path, settings)
+    table = table[~_describes_columns(table)]
+    if not len(table):
+        raise DataError(f"{table.name} has a header and no rows")
     texts = table.texts(column)
+    # A model that was trained on molecules as they were written gets one spelling of each, too.
     form = "standard" if settings.get("standardise") else "canonical"
     found = featurised(texts.tolist(), False, settings.get("strip_salts", False), form)
     is_valid = found["is_valid"].numpy()
     problems = np.array(
         ["" if valid else _problem(text) for text, valid in zip(texts, is_valid, strict=True)], dtype=object
     )
-    graphs: dict[str, Any] = (
-        {name: found[name] for name in GRAPH_FIELDS}
-        | vocabularies()
-        | unseen_fields(schema, int(is_valid.sum()))
-    )
-    return Unseen(table.as_frame(), problems, GraphDataset(**graphs) if is_valid.any() else None)
+    if not is_valid.any():
+        return Unseen(table.as_frame(), problems, None)
+    _refuse_other_texts(table, column, is_valid, "this is no file of molecules")
+    graphs: dict[str, Any] = {name: found[name] for name in GRAPH_FIELDS}
+    data = GraphDataset(**graphs, **vocabularies(), **unseen_fields(schema, int(is_valid.sum())))
+    return Unseen(table.as_frame(), problems, data)
+
+
+def _asked_about(path: Path, settings: dict[str, Any]) -> tuple[Table, int]:
+    """By the name of the model's SMILES column, by the usual one, or as a file without a header."""
+
+    def read(name: str | None, header: bool = True) -> tuple[Table, int]:
+        table = read_molecule_file(path, name, header)
+        return table, _smiles_column(Account(table), name)
+
+    name, header = settings.get("smiles"), settings.get("header", True)
+    if name is not None and header:
+        with suppress(DataError):
+            return read(name)
+    try:
+        return read(None)
+    except DataError as error:
+        if not header:
+            return read(name, False)
+        with suppress(DataError), rdBase.BlockLogs():
+            if parsed((table := read_smiles_list(path)).texts(0)[0]) is not None and not table.has_header:
+                return table, 0
+        if "task." in str(error):
+            raise DataError(f"{error}. To predict, name that column smiles in the file") from error
+        raise
 
 
 def _problem(smiles: str) -> str:
     if len(smiles) > MOST_CHARACTERS:
         return f"the SMILES has over {MOST_CHARACTERS:,} characters"
+    if _is_reaction(smiles):
+        return "this is a reaction, and the model takes single molecules"
+    if smiles == UNREADABLE:
+        return "RDKit cannot read the record"
     return "the SMILES cannot be parsed" if smiles else "there is no SMILES"
-
-
-def _with_smiles(path: Path, name: str | None) -> tuple[Table, int]:
-    if name is not None:
-        table = read_table(path, naming([name]), f"a column {name}")
-        found = [table.column(name)]
-    else:
-        wanted = "a SMILES column (task.smiles=NAME names another)"
-        table = read_table(
-            path, lambda cells: ("smiles" in cells) + any("smiles" in each for each in cells), wanted
-        )
-        found = [place for place, each in enumerate(table.header) if "smiles" in key_of(each)]
-        found = found if (exact := table.find("smiles")) is None else [exact]
-    if len(found) > 1:
-        raise DataError(
-            f"{table.name} has {some([table.header[each] for each in found])}: choose one with task.smiles"
-        )
-    if len(table) > MOST_MOLECULES:
-        raise DataError(f"{table.name} has {len(table):,} rows; {MOST_MOLECULES:,} molecules are the most")
-    return table, found[0]

@@ -1,27 +1,39 @@
-"""Atoms in space, from extended XYZ."""
+"""Atoms in space with energies: an extended XYZ file, or a folder with one for each part."""
 
-from io import StringIO
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from ...variants.stack.inputs import Schema
 from ..data import DataError, StructureDataset
 from ..data.errors import some
 from ..data.structures import packed_frames
-from .account import Account
-from .files import existing, text_of
+from ..element_energies import is_determined
+from .account import Account, Choice
+from .cells import Spelling
+from .files import existing
+from .measurements import Keep, Measuring, honoured
+from .parts import part_files, read_parts
 from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, key_of
+from .targets import Labelling
 from .unseen import Unseen, unseen_fields
+from .xyz import read_frames, table_of, values_of
 
-# All pairs of a structure's atoms are compared.
-MOST_ATOMS = 2000
-# Å. In a cell with less vacuum, atoms would feel their periodic images.
-LEAST_VACUUM = 5.0
+# In the file's units. Two calculations of one atom agree this well.
+SAME_ENERGY = 1e-4
+# Å. Single precision keeps positions up to here within 0.01 Å.
+MOST_COORDINATE = 1e5
+
+
+class _Frame(NamedTuple):
+    atoms: Any
+    where: str
 
 
 def read_structures(
@@ -30,127 +42,183 @@ def read_structures(
     forces: str | None = "forces",
     date: str | None = None,
     group: str | None = None,
+    cutoff: float = 5.0,
+    split_column: Choice = None,
+    units: Choice = None,
+    measurement: Choice = None,
+    keep: Keep = None,
+    ignore: list[str] | None = None,
 ) -> StructureDataset:
-    file = existing(path)
-    frames, lines = read_frames(file)
-    energies, all_forces = [], []
-    for frame, line in zip(frames, lines, strict=True):
-        try:
-            energy, force = _labels(frame, target, forces)
-            if all_forces and (force is None) != (all_forces[0] is None):
-                raise DataError(
-                    "only some structures have forces; task.forces=null learns from energies alone"
-                )
-        except DataError as error:
-            raise DataError(f"{file.name}, line {line}: {error}") from None
-        energies.append(energy)
-        all_forces.append(force)
-    info = _info(frames)
-    table = Table(file.name, list(info.columns), info.set_axis(range(info.shape[1]), axis=1).set_axis(lines))
-    same = pd.factorize(
-        np.array([each.numbers.tobytes() + each.positions.tobytes() for each in frames], dtype=object)
-    )[0]
-    has_forces = all_forces[0] is not None
-    splits = split_fields(
-        Rows(np.ones(len(frames), bool), same=same), table, Splitting(date, group).decided(Account(table))
-    )
-    repeats = drop_repeats(splits, same, "structures", lambda row: f"line {lines[row]}")
+    source, frames = existing(path), []
+
+    def read(file: Path) -> Table:
+        frames.extend(own := _frames_in(file))
+        return table_of(file.name, [each.atoms for each in own])
+
+    table = read_parts(source, read)
+    if table.find(target) is None:
+        _energy(frames[0], target, cutoff)
+    account = Account(table, ignore)
+    column = account.named("target", "target", target)
+    splitting = Splitting(date, group, split_column).decided(account)
+    is_lone = np.array([len(each.atoms) == 1 for each in frames])
+    account.leave_out(table[is_lone], "are isolated atoms, which give reference energies")
+    lone = [each for each in frames if len(each.atoms) == 1] + _frames_of_isolated_atoms(source)
+    references = _reference_energies(lone, target, cutoff)
+    if is_lone.all():
+        raise DataError(f"{table.name} has isolated atoms only, and no structure to learn from")
+
+    measuring = Measuring(False, units, measurement, keep)
+    kept = honoured(account, table[~is_lone], [column], measuring, Labelling("regression"), Spelling())
+    used = np.flatnonzero(~is_lone)[~kept.is_dropped]
+    table, frames = table[used], [frames[place] for place in used]
+    energies = [_energy(each, target, cutoff) for each in frames]
+    all_forces = _all_forces(frames, forces)
+    contents = [each.atoms.numbers.tobytes() + each.atoms.positions.tobytes() for each in frames]
+    same = pd.factorize(np.array(contents, dtype=object))[0]
+    splits = split_fields(Rows(np.ones(len(frames), bool), same=same), table, splitting)
+    repeats = drop_repeats(splits, same, "structures", lambda row: frames[row].where)
+    summary = f"{len(frames):,} structures with energies" + " and forces" * (all_forces is not None)
+    if references:
+        summary += f", and {len(references)} reference atoms ({some(_symbols(references))})"
     return StructureDataset(
-        **packed_frames(frames),
+        **packed_frames([each.atoms for each in frames]),
         energies=torch.tensor(energies, dtype=torch.float64),
-        forces=torch.from_numpy(np.concatenate(all_forces)).float() if has_forces else None,
+        forces=all_forces,
+        reference_energies=tuple(sorted(references.items())),
         **splits,
-        row_names={"structure": np.arange(1, len(frames) + 1)},
-        notes=(f"{len(frames):,} structures with energies" + " and forces" * has_forces, *repeats),
+        row_names={"structure": table.rows},
+        notes=(*account.notes(), summary, *repeats),
     )
 
 
-def _labels(frame: Any, target: str, forces: str | None) -> tuple[float, Any]:
-    if problem := _problem(frame):
-        raise DataError(problem)
-    values = {key_of(key): each for key, each in _values(frame).items()}
-    energy, force = values.get(key_of(target)), None if forces is None else values.get(key_of(forces))
-    if not (isinstance(energy, int | float | np.number) and np.isfinite(energy)):
-        raise DataError(
-            f"the structure has no finite {target}; task.target can name one of {some([*values])}"
-        )
-    if force is not None and not (np.shape(force) == (len(frame), 3) and np.isfinite(force).all()):
-        raise DataError(f"{forces} must be three finite numbers for each atom")
-    alike = [key for key in values if "force" in key]
-    if force is None and forces is not None and (alike or forces != "forces"):
-        choices = some(alike or [*values])
-        raise DataError(f"the structure has no {forces}; task.forces can name one of {choices}, or be null")
-    return float(energy), force
+def _frames_in(file: Path) -> list[_Frame]:
+    return [
+        _Frame(atoms, f"{file.name}, line {line}") for atoms, line in zip(*read_frames(file), strict=True)
+    ]
 
 
-def unseen_structures(path: Path, schema: Schema, elements: set[int]) -> tuple[Unseen, list[Any]]:
+def _frames_of_isolated_atoms(source: Path) -> list[_Frame]:
+    """A folder may have them in a file of their own, such as isolated_atoms.xyz."""
+    files = sorted(set(source.iterdir()) - set(part_files(source).values())) if source.is_dir() else []
+    named = [file for file in files if file.name.lower().startswith("isolated") and file.is_file()]
+    return [each for file in named for each in _frames_in(file) if len(each.atoms) == 1]
+
+
+def _reference_energies(lone: list[_Frame], target: str, cutoff: float) -> dict[int, float]:
+    energies: dict[int, float] = {}
+    for frame in lone:
+        energy = _energy(frame, target, cutoff)
+        if abs((first := energies.setdefault(int(frame.atoms.numbers[0]), energy)) - energy) > SAME_ENERGY:
+            raise DataError(
+                f"{frame.where}: an isolated {frame.atoms.symbols} has the energy {energy}, and an earlier "
+                f"one {first}: keep one of them"
+            )
+    return energies
+
+
+def _symbols(numbers: Iterable[int]) -> list[str]:
     from ase.data import chemical_symbols
 
+    return [chemical_symbols[each] for each in sorted(numbers)]
+
+
+def _values(frame: _Frame) -> dict[str, Any]:
+    return {key_of(key): each for key, each in values_of(frame.atoms).items()}
+
+
+def _energy(frame: _Frame, target: str, cutoff: float) -> float:
+    if problem := _problem(frame.atoms, cutoff):
+        raise DataError(f"{frame.where}: {problem}")
+    energy = (values := _values(frame)).get(key_of(target))
+    if isinstance(energy, bool) or not (isinstance(energy, int | float | np.number) and np.isfinite(energy)):
+        hint = (
+            f"task.target can name one of {some([*values])}"
+            if values
+            else f"write {target}=NUMBER on the next line"
+        )
+        raise DataError(f"{frame.where}: the structure has no finite {target}; {hint}")
+    return float(energy)
+
+
+def _all_forces(frames: list[_Frame], name: str | None) -> Tensor | None:
+    if name is None:
+        return None
+    found = [_forces(each, name) for each in frames]
+    if all(each is None for each in found):
+        return None
+    if lacking := [frame for frame, each in zip(frames, found, strict=True) if each is None]:
+        raise DataError(
+            f"{lacking[0].where}: only some structures have forces; "
+            "task.forces=null learns from energies alone"
+        )
+    return torch.from_numpy(np.concatenate(found)).float()
+
+
+def _forces(frame: _Frame, name: str) -> Any:
+    force = (values := _values(frame)).get(key_of(name))
+    if force is not None and not (np.shape(force) == (len(frame.atoms), 3) and np.isfinite(force).all()):
+        raise DataError(f"{frame.where}: {name} must be three finite numbers for each atom")
+    alike = [key for key in values if "force" in key]
+    if force is None and (alike or name != "forces"):
+        raise DataError(
+            f"{frame.where}: the structure has no {name}; "
+            f"task.forces can name one of {some(alike or [*values])}, or be null"
+        )
+    return force
+
+
+def unseen_structures(path: Path, schemas: list[Schema]) -> tuple[Unseen, list[Any]]:
+    """A structure gets a prediction if each of these models can give one."""
     frames, _ = read_frames(path)
-    problems = []
-    for frame in frames:
-        new = [chemical_symbols[each] for each in sorted(set(frame.numbers.tolist()) - elements)]
-        problems.append(_problem(frame) or (f"the model was not trained on {some(new)}" if new else ""))
-    good = [frame for frame, problem in zip(frames, problems, strict=True) if not problem]
+    cutoff = max(each.cutoff or 0 for each in schemas)
+    formulas = [tuple(np.sort(frame.numbers).tolist()) for frame in frames]
+    unknown = {formula: _unknown(formula, schemas) for formula in set(formulas)}
+    problems = [
+        _problem(frame, cutoff) or unknown[each] for frame, each in zip(frames, formulas, strict=True)
+    ]
     shown = pd.DataFrame(
         {"structure": range(1, len(frames) + 1), "formula": [each.get_chemical_formula() for each in frames]}
     )
     data = None
-    if good:
+    if good := [frame for frame, problem in zip(frames, problems, strict=True) if not problem]:
         atoms = packed_frames(good)
         data = StructureDataset(
             **atoms,
             energies=torch.zeros(len(good), dtype=torch.float64),
-            forces=torch.zeros_like(atoms["positions"]) if schema.has_forces else None,
-            **unseen_fields(schema, len(good), labelled=False),
+            forces=torch.zeros_like(atoms["positions"]) if schemas[0].has_forces else None,
+            **unseen_fields(schemas[0], len(good), labelled=False),
         )
-    return Unseen(pd.concat([shown, _info(frames)], axis=1), np.array(problems, dtype=object), data), frames
+    columns = pd.concat([shown, table_of(path.name, frames).as_frame()], axis=1)
+    return Unseen(columns, np.array(problems, dtype=object), data), frames
 
 
-def read_frames(path: Path) -> tuple[list[Any], list[int]]:
-    """Each structure, and the line that it starts at. ASE alone would stop at the first empty line."""
-    from ase.io import read
-
-    lines, frames, starts, at = text_of(path).splitlines(), [], [], 0
-    while at < len(lines):
-        if not (count := lines[at].strip()):
-            at += 1
-            continue
-        where = f"{path.name}, line {at + 1}"
-        if not count.isdecimal() or len(count) > 9 or not 0 < int(count) <= MOST_ATOMS:
-            wanted = f"its number of atoms, from 1 to {MOST_ATOMS:,}"
-            raise DataError(f"{where}: a structure starts with {wanted}, not {count[:40]!r}")
-        try:
-            frames.append(read(StringIO("\n".join(lines[at : at + 2 + int(count)]) + "\n"), 0, "extxyz"))
-        except Exception as error:
-            raise DataError(
-                f"{where}: the structure cannot be read ({type(error).__name__}: {error})"
-            ) from error
-        starts.append(at + 1)
-        at += 2 + int(count)
-    if not frames:
-        raise DataError(f"{path} is empty")
-    return frames, starts
+def _unknown(atoms: tuple[int, ...], schemas: list[Schema]) -> str:
+    if len(atoms) == 1 and all(atoms[0] in dict(each.reference_energies) for each in schemas):
+        return ""
+    if new := {element for each in schemas for element in set(atoms) - set(each.elements)}:
+        return f"the model was not trained on {some(_symbols(new))}"
+    if len(atoms) == 1:
+        return "training had no isolated atom of this element"
+    if not all(is_determined(atoms, each) for each in schemas):
+        return (
+            "the training formulas do not determine this formula's element energies: "
+            "train with more formulas, or with isolated atoms"
+        )
+    return ""
 
 
-def _values(frame: Any) -> dict[str, Any]:
-    arrays = {key: each for key, each in frame.arrays.items() if key not in ("numbers", "positions")}
-    return frame.info | arrays | (frame.calc.results if frame.calc else {})
-
-
-def _info(frames: list[Any]) -> pd.DataFrame:
-    scalars = [
-        {key: str(each) for key, each in _values(frame).items() if not np.ndim(each)} for frame in frames
-    ]
-    return pd.DataFrame(scalars, dtype=object).fillna("")
-
-
-def _problem(frame: Any) -> str:
+def _problem(frame: Any, cutoff: float) -> str:
     if not np.isfinite(frame.positions).all():
         return "a position is not finite"
+    if np.abs(frame.positions).max() > MOST_COORDINATE:
+        return f"a position is beyond {MOST_COORDINATE:,.0f} Å"
     if frame.pbc.any() and frame.cell.rank:
         heights = 1 / np.linalg.norm(frame.cell.complete().reciprocal(), axis=1)
-        vacuum = heights * (1 - np.ptp(frame.get_scaled_positions(wrap=False), axis=0))
-        if (vacuum[frame.pbc] < LEAST_VACUUM).any():
-            return "the structure is periodic, and gnngrid's models see no periodic images"
+        vacuum = (heights * (1 - np.ptp(frame.get_scaled_positions(wrap=False), axis=0)))[frame.pbc].min()
+        if not vacuum >= cutoff:
+            return (
+                f"the structure is periodic, with {max(vacuum, 0):.1f} Å of vacuum where task.cutoff is "
+                f"{cutoff:g}, and gnngrid's models see no periodic images"
+            )
     return ""

@@ -16,6 +16,7 @@ from .cells import BOUNDS, NO_NUMBER, NOTHING, Spelling, finite_numbers, is_nume
 from .table import Table, category_of, folded, one_spelling
 
 MOST_CLASSES = 1000
+BOUND_HINT = "task.censored=drop leaves such labels out, and task.censored=bound takes the number"
 # More whole numbers than this are classes only under a name that says so.
 FEW_CLASSES = 10
 CLASS_NAME = re.compile(r"class|categor|cluster|communit|group|type|topic|subject|genre")
@@ -60,8 +61,7 @@ def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -
     bounded = numbers_in(table, column, spelling, strip=BOUNDS) if found.is_other.any() else found
     is_bound = found.is_other & ~bounded.is_other
     if labelling.censored is None:
-        hint = "task.censored=drop leaves such labels out, and task.censored=bound takes the number"
-        table.refuse(is_bound, column, "{} is a bound, not a number: " + hint)
+        table.refuse(is_bound, column, "{} is a bound, not a number: " + BOUND_HINT)
     hint = ". Leave units out, list what means no label as in task.missing=[n.d.], or set task.kind=classes"
     values = finite_numbers(table, column, bounded, hint)
     if labelling.censored == "drop":

@@ -74,7 +74,10 @@ def test_bad_smiles_shift_no_label():
     )
     data = read_molecules("t.csv", "potency")
     assert data.targets.flatten().tolist() == [row[3] for row in rows]
-    assert "3 of 83 SMILES cannot be parsed or are empty, and are left out: rows 2, 4, 5" in data.notes
+    assert data.notes[1:3] == (
+        "1 of 83 rows have no SMILES, and are left out: rows 5",
+        "2 of 83 rows have a molecule that RDKit cannot parse, and are left out: rows 2, 4",
+    )
     assert data.row_names["row"][0] == 6
 
 

@@ -71,6 +71,10 @@ class Schema:
     elements: tuple[int, ...] = ()
     """The atomic numbers that training had."""
     has_forces: bool = False
+    formulas: tuple[tuple[int, ...], ...] = ()
+    """Counts of those elements' atoms. Training settled `element_energies` for their combinations only."""
+    reference_energies: tuple[tuple[int, float], ...] = ()
+    """Atomic numbers, each with the energy that was given for its isolated atom."""
 
     def to_json(self) -> str:
         return json.dumps(vars(self), default=vars)
