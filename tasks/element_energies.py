@@ -37,7 +37,7 @@ def spanning_formulas(formulas: np.ndarray, references: Mapping[int, float]) -> 
 
     rows = np.vstack([formulas, np.eye(ELEMENTS)[list(references)]])[:, formulas.any(axis=0)]
     rows = np.unique(rows, axis=0)
-    order = qr(rows.T, mode="r", pivoting=True)[1]
+    order = qr(rows.T, mode="r", pivoting=True)[-1]
     return tuple(map(tuple, rows[np.sort(order[: np.linalg.matrix_rank(rows)])].astype(int).tolist()))
 
 

@@ -16,6 +16,11 @@ class Predicted:
     forces: list[np.ndarray] | None = None
     """(atoms, 3) for each structure."""
 
+    def is_finite(self) -> np.ndarray:
+        """For each row."""
+        finite_forces = True if self.forces is None else [np.isfinite(each).all() for each in self.forces]
+        return np.isfinite(self.values).all(axis=1) & np.array(finite_forces)
+
 
 def target_names(schema: Schema) -> tuple[str, ...]:
     count = 1 if schema.target_kind == "classes" else max(1, schema.outputs)

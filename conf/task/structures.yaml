@@ -27,4 +27,4 @@ task:
     measurement: ${task.measurement}
     keep: ${task.keep}
     ignore: ${task.ignore}
-    cutoff: ${task.cutoff}
+    least_vacuum: ${task.cutoff}

@@ -83,11 +83,20 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
     for note in unseen.data.notes if unseen.data else ():
         print(note, file=sys.stderr)
     good = np.flatnonzero(unseen.problems == "")
-    predicted = pd.DataFrame(named_columns(schema, members), good).reindex(range(len(unseen.problems)))
+    is_finite, problems = (
+        np.logical_and.reduce([each.is_finite() for each in members]),
+        unseen.problems.copy(),
+    )
+    problems[good[~is_finite]] = "the model's output is not finite"
+    with np.errstate(all="ignore"):
+        predicted = pd.DataFrame(named_columns(schema, members), good)
+    predicted = predicted.loc[good[is_finite]].reindex(range(len(problems)))
     embeddings = {}
     if (states := members[0].embeddings) is not None:
-        embeddings = {"embeddings": pd.DataFrame(states, good).reindex(predicted.index).to_numpy()}
-    return Answers(_beside(unseen.columns, predicted.assign(problem=unseen.problems)), embeddings, frames)
+        embeddings = {
+            "embeddings": pd.DataFrame(states[is_finite], good[is_finite]).reindex(predicted.index).to_numpy()
+        }
+    return Answers(_beside(unseen.columns, predicted.assign(problem=problems)), embeddings, frames)
 
 
 def _names(run: Restored) -> list[str]:

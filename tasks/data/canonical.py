@@ -24,16 +24,20 @@ def without_atom_maps(smiles: str) -> str:
     return ATOM_MAP.sub("", smiles)
 
 
+def canonical_smiles(molecule: Any) -> str:
+    """With its stereo groups, by which a racemate is one text whichever enantiomer was drawn."""
+    if not len(molecule.GetStereoGroups()):
+        return Chem.MolToSmiles(molecule)
+    return Chem.MolToCXSmiles(molecule, Chem.SmilesWriteParams(), Chem.CXSmilesFields.CX_ENHANCEDSTEREO)
+
+
 def in_canonical_order(molecule: Any, smiles: str = "") -> Any:
     """As read from its canonical SMILES, which fixes the order of atoms and bonds, and so the chiral tags.
 
     `smiles` is what it was read from, if it is unchanged since. None if RDKit cannot write or reread it.
     """
-    if len(molecule.GetStereoGroups()):
-        # A racemate may be drawn as either enantiomer.
-        Chem.CanonicalizeStereoGroups(molecule)
     try:
-        text = Chem.MolToSmiles(molecule)
+        text = canonical_smiles(molecule)
     except ValueError:
         return None
     return molecule if text == smiles else Chem.MolFromSmiles(text)

@@ -62,7 +62,7 @@ def _is_salt(part: Any, key: int) -> bool:
 @cache
 def _salt_keys() -> frozenset[int]:
     listed = salts.SOLVENTS | salts.ANIONS | salts.CATIONS
-    return frozenset(_key(Chem.MolFromSmiles(each)) for each in listed.values())
+    return frozenset(_key(neutral(Chem.MolFromSmiles(each))) for each in listed.values())
 
 
 def _rank(part: Any, key: int) -> tuple[bool, int, int]:

@@ -2,7 +2,9 @@
 
 import re
 import shlex
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,16 +15,28 @@ from ..data import DataError
 from ..data.errors import some
 from .account import Account, Choice
 from .cells import NO_NUMBER, Spelling
-from .table import Table, category_of, folded
+from .table import Table, category_of, folded, key_of
 from .targets import BOUND_HINT, Labelling, is_labelled, read_labels
 
 Keep: TypeAlias = str | list[str] | None
 """Each as COLUMN:VALUE. A row is used if it has one of the given values in each of those columns."""
 
-QUALIFIER, UNITS, MEASUREMENT = "qualifier", "units", "measurement"
+QUALIFIER, UNITS, MEASUREMENT, KEPT = "qualifier", "units", "measurement", "task.keep"
 # A column is known by one of these words in its name, or by its cells.
 NAMES = {
-    QUALIFIER: {"qualifier", "relation", "operator", "modifier", "prefix", "sign", "censored"},
+    QUALIFIER: {
+        "qualifier",
+        "qual",
+        "relation",
+        "rel",
+        "operator",
+        "op",
+        "modifier",
+        "mod",
+        "prefix",
+        "sign",
+        "censored",
+    },
     UNITS: {"unit", "units", "uom"},
     MEASUREMENT: {"type", "endpoint", "measurement", "measure"},
 }
@@ -38,7 +52,8 @@ GENERAL = {"standard", "activity", "value", "result", "affinity", "of"}
 SUBJECTS = ("target_chembl_id", "level_of_theory")
 EXACT = frozenset({"=", "==", "eq", "0", "false", "no"})
 INEXACT = re.compile(r"[<>≤≥~]+=?|=[<>]|[gl][te]|1|true|yes|left|right")
-SAMPLED_ROWS = 200
+# So many of a column's words are looked at, with and without a name that suggests a role.
+MANY_WORDS, FEW_WORDS = 200, 8
 
 
 @dataclass(frozen=True)
@@ -69,13 +84,13 @@ def honoured(
 ) -> Honoured:
     """Call it once the other keys have named their columns. It tells the account of roles and rows."""
     keep = [measuring.keep] if isinstance(measuring.keep, str) else measuring.keep or []
-    columns, wanted = account.free(), _wanted(account, keep)
+    candidates, wanted = _candidates(table, account.free()), _wanted(account, keep)
     is_kept, cells, notes = _kept(account, table, wanted), table.cells.copy(), []
     cells.iloc[np.flatnonzero(~is_kept), targets] = ""
     labels = read_labels(replace(table, cells=cells), targets, labelling, spelling)
     has_label = np.zeros(len(table), bool)
     for target, label in zip(targets, labels, strict=True):
-        roles = _roles(account, table, columns, target, measuring, bool(label.classes))
+        roles = _roles(account, candidates, target, measuring, bool(label.classes))
         is_known = ~np.isnan(label.values)
         free = {column: role for column, role in roles.items() if role != QUALIFIER and column not in wanted}
         _refuse_mixtures(table[is_known], target, free, keep)
@@ -122,7 +137,7 @@ def _wanted(account: Account, keep: list[str]) -> dict[int, list[str]]:
                 f"task.keep takes COLUMN:VALUE, not {each}; {table.name} has {some(table.header)}"
             )
         if column in account.free():
-            account.give("task.keep", column)
+            account.give(KEPT, column)
         wanted.setdefault(column, []).append(value)
     return wanted
 
@@ -143,66 +158,81 @@ def _kept(account: Account, table: Table, wanted: dict[int, list[str]]) -> np.nd
     return is_kept
 
 
+def _candidates(table: Table, columns: list[int]) -> dict[int, list[str]]:
+    """The columns that may have such a role, by their name or their cells, each with some of its words."""
+    found = {}
+    for column in columns:
+        cells = table.cells[column].to_numpy()
+        is_named = _name_words(table.header[column]) & ROLE_WORDS or key_of(table.header[column]) in SUBJECTS
+        texts = (
+            pd.unique(cells)[:MANY_WORDS]
+            if is_named
+            else pd.unique(cells[cells != ""][:MANY_WORDS])[:FEW_WORDS]
+        )
+        words = [*filter(None, map(_word, texts))]
+        if is_named or any(2 * _fitting(words, role) > len(words) for role in CELLS):
+            found[column] = words
+    return found
+
+
+def _fitting(words: list[str], role: str) -> int:
+    return sum(bool(CELLS[role].fullmatch(each)) for each in words)
+
+
 def _roles(
-    account: Account, table: Table, columns: list[int], target: int, measuring: Measuring, is_class: bool
+    account: Account, candidates: dict[int, list[str]], target: int, measuring: Measuring, is_class: bool
 ) -> dict[int, str]:
     """A class that was derived from a measurement holds whatever that one's qualifier and units."""
-    roles = {}
+    roles, table = {}, account.table
     for role in NAMES:
         if isinstance(choice := getattr(measuring, role), str):
             named = table.find(choice)
-            found = [named if named in columns else account.named(role, role, choice)]
+            is_kept = named is not None and account.roles.get(named) == KEPT
+            found = [named if is_kept else account.named(role, role, choice)]
         elif choice is False or (is_class and role != MEASUREMENT):
             found = []
         else:
-            found = _closest(table, [each for each in columns if each not in roles], target, role)
-            subjects = map(table.find, SUBJECTS if role == MEASUREMENT else ())
-            found += [each for each in subjects if each in columns]
+            others = {column: words for column, words in candidates.items() if column not in roles}
+            found = _closest(table, others, target, role)
+            found += [
+                each for each in others if role == MEASUREMENT and key_of(table.header[each]) in SUBJECTS
+            ]
         roles |= dict.fromkeys(found, role)
     for column in roles.keys() & account.free():
         account.give(roles[column], column)
     return roles
 
 
-def _name_words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z]{2})", " ", name))))
+@lru_cache(2**14)
+def _name_words(name: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z]{2})", " ", name))))
 
 
-def _closest(table: Table, columns: list[int], target: int, role: str) -> list[int]:
-    """Of the columns that look like the role, those whose name is most like the target's.
-
-    Ki Qualifier is not about IC50 where the table has a Ki too.
-    """
+def _closest(table: Table, candidates: dict[int, list[str]], target: int, role: str) -> list[int]:
+    """Of the columns that look like the role, those whose name is most like the target's."""
     names, closeness = [*map(_name_words, table.header)], {}
-    for column in columns:
-        stem = names[column] - NAMES[role] - GENERAL
-        is_own = stem <= names[target]
-        if _looks_like(table, column, role, names[column], is_own) and (
-            is_own
-            or not any(
-                stem <= name and not name & ROLE_WORDS for name in names[:column] + names[column + 1 :]
-            )
-        ):
+    for column, words in candidates.items():
+        rest = names[column] - NAMES[role]
+        is_own = (stem := rest - GENERAL) <= names[target]
+        if not _looks_like(role, names[column], words, is_own):
+            continue
+        # Ki Qualifier is not about IC50 where the table has a Ki too.
+        owners = (stem <= name for place, name in enumerate(names) if place not in candidates)
+        if is_own or role == MEASUREMENT or not any(owners):
             # ChEMBL has both units, which go with value, and standard_units.
-            rest = names[column] - NAMES[role]
             closeness[column] = is_own, len(rest & names[target]), -len(rest - names[target])
     return [column for column, each in closeness.items() if each == max(closeness.values())]
 
 
-def _looks_like(table: Table, column: int, role: str, name: set[str], is_own: bool) -> bool:
-    is_named = bool(name & NAMES[role])
-    cells = table.cells[column]
-    sample = [
-        *filter(None, map(_word, pd.unique(cells if is_named else cells.head(SAMPLED_ROWS))[:SAMPLED_ROWS]))
-    ]
-    fitting = sum(bool(CELLS[role].fullmatch(each)) for each in sample)
-    if not is_named:
-        return 2 * fitting > len(sample)
+def _looks_like(role: str, name: frozenset[str], words: list[str], is_own: bool) -> bool:
+    fitting = _fitting(words, role)
+    if not name & NAMES[role]:
+        return 2 * fitting > len(words)
     if role == QUALIFIER:
         return fitting > 0 or "censored" in name
     # A type may be anything's, and a measurement may be the number itself.
-    has_words = any(re.match(r"[^\d\W]|%", each) for each in sample)
-    return has_words and (role == UNITS or fitting > 0 or (is_own and name != {"type"}))
+    has_letters = any(re.match(r"[^\d\W]|%", each) for each in words)
+    return has_letters and (role == UNITS or fitting > 0 or (is_own and name != {"type"}))
 
 
 def _bounds(table: Table, column: int, is_known: np.ndarray) -> np.ndarray:
@@ -215,15 +245,14 @@ def _bounds(table: Table, column: int, is_known: np.ndarray) -> np.ndarray:
 
 
 def _refuse_mixtures(table: Table, target: int, roles: dict[int, str], keep: list[str]) -> None:
-    words = pd.DataFrame({column: _words(table, column) for column in roles})
-    if not (mixed := [column for column in roles if words[column].nunique() > 1]):
+    mixed = {column: words for column in roles if len(set(words := _words(table, column))) > 1}
+    if not mixed:
         return
-    shown, commonest = [], words[mixed].value_counts().index[0]
-    suggested = list(keep)
-    for column, word in zip(mixed, commonest, strict=True):
-        texts = pd.Series(table.texts(column)).groupby(words[column])
-        spelled, sizes = texts.first(), texts.size().sort_values(ascending=False, kind="stable")
-        listed = [f"{size:,} {spelled[each] or 'empty'}" for each, size in sizes.items()]
+    ((commonest, _),) = Counter(zip(*mixed.values(), strict=True)).most_common(1)
+    shown, suggested = [], list(keep)
+    for (column, words), word in zip(mixed.items(), commonest, strict=True):
+        spelled = dict(zip(words, table.texts(column), strict=True))
+        listed = [f"{size:,} {spelled[each] or 'empty'}" for each, size in Counter(words).most_common()]
         shown.append(f"{table.header[column]} has {some(listed, 8)}")
         suggested.append(f"{table.header[column]}:{spelled[word]}")
     entries = ",".join(map(_for_hydra, suggested))
@@ -235,8 +264,5 @@ def _refuse_mixtures(table: Table, target: int, roles: dict[int, str], keep: lis
 
 
 def _for_hydra(text: str) -> str:
-    return (
-        text
-        if re.fullmatch(r"[\w :.%/+-]+", text, re.ASCII)
-        else QuotedString(text, Quote.double).with_quotes()
-    )
+    is_plain = re.fullmatch(r"[\w :.%/+-]+", text, re.ASCII)
+    return text if is_plain else QuotedString(text, Quote.double).with_quotes()

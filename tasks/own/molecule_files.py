@@ -9,6 +9,7 @@ import pandas as pd
 from rdkit import Chem, rdBase
 
 from ..data import DataError
+from ..data.canonical import canonical_smiles
 from ..data.chemistry import MOST_CHARACTERS, parsed
 from .files import content_of, suffix_of, text_of
 from .parsing import naming, read_table
@@ -70,10 +71,11 @@ def _record(text: str) -> tuple[str, str, dict[str, str]]:
         # Three lines stand above it, whatever empty ones an editor has added or cut.
         above = ["", "", "", *text[: counts.start()].splitlines()][-3:]
         text = "\n".join([*above, text[counts.start() :]])
-    supplier = Chem.SDMolSupplier()
+    supplier: Any = Chem.SDMolSupplier()
     for is_checked in (True, False):
         supplier.SetData(text.rstrip("\n") + "\n\n$$$$\n", sanitize=is_checked)
-        if (molecule := next(supplier, None)) is not None:
+        molecule: Any = next(supplier, None)
+        if molecule is not None:
             fields = {name: molecule.GetProp(name) for name in molecule.GetPropNames()}
             return _smiles_of(molecule) if is_checked else UNREADABLE, molecule.GetProp("_Name"), fields
     return UNREADABLE, text.partition("\n")[0][:80], {}
@@ -83,7 +85,7 @@ def _smiles_of(molecule: Any) -> str:
     if molecule.GetNumAtoms() > MOST_CHARACTERS:
         return UNREADABLE
     try:
-        return Chem.MolToCXSmiles(molecule, Chem.SmilesWriteParams(), Chem.CXSmilesFields.CX_ENHANCEDSTEREO)
+        return canonical_smiles(molecule)
     except ValueError:
         return UNREADABLE
 

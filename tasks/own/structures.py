@@ -42,13 +42,14 @@ def read_structures(
     forces: str | None = "forces",
     date: str | None = None,
     group: str | None = None,
-    cutoff: float = 5.0,
+    least_vacuum: float = 5.0,
     split_column: Choice = None,
     units: Choice = None,
     measurement: Choice = None,
     keep: Keep = None,
     ignore: list[str] | None = None,
 ) -> StructureDataset:
+    """`least_vacuum` is the task's cutoff. In a cell with less, atoms would feel their periodic images."""
     source, frames = existing(path), []
 
     def read(file: Path) -> Table:
@@ -57,14 +58,14 @@ def read_structures(
 
     table = read_parts(source, read)
     if table.find(target) is None:
-        _energy(frames[0], target, cutoff)
+        _energy(frames[0], target, least_vacuum)
     account = Account(table, ignore)
     column = account.named("target", "target", target)
     splitting = Splitting(date, group, split_column).decided(account)
     is_lone = np.array([len(each.atoms) == 1 for each in frames])
     account.leave_out(table[is_lone], "are isolated atoms, which give reference energies")
     lone = [each for each in frames if len(each.atoms) == 1] + _frames_of_isolated_atoms(source)
-    references = _reference_energies(lone, target, cutoff)
+    references = _reference_energies(lone, target, least_vacuum)
     if is_lone.all():
         raise DataError(f"{table.name} has isolated atoms only, and no structure to learn from")
 
@@ -72,7 +73,7 @@ def read_structures(
     kept = honoured(account, table[~is_lone], [column], measuring, Labelling("regression"), Spelling())
     used = np.flatnonzero(~is_lone)[~kept.is_dropped]
     table, frames = table[used], [frames[place] for place in used]
-    energies = [_energy(each, target, cutoff) for each in frames]
+    energies = [_energy(each, target, least_vacuum) for each in frames]
     all_forces = _all_forces(frames, forces)
     contents = [each.atoms.numbers.tobytes() + each.atoms.positions.tobytes() for each in frames]
     same = pd.factorize(np.array(contents, dtype=object))[0]
