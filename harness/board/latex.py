@@ -55,6 +55,7 @@ def _latex_table(sheet: Sheet) -> str:
 LATEX = {
     "±": r"$\pm$",
     "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
     "|": r"\textbar{}",
     '"': "''",
     **{each: f"\\{each}" for each in "_&%#$"},

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 
 from ..config.overrides import key_of, settings_of
 from .rows import Row, grouped, mean_score
-from .statistics import LEVEL, Sample, against_the_best
+from .statistics import Sample, against_the_best
 
 Settings = dict[str, str]
 
@@ -117,9 +117,7 @@ def _rank(rows: list[Row], splits: frozenset[int]) -> list[Row]:
     order.sort(key=lambda row: (-row.merit(row.ranked_mean), -row.n, row.name))
     losses = [-row.merit(row.ranked_mean) for row in order]
     samples = [Sample.of(row.finished_on(splits)) for row in order]
-    for row, loss, p_value in zip(order, losses, against_the_best(samples), strict=False):
-        row.rank, row.p_value = 1 + bisect_left(losses, loss - ROUNDING), p_value
-        if p_value is not None:
-            row.versus_best, order[0].versus_best = "worse" if p_value < LEVEL else "within noise", "best"
+    for row, loss, judged in zip(order, losses, against_the_best(samples), strict=True):
+        row.rank, (row.versus_best, row.p_value) = 1 + bisect_left(losses, loss - ROUNDING), judged
     rest = [row for row in rows if row.rank is None]
     return order + sorted(rest, key=lambda row: (row.superseded, row.n == 0, row.name))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,7 +16,7 @@ from ..config.overrides import NO_SETTINGS, as_override, key_of
 from ..reproduction.published import Published
 from ..storage import store
 from ..storage.store import Record, Status
-from .statistics import Sample, deviation, split_means
+from .statistics import Sample, Verdict, deviation, split_means
 
 Item = TypeVar("Item")
 ID_LENGTH = 8
@@ -44,11 +44,11 @@ class Row:
     higher_is_better: bool
     mean: float | None
     std: float | None
-    """The sample standard deviation, which one run does not have."""
+    """The sample standard deviation of what `mean` averages: the splits' means, or one split's runs."""
     n: int
     interval: tuple[float, float] | None
     """95%, for the mean."""
-    versus_best: Literal["best", "within noise", "worse"] | None = None
+    versus_best: Verdict | None = None
     p_value: float | None = None
     """Against the best, corrected for the number of comparisons."""
     published: float | None = None
@@ -125,7 +125,7 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
     runs.sort(key=lambda run: (run.seed, run.split))
     finished, counts = [run for run in runs if run.status == "ok"], Counter(run.status for run in runs)
     first = min(runs, key=lambda run: store.PRECEDENCE.index(run.status))
-    scores = [run.test[run.metric] for run in finished]
+    sample = Sample.of(finished) if finished else None
     row = Row(
         task=first.task,
         variant=first.variant,
@@ -134,9 +134,9 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
         metric=first.metric,
         higher_is_better=first.higher_is_better,
         mean=mean_score(finished) if finished else None,
-        std=deviation(scores) if len(finished) > 1 else None,
+        std=deviation(sample.scores) if sample and len(sample.scores) > 1 else None,
         n=len(finished),
-        interval=Sample.of(finished).interval() if finished else None,
+        interval=sample.interval() if sample else None,
         failed=counts["failed"],
         missing=counts["missing"],
         reason=next((run.reason for run in runs if run.reason), None),

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 
 from .matrix import Matrix, matrix_of, tables_of
 from .rows import Row
+from .statistics import Verdict
 
 Writer = Callable[[float], str]
 NAME = "variant"
 ID = "row"
 SHARES = ("accuracy", "rocauc", "ap", "mrr")
+MARKS: dict[Verdict | None, str] = {"within noise": "†", "too few runs": "‡"}
+TOO_FEW_RUNS = "the gap to the best exceeds the noise of a run, but the test needs more runs to confirm it"
 # What --columns can choose, by the start of its header. The name and the score are always shown.
 COLUMNS = {
     "rank": "rank",
@@ -121,8 +124,10 @@ def _task_sheet(rows: list[Row], look: Look) -> Sheet:
         test = "paired t-test for overlapping splits" if len(first.ranked_splits) > 1 else "Welch's t-test"
         correction = f", corrected for {math.comb(tested, 2)} pairs" if tested > 2 else ""
         notes.append(f"vs best: {test} at the 5% level{correction}")
-    elif first.n == 1 and any(row.rank and row.n > 1 for row in rows):
-        notes.append("no row is tested against the best, which has one run")
+        if (best := next(row for row in rows if row.versus_best == "best")) is not first:
+            notes.append(f"vs best: against {best.name}, as one run is too little to test the rows above it")
+    if any(row.versus_best == "too few runs" for row in rows):
+        notes.append(f"too few runs: {TOO_FEW_RUNS}")
     return Sheet(title, columns, [[line[name] for name in columns] for line in lines], notes, rows)
 
 
@@ -196,7 +201,7 @@ def _matrix_sheet(matrix: Matrix, look: Look) -> Sheet:
         for index, line in enumerate(matrix.lines)
     ]
     headers = [f"{task} ({metric})" for task, (metric, _) in zip(matrix.tasks, columns, strict=True)]
-    notes = ["test scores, as mean ± standard deviation over the runs"]
+    notes = ["test scores, as mean ± standard deviation over the splits, or over the runs of one split"]
     for column, task in enumerate(matrix.tasks):
         if ranked := [row for line in matrix.lines if (row := line.rows[column]) and row.rank]:
             counts = sorted({row.n for row in ranked})
@@ -210,6 +215,8 @@ def _matrix_sheet(matrix: Matrix, look: Look) -> Sheet:
         notes.append("no mean rank: it takes two variants or more, and a task that all of them finished")
     if any("†" in entry.text for _, column in columns for entry in column):
         notes.append("†: within noise of the best")
+    if any("‡" in entry.text for _, column in columns for entry in column):
+        notes.append(f"‡: {TOO_FEW_RUNS}")
     if any(entry.text.endswith("*") for _, column in columns for entry in column):
         notes.append("*: it lost runs, or was run on other splits; see the task's table")
     return Sheet("Across tasks", [NAME, *headers] + ["mean rank"] * bool(matrix.common_tasks), lines, notes)
@@ -226,7 +233,7 @@ def _matrix_column(rows: list[Row | None], look: Look) -> tuple[str, list[Entry]
         heat = None
         if row.rank:
             heat = (row.merit(row.ranked_mean) - worst) / (best - worst) if best > worst else 1
-        marks = "†" * (row.versus_best == "within noise")
+        marks = MARKS.get(row.versus_best, "")
         marks += "*" * bool(row.failed or row.missing or row.splits != row.ranked_splits)
         return _score(row, look.writer(top), marks, heat)
 

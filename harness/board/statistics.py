@@ -8,8 +8,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Literal
 
 from ..storage.store import Record
+
+Verdict = Literal["best", "within noise", "too few runs", "worse"]
 
 LEVEL = 0.05
 FLOAT_NOISE = 1e-6
@@ -56,13 +59,19 @@ class Sample:
         reach = float(stdtrit(count - 1, 1 - LEVEL / 2)) * math.sqrt(self.variance_of_mean())
         return self.mean - reach, self.mean + reach
 
-    def variance_of_mean(self, size: float = 0) -> float:
+    def spread(self, size: float = 0) -> float:
         """For differences, `size` is that of the scores."""
         spread = deviation(self.scores)
         # A coarse score, or a difference of two, can repeat by chance, which must not pass for certainty.
-        if spread <= FLOAT_NOISE * (size or abs(self.mean)):
-            spread = self.step / 2
-        return spread**2 * (1 / len(self.scores) + self.overlap)
+        return self.step / 2 if spread <= FLOAT_NOISE * (size or abs(self.mean)) else spread
+
+    def variance_of_mean(self, size: float = 0) -> float:
+        return self.spread(size) ** 2 * (1 / len(self.scores) + self.overlap)
+
+    def minus(self, other: "Sample") -> "Sample":
+        """Split by split."""
+        differences = [x - y for x, y in zip(self.scores, other.scores, strict=True)]
+        return Sample(differences, fmean(differences), self.overlap, self.step)
 
 
 def p_value(a: Sample, b: Sample) -> float:
@@ -71,11 +80,8 @@ def p_value(a: Sample, b: Sample) -> float:
 
     if a.overlap:
         # The paired t-test, with Nadeau & Bengio's (2003) allowance for training sets that overlap.
-        differences = [x - y for x, y in zip(a.scores, b.scores, strict=True)]
-        difference = Sample(differences, fmean(differences), a.overlap, a.step)
-        gap = difference.mean
-        variance = difference.variance_of_mean(abs(a.mean))
-        freedom = len(differences) - 1
+        difference = a.minus(b)
+        gap, variance, freedom = difference.mean, difference.variance_of_mean(abs(a.mean)), len(a.scores) - 1
     else:
         # Welch's t-test.
         parts = [(each.variance_of_mean(), len(each.scores) - 1) for each in (a, b)]
@@ -87,14 +93,27 @@ def p_value(a: Sample, b: Sample) -> float:
     return float(2 * stdtr(freedom, -abs(gap) / math.sqrt(variance)))
 
 
-def against_the_best(samples: Sequence[Sample]) -> list[float | None]:
-    """Each sample's p-value against the first, which is the best; None where there is too little to test.
+def is_within_noise(a: Sample, b: Sample) -> bool:
+    """Whether the means are closer than a score is to its own mean. One erratic row must not hide a gap."""
+    spreads = [a.spread(), b.spread(), *([a.minus(b).spread(abs(a.mean))] if a.overlap else [])]
+    return abs(a.mean - b.mean) <= min(spreads)
+
+
+def against_the_best(samples: Sequence[Sample]) -> list[tuple[Verdict | None, float | None]]:
+    """For samples that come best first: each one's verdict and p-value against the best that can be tested.
 
     The best was picked from the same scores, so the correction (Bonferroni's) counts every pair.
     """
-    testable = [len(each.scores) > 1 and len(samples[0].scores) > 1 for each in samples]
-    pairs = math.comb(sum(testable), 2)
-    return [None] + [
-        min(1.0, pairs * p_value(samples[0], each)) if can_test else None
-        for each, can_test in zip(samples[1:], testable[1:], strict=True)
-    ]
+    testable = [each for each in samples if len(each.scores) > 1]
+
+    def judged(sample: Sample) -> tuple[Verdict | None, float | None]:
+        if len(sample.scores) < 2 or len(testable) < 2:
+            return None, None
+        if sample is testable[0]:
+            return "best", None
+        corrected = min(1.0, math.comb(len(testable), 2) * p_value(testable[0], sample))
+        if corrected < LEVEL:
+            return "worse", corrected
+        return "within noise" if is_within_noise(testable[0], sample) else "too few runs", corrected
+
+    return list(map(judged, samples))

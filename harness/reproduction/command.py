@@ -105,10 +105,11 @@ def _report(chosen: list[Published], results: Path) -> list[Reproduction]:
 def _compared(published: Published, row: Row | None, changes: str) -> Reproduction:
     if row is None or not row.n:
         return Reproduction(published, "failed" if row and row.failed else "not run", row=row)
-    mean, std = row.mean, row.std
+    # The deviation is over the splits where there are several, however many seeds each has.
+    mean, std, count = row.mean, row.std, len(row.splits) if len(row.splits) > 1 else row.n
     if published.protocol == "best_mean_epoch":
         scores = _at_best_mean_epoch(row)
-        mean, std = fmean(scores), deviation(scores) if row.n > 1 else None
+        mean, std, count = fmean(scores), deviation(scores) if row.n > 1 else None, row.n
     assert mean is not None
     if changes:
         verdict = f"no verdict: changed by {changes}"
@@ -118,8 +119,8 @@ def _compared(published: Published, row: Row | None, changes: str) -> Reproducti
     elif not row.has_splits_of(published):
         verdict = "too few runs to tell" if row.n < published.seeds else "no verdict: other splits"
     else:
-        verdict = published.verdict(mean, std, row.n, row.higher_is_better)
-    return Reproduction(published, verdict, mean, std, row.n, row)
+        verdict = published.verdict(mean, std, count, row.higher_is_better)
+    return Reproduction(published, verdict, mean, std, count, row)
 
 
 def _at_best_mean_epoch(row: Row) -> tuple[float, ...]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gnngrid.harness import leaderboard
+from gnngrid.harness import leaderboard, render
 from gnngrid.harness.board.statistics import LEVEL, Sample, against_the_best, p_value
 from made_up import made_up, stored
 
@@ -38,7 +38,39 @@ def test_marks_and_no_claim_for_one_seed():
     assert [row.versus_best for row in rows] == ["best", "within noise", "worse", None]
     assert rows[2].p_value == pytest.approx(3 * stats.ttest_ind(A, A - 0.2, equal_var=False).pvalue)
     stored("lucky", 0.99)
-    assert {row.versus_best for row in leaderboard()} == {None}
+    assert [(row.versus_best, row.p_value) for row in leaderboard()] == [
+        (None, None),
+        *((row.versus_best, row.p_value) for row in rows),
+    ]
+    assert "vs best: against top, as one run" in render(leaderboard())
+
+
+def test_a_wide_gap_that_the_test_cannot_confirm_is_not_called_noise():
+    rows = {
+        "best": (0.790, 0.011, 10),
+        "within noise": (0.787, 0.009, 3),
+        "worse": (0.738, 0.002, 3),
+        "too few runs": (0.674, 0.023, 3),
+    }
+    for task in "ab":
+        for name, (mean, std, count) in rows.items():
+            for seed, score in enumerate(mean + std * stats.zscore(np.arange(count), ddof=1)):
+                stored(name, score, seed, task=task)
+    assert [row.versus_best for row in leaderboard()] == [*rows] * 2
+    assert "0.6740 ± 0.0230‡" in render(leaderboard(), across=True)
+
+
+@pytest.mark.parametrize("on_folds", [False, True])
+def test_one_erratic_row_does_not_make_a_gap_noise(on_folds):
+    steady, erratic = sample([0.78, 0.79, 0.80], on_folds), sample([0.5, 0.85, 0.75], on_folds)
+    assert against_the_best([steady, erratic])[1][0] == "too few runs"
+
+
+def test_the_deviation_is_of_the_values_that_the_mean_is_of():
+    for seed, (split, score) in enumerate([(0, 0.9), (0, 0.8), (0, 0.7), (1, 0.5)]):
+        stored("gcn", score, seed, split=split, splits=2)
+    (row,) = leaderboard()
+    assert (row.mean, row.std) == pytest.approx((0.65, np.std([0.8, 0.5], ddof=1)))
 
 
 def test_scores_without_spread_are_told_apart_only_if_far_apart():
@@ -81,6 +113,7 @@ SIMULATIONS = {
     "5 variants, 10 seeds": lambda rng: seeds(rng, [10] * 5),
     "16 variants, 5 seeds": lambda rng: seeds(rng, [5] * 16),
     "unequal seeds": lambda rng: seeds(rng, [2, 10, 3, 20]),
+    "one seed beside several": lambda rng: seeds(rng, [1, 5, 1, 5], (3, 1)),
     "unequal spreads": lambda rng: seeds(rng, [5] * 4, (1, 4)),
     "coarse scores": lambda rng: coarse_seeds(rng, [3] * 5),
     "overlapping folds": lambda rng: folds(rng, [10] * 5),
@@ -90,10 +123,24 @@ SIMULATIONS = {
 def share_of_false_claims(simulate, repeats):
     rng, claims = np.random.default_rng(0), 0
     for _ in range(repeats):
-        claims += min(against_the_best(sorted(simulate(rng), key=lambda each: -each.mean))[1:]) < LEVEL
+        judged = against_the_best(sorted(simulate(rng), key=lambda each: -each.mean))
+        claims += any(verdict == "worse" for verdict, _ in judged)
     return claims / repeats
 
 
 @pytest.mark.parametrize("name", SIMULATIONS)
 def test_among_equal_variants_any_is_called_worse_at_most_once_in_twenty(name):
-    assert share_of_false_claims(SIMULATIONS[name], 3000) <= LEVEL
+    # Two rows of five seeds are tested at nearly the full level, which takes more repeats to tell from it.
+    repeats = 20_000 if name == "one seed beside several" else 3000
+    assert share_of_false_claims(SIMULATIONS[name], repeats) <= LEVEL
+
+
+@pytest.mark.parametrize("counts", [[2, 2], [10, 3, 3, 3], [3] * 8])
+def test_a_variant_that_is_five_deviations_behind_is_all_but_never_called_within_noise(counts):
+    rng, misses = np.random.default_rng(0), 0
+    for _ in range(500):
+        *others, last = seeds(rng, counts)
+        behind = Sample([each - 5 for each in last.scores], last.mean - 5, 0, last.step)
+        judged = against_the_best([*sorted(others, key=lambda each: -each.mean), behind])
+        misses += judged[-1][0] == "within noise"
+    assert misses <= 5
