@@ -19,9 +19,10 @@ from ...tasks.replay import Replayed
 from ...tasks.task import CPU, Model, Task
 from ...variants import set_backend
 from ...variants.passing.message_passing import needs_dgl_kernels
-from ...variants.stack.settings import NotApplicableError, Stack, Variant
+from ...variants.stack.settings import NotApplicableError, Stack, Variant, takes_widths
 from ..config.composition import Composed
 from ..config.keys import checked_config, own_data_of
+from ..config.validation import target_of
 from ..errors import UsageError
 from ..identity.digests import code_of, digest, essential_settings, runs_foreign_code
 from ..startup import resume_collector
@@ -43,6 +44,9 @@ class Cell:
             if composed.label is None:
                 raise
             raise UsageError(f"{composed.label}: {error}") from error
+        if not takes_widths(target_of(variant := self.config["variant"], "variant"), variant):
+            # Stored runs without this key gave such a layer the widths for its first settings.
+            self.code[f"variant {composed.variant}: widths"] = "none"
         self.seed: int = self.config["seed"]
         self._own_task: Task | None = None
 

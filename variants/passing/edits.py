@@ -25,13 +25,15 @@ class Snapshot:
         names = []
         for name, values in _tensors(self.owner, "", set()):
             # With the tensor, so that no other takes its id.
-            found = (
-                values,
-                zlib.crc32(values.detach().reshape(-1).cpu().contiguous().view(torch.uint8).numpy()),
-            )
+            found = values, _checksum(values)
             if self._known.setdefault(id(values), found)[1] != found[1]:
                 names.append(PLAIN_NAMES.get(name, name))
         return list(dict.fromkeys(names))
+
+
+def _checksum(values: Tensor) -> int:
+    packed = values.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
+    return zlib.crc32(packed.view(-1).view(torch.uint8).numpy().data)
 
 
 def remade(structure: Structure) -> list[str]:
