@@ -1,7 +1,6 @@
 """A table's features for a model: scaled and one-hot coded, by what the training rows hold."""
 
-from dataclasses import replace
-
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -9,31 +8,58 @@ from torch import Tensor
 from ..variants.stack.inputs import Column
 
 MOST_CATEGORIES = 256
+# In a data set's `reading`, where this scaling is not the plain standardising of version 0.1.0.
+ROBUST_SCALING = "robust scaling"
+# A value this many typical distances from the median has no say in a column's scale.
+WILD = 10
+# Beyond this, scaled values grow as their logarithm: they keep their order, and cannot swamp the others.
+LIMIT = 5.0
 
 
 def fit_columns(columns: tuple[Column, ...], training: Tensor) -> tuple[Column, ...]:
-    """Numbers that all lie between 0 and 1 stay as they are, and so sparse ones sparse."""
-    means = training.nanmean(dim=0, dtype=torch.float64).nan_to_num()
-    stds = (training - means.to(training.dtype)).square_().nanmean(dim=0).nan_to_num().sqrt()
-    are_shares = ~((training < 0) | (training > 1)).any(dim=0)
-    fitted = []
-    for place, (column, mean, std, is_share) in enumerate(
-        zip(columns, means.tolist(), stds.tolist(), are_shares.tolist(), strict=True)
-    ):
-        if column.categories:
-            # A category that one row alone has, such as a name, teaches nothing.
-            counts = training[:, place].nan_to_num(-1).long().add(1).bincount()[1:]
-            common = counts.argsort(descending=True, stable=True)[:MOST_CATEGORIES]
-            kept = tuple(column.categories[code] for code in sorted(common[counts[common] > 1].tolist()))
-            fitted += [Column(column.name, kept)] * bool(kept)
-        else:
-            has_spread = std > 1e-6 * abs(mean)
-            fitted.append(
-                replace(column, fill=mean)
-                if is_share
-                else Column(column.name, (), mean, mean, std if has_spread else 1.0)
-            )
-    return tuple(fitted)
+    """A column of which the training rows teach nothing is left out."""
+    fitted = (
+        _categories(column, values) if column.categories else fit_numbers(column.name, values)
+        for column, values in zip(columns, training.T.contiguous().numpy(), strict=True)
+    )
+    return tuple(each for each in fitted if each is not None)
+
+
+def _categories(column: Column, codes: np.ndarray) -> Column | None:
+    """A category that one row alone has, such as a name, teaches nothing."""
+    counts = np.bincount(codes[~np.isnan(codes)].astype(int))
+    common = (-counts).argsort(kind="stable")[:MOST_CATEGORIES]
+    kept = tuple(column.categories[code] for code in sorted(common[counts[common] > 1]))
+    return Column(column.name, kept) if kept else None
+
+
+def fit_numbers(name: str, values: np.ndarray, keeps_zero: bool = False) -> Column | None:
+    """Standardised without the wild values. Flags, and counts that are mostly 0, keep their zeros."""
+    if not (rows := len(values := values[~np.isnan(values)])):
+        return None
+    if not len(nonzero := values[values != 0].astype(np.float64)):
+        return Column(name, limit=LIMIT)
+    if keeps_zero or 2 * len(nonzero) <= rows or (nonzero == nonzero[0]).all():
+        tame = nonzero[_is_tame(np.abs(nonzero))]
+        fill = tame.sum() / (rows - len(nonzero) + len(tame))
+        return Column(name, fill=float(fill), scale=float(np.sqrt(np.square(tame).mean())), limit=LIMIT)
+    tame = values[_is_tame(np.abs(values - np.median(values)))].astype(np.float64)
+    return Column(name, (), float(tame.mean()), float(tame.mean()), float(tame.std()), LIMIT)
+
+
+def _is_tame(distances: np.ndarray) -> np.ndarray:
+    return distances <= WILD * np.quantile(distances[distances > 0], 0.5, method="lower")
+
+
+def scaled(numbers: Tensor, fitted: list[Column]) -> Tensor:
+    settings = [[each.fill, each.shift, each.scale, each.limit or torch.inf] for each in fitted]
+    fill, shift, scale, limit = torch.tensor(settings, dtype=numbers.dtype).view(-1, 4).T
+    values = torch.where(numbers.isnan(), fill, numbers).sub_(shift).div_(scale)
+    rows, columns = ((values > limit) | (values < -limit)).nonzero(as_tuple=True)
+    far = values[rows, columns]
+    excess = (far.abs() - limit[columns]).clamp(max=torch.finfo(far.dtype).max)
+    values[rows, columns] = far.sign() * (limit[columns] + excess.log1p())
+    return values.float()
 
 
 def model_inputs(features: Tensor, columns: tuple[Column, ...], fitted: tuple[Column, ...]) -> Tensor:
@@ -42,13 +68,7 @@ def model_inputs(features: Tensor, columns: tuple[Column, ...], fitted: tuple[Co
     if len(columns) == len(fitted):
         places = {column.name: place for place, column in enumerate(fitted)}
     numeric = [each for each in fitted if not each.categories]
-    fill, shift, scale = (
-        torch.tensor([[each.fill, each.shift, each.scale] for each in numeric], dtype=features.dtype)
-        .view(-1, 3)
-        .T
-    )
-    numbers = features[:, [places[each.name] for each in numeric]]
-    parts = [torch.where(numbers.isnan(), fill, numbers).sub_(shift).div_(scale).float()]
+    parts = [scaled(features[:, [places[each.name] for each in numeric]], numeric)]
     for each in (each for each in fitted if each.categories):
         place = places[each.name]
         renumbered = torch.tensor(

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..variants.stack.inputs import Schema
-from .own.table import folded
+from .own.table import folded, id_of, places_of
 from .ranks import KnownAnswers, filtered_ranks, queries_at_once
 
 OPEN = ("?", "")
@@ -28,9 +28,8 @@ def completions(
     An open end gets `top` lines without the known answers. A whole triple gets one, with its ranks.
     """
     entities, relations = pd.Index(schema.entities), pd.Index(schema.relations)
-    heads = entities.get_indexer(names[:, 0])
-    tails = entities.get_indexer(names[:, 2])
-    types = relations.map(folded).get_indexer(list(map(folded, names[:, 1])))
+    heads, tails = (places_of(names[:, end], schema.entities, _entity) for end in (0, 2))
+    types = places_of(names[:, 1], schema.relations, lambda name: folded(_entity(name)))
     asks_head, asks_tail = np.isin(names[:, 0], OPEN), np.isin(names[:, 2], OPEN)
     problems = np.select(
         [asks_head & asks_tail, types < 0, (heads < 0) & ~asks_head, (tails < 0) & ~asks_tail],
@@ -64,6 +63,11 @@ def completions(
     lines: Any = pd.concat(parts).sort_index(kind="stable")
     lines["problem"] = lines.pop("problem").fillna("")
     return lines.index.to_numpy(), lines.reset_index(drop=True)
+
+
+def _entity(name: str) -> str:
+    """An IRI is the same with its brackets."""
+    return id_of(name.removeprefix("<").removesuffix(">"))
 
 
 def _log_shares(scorers: list[Callable[[Tensor], Tensor]], queries: Tensor) -> Tensor:

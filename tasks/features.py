@@ -1,10 +1,10 @@
-import pandas as pd
 import torch
 from torch import Tensor
 
 from ..kernels import SparseRows, Structure
 from ..variants.parts import Features
 from ..variants.stack.inputs import Schema
+from .own.table import places_of
 
 # Below this share of non-zeros, dropout and the first product are faster on sparse rows.
 SPARSE_DENSITY = 0.25
@@ -20,9 +20,15 @@ def identities(nodes: int) -> SparseRows:
     return SparseRows.one_hot(torch.arange(nodes)[:, None], [nodes])
 
 
+def embedding_places(names: tuple[str, ...], fitted: Schema) -> Tensor:
+    """Each node's embedding, or −1 for one that training did not have."""
+    return torch.from_numpy(places_of(names, fitted.entities or [*map(str, range(fitted.node_feats))]))
+
+
 def known_identities(names: tuple[str, ...], fitted: Schema) -> SparseRows:
-    """A node that training did not have gets no embedding, and is known by its neighbours alone."""
-    known = pd.Index(fitted.entities or [str(node) for node in range(fitted.node_feats)])
-    codes = torch.from_numpy(known.get_indexer(list(names)))
+    """A node without an embedding is known by its neighbours alone."""
+    codes = embedding_places(names, fitted)
     (rows,) = (codes >= 0).nonzero(as_tuple=True)
-    return SparseRows(Structure.from_edges(codes[rows], rows, len(known), len(names)), torch.ones(len(rows)))
+    return SparseRows(
+        Structure.from_edges(codes[rows], rows, fitted.node_feats, len(names)), torch.ones(len(rows))
+    )

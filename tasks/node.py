@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Annotated
+from itertools import compress
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -13,9 +14,9 @@ from torch import Tensor
 from ..kernels import Structure, constant, is_on_host
 from ..variants.parts import Count, Features
 from ..variants.stack.encoder import Encoder
-from ..variants.stack.inputs import Batch, Hop
+from ..variants.stack.inputs import Batch, Column, Hop
 from ..variants.stack.settings import NotApplicableError
-from .columns import fit_columns, model_inputs
+from .columns import ROBUST_SCALING, fit_columns, fit_numbers, model_inputs, scaled
 from .data import NodeDataset, Part
 from .data.datasets import PARTS
 from .data.from_dgl import node_dataset
@@ -27,6 +28,8 @@ from .replay import Step
 from .sampling import NeighbourSampler
 from .supervised import Head, Loss, MetricChoice, Supervised, edge_inputs
 from .task import CPU, Model
+
+KEPT_EDGES = 20_000
 
 
 class NodeClassification(Supervised):
@@ -50,46 +53,42 @@ class NodeClassification(Supervised):
     ) -> None:
         super().__init__(data, split, device, True, metric, loss, head)
         self.sampling, self.fanout, self.batch_size = sampling, fanout, batch_size
-        nodes, features, columns = len(data.targets), data.features, ()
-        if features is not None and data.columns:
-            columns = (
-                data.fitted.columns
-                if data.fitted
-                else fit_columns(data.columns, features[self.parts["train"]])
-            )
-            if not (columns or data.fitted):
-                raise ValueError(
-                    "no category occurs twice in the training part: list such columns in task.ignore"
-                )
-            features = model_inputs(features, data.columns, columns) if columns else features.float()
-        if features is None and inductive:
+        if data.features is None and inductive:
             raise ValueError("task.inductive needs node features: a hidden node learns no embedding")
-        if laplacian and inductive:
-            raise ValueError(
-                "task.inductive rules out task.laplacian: each part's graph has other eigenvectors"
-            )
+        if laplacian and (inductive or data.snapshots):
+            key = "task.inductive" if inductive else "task.date"
+            raise ValueError(f"{key} rules out task.laplacian: each part's graph has other eigenvectors")
+        features, columns = self._features(data)
+        trained, is_early = _as_seen_by("train", data)
+        names = tuple(compress(data.node_names, is_early.tolist()))
+        embeddings = len(names) or len(data.targets)
         self.schema = self._schema(
             data,
-            node_feats=nodes if features is None else features.shape[1],
-            node_vocabulary=(nodes,) if features is None else (),
-            entities=data.node_names,
+            node_feats=embeddings if features is None else features.shape[1],
+            node_vocabulary=(embeddings,) if features is None else (),
+            entities=names,
             columns=columns,
+            edge_weight=_weight_scaling(trained, self.parts["train"]),
             laplacian=laplacian,
             random_walk=random_walk,
         )
-        if features is not None and normalize_rows:
-            features = F.normalize(features, p=1)
-        node_feat = identities(nodes) if features is None else compact(features)
-        if features is None and data.fitted:
-            node_feat = known_identities(data.node_names, data.fitted)
+        if features is not None:
+            node_feat = compact(F.normalize(features, p=1) if normalize_rows else features)
+        elif data.fitted or data.snapshots:
+            node_feat = known_identities(data.node_names, self.schema)
+        else:
+            node_feat = identities(embeddings)
         self._whole: dict[Part, Batch] = {}
         self._samplers: dict[Part, NeighbourSampler] = {}
         self._needed: dict[Part, tuple[int, Batch | None]] = {}
         """For the depth that was last asked for."""
-        # Inductively, a part's graph lacks the nodes of the parts after it.
-        for start, stop in ((0, 1), (1, 2), (2, 3)) if inductive else ((0, 3),):
-            parts, hidden = PARTS[start:stop], PARTS[stop:]
-            graph, new_ids = self._without(data, node_feat, [self.parts[part] for part in hidden])
+        is_staged = inductive or data.snapshots
+        for start, stop in ((0, 1), (1, 2), (2, 3)) if is_staged else ((0, 3),):
+            parts, (seen, shown) = PARTS[start:stop], _as_seen_by(PARTS[start], data)
+            # Inductively, a part's graph lacks the nodes of the parts after it.
+            for later in PARTS[stop:] if inductive else ():
+                shown = shown.index_fill(0, self.parts[later], False)
+            graph, new_ids = self._graph_of(seen, node_feat, shown)
             home = CPU if sampling else device
             graph = graph.to(home)
             for part in parts:
@@ -107,15 +106,43 @@ class NodeClassification(Supervised):
     def whole_graph(self) -> Batch:
         return self._whole["test"]
 
-    def _without(self, data: NodeDataset, node_feat: Features, hidden: list[Tensor]) -> tuple[Batch, Tensor]:
-        """The graph without these nodes and their edges, and each node's id in it."""
+    def kept_tensors(self) -> dict[str, Tensor]:
+        """Embeddings mean nothing in another graph, so `predict` needs to know this one again."""
+        if not self.schema.node_vocabulary:
+            return {}
+        graph = self._whole["train"].hops[0].graph
+        edges = torch.stack([graph.src.ids, graph.dst.ids])
+        return {"edges": edges[:, :: edges.shape[1] // KEPT_EDGES + 1].int().cpu().contiguous()}
+
+    def _features(self, data: NodeDataset) -> tuple[Tensor | None, tuple[Column, ...]]:
+        if data.features is None or not data.columns:
+            return data.features, ()
+        columns = (
+            data.fitted.columns
+            if data.fitted
+            else fit_columns(data.columns, data.features[self.parts["train"]])
+        )
+        if not (columns or data.fitted):
+            raise ValueError(
+                "the training part has no number, and no category twice: list such columns in task.ignore"
+            )
+        return model_inputs(
+            data.features, data.columns, columns
+        ) if columns else data.features.float(), columns
+
+    def _graph_of(self, data: NodeDataset, node_feat: Features, shown: Tensor) -> tuple[Batch, Tensor]:
+        """The graph of these nodes and the edges between them, and each node's id in it."""
         new_ids, edges, kept_edges = torch.arange(len(node_feat)), data.edges, slice(None)
-        if hidden:
-            shown = torch.ones(len(node_feat), dtype=torch.bool).index_fill_(0, torch.cat(hidden), False)
+        if not shown.all():
             kept_edges, node_feat = shown[edges].all(dim=0).nonzero().flatten(), node_feat[new_ids[shown]]
             new_ids = shown.cumsum(0) - 1
             edges = new_ids[edges[:, kept_edges]]
-        hop = Hop(Structure.from_edges(edges[0], edges[1], len(node_feat)), edge_inputs(data, kept_edges))
+        inputs = edge_inputs(data, kept_edges)
+        if self.schema.edge_weight:
+            inputs["edge_weight"] = scaled(
+                inputs["edge_weight"][:, None], [self.schema.edge_weight]
+            ).flatten()
+        hop = Hop(Structure.from_edges(edges[0], edges[1], len(node_feat)), inputs)
         widths = self.schema.laplacian, self.schema.random_walk
         encodings = positional_encodings(edges, [len(node_feat)], [edges.shape[1]], *widths)
         return Batch((hop,), node_feat, encodings=encodings), new_ids
@@ -180,3 +207,20 @@ class NodeClassification(Supervised):
                 if (needed := self._needed[part][1]) is not None:
                     return encoder(needed).nodes[-1]
         return encoder(batch).nodes[-1].index_select(0, batch.queries)
+
+
+def _as_seen_by(part: Part, data: NodeDataset) -> tuple[NodeDataset, Tensor]:
+    """The data with the edges up to the part's last date, and a mask of the nodes up to it."""
+    if not data.snapshots:
+        return data, torch.ones(len(data.targets), dtype=torch.bool)
+    edges: dict[str, Any] = dict(data.snapshots[PARTS.index(part)])
+    shown = edges.pop("nodes")
+    return replace(data, **edges), shown
+
+
+def _weight_scaling(data: NodeDataset, train: Tensor) -> Column | None:
+    """Beside self-loops of weight 1, the unit of a user's weights would decide how much the edges count."""
+    if data.edge_weight is None or ROBUST_SCALING not in data.reading:
+        return None
+    is_trained = torch.zeros(len(data.targets), dtype=torch.bool).index_fill_(0, train, True)
+    return fit_numbers("weight", data.edge_weight[is_trained[data.edges].all(dim=0)].numpy(), keeps_zero=True)

@@ -3,26 +3,22 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy.sparse
 import torch
 from scipy.sparse import csgraph
 from torch import Tensor
 
 from ..kernels import starts_of
-from .data import Dataset, GraphDataset, ItemDataset, NodeDataset, StructureDataset, TripleDataset
-from .data.datasets import Labelled, Split
-from .data.errors import some
+from .data import Dataset, GraphDataset, NodeDataset, StructureDataset, TripleDataset
+from .data.datasets import Labelled
+from .leaks import label_copies, repeats
 from .predictions import class_names
 
 Facts = dict[str, Any]
-# Rounds of neighbours by which graphs are told apart.
-HASH_ROUNDS = 3
-MIRRORED_SHARE = 0.8
 
 
 def survey(data: Dataset, split: int) -> tuple[Facts, list[str]]:
-    parts, leaks = data.splits[split], []
+    parts = data.splits[split]
     facts: Facts = {"split": f"{data.split_name}, {' / '.join(f'{len(rows):,}' for rows in parts.values())}"}
     facts["split"] += f"; one of {len(data.splits)}" * (len(data.splits) > 1)
     if isinstance(data, StructureDataset):
@@ -33,30 +29,20 @@ def survey(data: Dataset, split: int) -> tuple[Facts, list[str]]:
             "elements": len(data.atomic_numbers.unique()),
         }
         facts["forces"] = "no" if data.forces is None else "yes"
-        atoms = _mixed(_row_hashes(torch.cat([data.positions, data.atomic_numbers[:, None]], dim=1)))
-        leaks += _repeats(
-            np.add.reduceat(atoms, starts_of(counts).numpy()), parts, "structures repeat a training structure"
-        )
     elif isinstance(data, TripleDataset):
         training = data.triples[parts["train"]]
         edges = torch.cat([training.T[::2], training.T[::2].flip(0)], dim=1)
         facts |= _graph_facts(edges, len(data.entities), False) | {"edge types": len(data.relations)}
-        leaks += [] if isinstance(data, ItemDataset) else _triple_leaks(data, parts)
     elif isinstance(data, GraphDataset):
         edges = data.edges + starts_of(data.node_counts).repeat_interleave(data.edge_counts)
         facts |= {"graphs": len(data.node_counts), "nodes in each": _range(data.node_counts)}
         facts |= _graph_facts(edges, len(data.features), True) | _label_facts(data, parts["train"])
-        hashes = np.add.reduceat(
-            np.append(_colours(data.features, edges), np.uint64(0)), starts_of(data.node_counts).numpy()
-        )
-        leaks += _repeats(hashes, parts, "graphs look like a training graph, node for node")
     elif isinstance(data, NodeDataset):
         facts |= _graph_facts(data.edges, len(data.targets), False) | _label_facts(data, parts["train"])
         facts |= _homophily(data, parts["train"])
         if data.features is not None:
             facts["features"] = data.features.shape[1]
-            leaks += _node_leaks(data, data.features, parts)
-    return facts, leaks
+    return facts, [*repeats(data, parts), *label_copies(data, parts).values()]
 
 
 def _range(values: Tensor) -> str:
@@ -124,74 +110,3 @@ def _homophily(data: NodeDataset, train: Tensor) -> Facts:
         "homophily": f"{alike:.3g} of {ends.shape[1]:,} edges among training nodes join one class",
         "homophily beyond chance": (alike - chance) / max(1 - chance, 1e-9),
     }
-
-
-def _mixed(values: np.ndarray) -> np.ndarray:
-    return pd.util.hash_array(values)  # pyright: ignore[reportAttributeAccessIssue]
-
-
-def _row_hashes(rows: Tensor) -> np.ndarray:
-    return pd.util.hash_pandas_object(pd.DataFrame(rows.numpy()), index=False).to_numpy()  # pyright: ignore
-
-
-def _summed_over(edges: Tensor, values: np.ndarray) -> np.ndarray:
-    sums = np.zeros_like(values)
-    np.add.at(sums, edges[1].numpy(), values[edges[0].numpy()])
-    return sums
-
-
-def _colours(features: Tensor, edges: Tensor) -> np.ndarray:
-    """Weisfeiler and Leman's."""
-    colours = _row_hashes(features)
-    for _ in range(HASH_ROUNDS):
-        colours = _mixed(_mixed(colours) + _summed_over(edges, colours))
-    return colours
-
-
-def _repeats(hashes: np.ndarray, parts: Split, what: str, counted: np.ndarray | None = None) -> list[str]:
-    is_repeat = np.isin(hashes, hashes[parts["train"].numpy()]) & (True if counted is None else counted)
-    counts = {part: int(is_repeat[parts[part].numpy()].sum()) for part in ("valid", "test")}
-    return [f"{count:,} of {len(parts[part]):,} {part} {what}" for part, count in counts.items() if count]  # pyright: ignore
-
-
-def _node_leaks(data: NodeDataset, features: Tensor, parts: Split) -> list[str]:
-    neighbours = _summed_over(data.edges, _mixed(np.arange(1, len(features) + 1)))
-    what = "nodes have a training node's features and neighbours"
-    leaks = _repeats(neighbours + _row_hashes(features), parts, what, neighbours != 0)
-    train = features[parts["train"]]
-    labels = pd.factorize(_row_hashes(data.targets[parts["train"]].view(len(parts["train"]), -1)))[0]
-    for place, column in enumerate(data.columns):
-        values = pd.factorize(train[:, place].numpy(), use_na_sentinel=False)[0]
-        if values.max() + 1 == len(np.unique(values * len(labels) + labels)) <= len(labels) / 5:
-            leaks.append(f"the feature {column.name} alone tells every training label")
-    return leaks
-
-
-def _triple_leaks(data: TripleDataset, parts: Split) -> list[str]:
-    size, (heads, types, tails), leaks = len(data.entities), data.triples.T.numpy(), []
-    pairs, mirrored = heads * size + tails, tails * size + heads
-    if inverses := _inverses(data.relations, types, pairs, mirrored):
-        leaks.append(f"some relations are nearly each other's inverse: {some(inverses, 3)}")
-    train, test = parts["train"].numpy(), parts["test"].numpy()
-    if count := int(np.isin(mirrored[test], pairs[train]).sum()):
-        leaks.append(
-            f"{count:,} of {len(test):,} test triples join two entities that training joins the other way"
-        )
-    return leaks + _repeats(pairs * len(data.relations) + types, parts, "triples are training triples")
-
-
-def _inverses(
-    names: tuple[str, ...], types: np.ndarray, pairs: np.ndarray, mirrored: np.ndarray
-) -> list[str]:
-    """The largest first."""
-    ids, counts = pd.factorize(np.concatenate([pairs, mirrored]))[0], np.bincount(types, minlength=len(names))
-    forwards, backwards = (
-        scipy.sparse.csr_array((np.ones(len(types)), (types, each)), (len(names), ids.max() + 1))
-        for each in np.split(ids, 2)
-    )
-    overlap = (forwards @ backwards.T).tocoo()
-    return [
-        f"{names[a]} and {'itself' if a == b else names[b]}"
-        for shared, a, b in sorted(zip(overlap.data, *overlap.coords, strict=True), reverse=True)
-        if a <= b and shared > MIRRORED_SHARE * max(counts[a], counts[b], 10)
-    ]

@@ -5,10 +5,11 @@ defaults:
   - _self_
 
 task:
-  path: null  # the .bin file
+  path: null  # the .bin file, a folder with one for each part, or DGL's folder of CSV files
   target: label  # their name in the file
   kind: null  # classes or regression; null infers it
   log: false  # learn and score log10 of the targets
+  positive: null  # of two classes; null takes the one that says so, or else the rarer
   missing: null  # a list of labels that stand for none; null takes -1 among classes from 0
   data:
     _target_: gnngrid.tasks.own.read_graphs
@@ -16,6 +17,7 @@ task:
     target: ${task.target}
     kind: ${task.kind}
     log: ${task.log}
+    positive: ${task.positive}
     missing: ${task.missing}
 
 train:

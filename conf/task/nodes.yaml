@@ -5,16 +5,27 @@ defaults:
   - _self_
 
 task:
-  path: null  # a folder with nodes.csv and edges.csv, an .npz file or a .bin file of DGL's
+  path: null  # a folder with nodes.csv and edges.csv, or a .graphml, .npz or DGL .bin file
   target: label  # a column, or a list of them
   kind: null  # classes or regression; null infers it
   log: false  # learn and score log10 of the targets
   censored: null  # for a value such as >10000: drop its label, or take its bound
+  positive: null  # of two classes; null takes the one that says so, or else the rarer
+  id: null  # the column of the nodes' ids; null takes the usual name
   categorical: null  # a list of columns whose numbers are categories
+  numeric: null  # a list of columns that are features, though they look like row counters
   ignore: null  # a list of columns that are no features
+  allow_leak: null  # a list of features that may tell the label
+  source: null  # the edges' columns, by name or, without a header, by number from 1; null takes the usual ones
+  destination: null
+  weight: null  # for this and the next two, false takes none
+  edge_type: null
+  edge_date: null  # with task.date
   directed: false  # false makes each edge go both ways
-  date: null  # a column: train on the oldest rows, and test on the newest
+  split_column: null  # a column that says train, valid or test; null finds one, and false draws splits
+  date: null  # a column: train on the oldest rows, test on the newest, and hide from each part what came later
   group: null  # a column: rows with the same value stay in one part
+  header: true  # false: the nodes' table has none, and its columns are 1, 2 and so on
   decimal: null  # point or comma, where 1,234 would be ambiguous
   missing: null  # a list of further words for no value
   data:
@@ -24,11 +35,22 @@ task:
     kind: ${task.kind}
     log: ${task.log}
     censored: ${task.censored}
+    positive: ${task.positive}
+    id: ${task.id}
     categorical: ${task.categorical}
+    numeric: ${task.numeric}
     ignore: ${task.ignore}
+    allow_leak: ${task.allow_leak}
+    source: ${task.source}
+    destination: ${task.destination}
+    weight: ${task.weight}
+    edge_type: ${task.edge_type}
+    edge_date: ${task.edge_date}
     directed: ${task.directed}
+    split_column: ${task.split_column}
     date: ${task.date}
     group: ${task.group}
+    header: ${task.header}
     decimal: ${task.decimal}
     missing: ${task.missing}
 

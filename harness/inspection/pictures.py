@@ -4,6 +4,7 @@ import json
 import io
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...tasks.data import Dataset, GraphDataset, StructureDataset
+from ...tasks.columns import ROBUST_SCALING
+from ...tasks.data import Dataset, GraphDataset, NodeDataset, StructureDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.predictions import class_names
 from ..board.plots import STYLE
@@ -31,9 +33,16 @@ COLUMNS, MOST_EDGES, MOST_NAMED = 3, 2000, 10
 def draw(runs: dict[str, Restored], path: Path) -> None:
     first = next(iter(runs.values())).record
     data = dataset_of(first.config["task"])
+    is_older = data.checksum != first.data_checksum
+    if is_older and isinstance(data, NodeDataset):
+        # Such runs bring their own scaling, from before the robust one.
+        data = replace(data, reading=tuple(each for each in data.reading if each != ROBUST_SCALING))
     if data.checksum != first.data_checksum:
         raise UsageError(f"{first.task}'s data has changed since these runs were trained")
-    restored = {name: run.on(data, run.record.split) for name, run in runs.items()}
+    restored = {
+        name: run.on(replace(data, fitted=run.schema) if is_older else data, run.record.split)
+        for name, run in runs.items()
+    }
     graphs = [probes.some_batch(task).hops[0].graph for task, _ in restored.values()]
     graph = max(graphs, key=lambda each: each.num_edges)
     edges, labels = np.stack([graph.src.ids.numpy(), graph.dst.ids.numpy()]), probes.node_labels(data)

@@ -108,4 +108,8 @@ def attention(task: Task, model: Model) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def node_labels(data: Dataset) -> np.ndarray | None:
-    return data.targets.view(len(data.targets), -1)[:, 0].numpy() if isinstance(data, NodeDataset) else None
+    """Of the nodes in the test part's graph."""
+    if not isinstance(data, NodeDataset):
+        return None
+    labels = data.targets.view(len(data.targets), -1)[:, 0]
+    return (labels[data.snapshots[-1]["nodes"]] if data.snapshots else labels).numpy()

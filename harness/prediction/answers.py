@@ -17,10 +17,10 @@ from ...tasks.data.datasets import PARTS
 from ...tasks.own.files import DGL_SUFFIXES, existing, suffix_of
 from ...tasks.own.graphs import unseen_graphs
 from ...tasks.own.molecules import unseen_molecules
-from ...tasks.own.nodes import unseen_nodes
 from ...tasks.own.structures import unseen_structures
 from ...tasks.own.triples import read_queries
-from ...tasks.predictions import named_columns
+from ...tasks.own.unseen_nodes import unseen_nodes
+from ...tasks.predictions import Predicted, named_columns
 from ..errors import UsageError
 from .restoring import Restored
 
@@ -62,7 +62,7 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
         unseen = None
     elif schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs:
         unseen = unseen_molecules(source, schema, settings)
-    elif suffix_of(source) in DGL_SUFFIXES:
+    elif suffix_of(source) in DGL_SUFFIXES or source.is_dir():
         unseen = unseen_graphs(source, schema)
     else:
         raise UsageError(
@@ -72,12 +72,15 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
     for place, run in enumerate(runs):
         # Runs on other splits may have kept other columns.
         if not schema.per_graph and (unseen is None or _names(run) != _names(runs[place - 1])):
-            unseen = unseen_nodes(source, run.schema, settings)
+            edges = run.tensors("kept")["edges"] if (run.folder / "kept.safetensors").exists() else None
+            unseen = unseen_nodes(source, run.schema, settings, edges)
         assert unseen is not None
         if unseen.data is not None:
             task, model = run.on(replace(unseen.data, fitted=run.schema))
             members.append(task.predict(model, "test", with_embeddings and not place))
     assert unseen is not None
+    if not members and not schema.per_graph:
+        members = [Predicted(np.empty((0, schema.outputs)))] * len(runs)
     if not members:
         raise UsageError(f"no row of {source.name} can be predicted; in the first, {unseen.problems[0]}")
     for note in unseen.data.notes if unseen.data else ():
@@ -113,7 +116,7 @@ def _beside(given: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
 def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
     if not (schema := runs[0].schema).entities:
         raise UsageError("predict takes runs on nodes, graphs, molecules, triples and structures")
-    given, names = read_queries(asked)
+    given, names = read_queries(asked, runs[0].record.config["task"]["data"])
     scorers, known = [], None
     for run in runs:
         kept = run.tensors("kept")

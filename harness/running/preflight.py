@@ -7,6 +7,8 @@ from weakref import WeakSet
 
 from ...tasks.data import DataError, Dataset
 from ...tasks.data.checks import CHECKS
+from ...tasks.data.errors import some
+from ...tasks.leaks import label_copies, repeats
 from ...tasks.supervised import Supervised
 from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_out_of_memory
@@ -60,10 +62,12 @@ def preflight(cells: list[Cell], builds_models: bool = True) -> dict[str, str]:
             if cell.data not in checked_data:
                 checked_data.add(cell.data)
                 if cell.data not in _introduced:
-                    _introduced.add(cell.data)
                     print_notes(cell)
                 if problem := next(filter(None, (check(cell.data) for check in CHECKS.values())), None):
                     raise DataError(problem)
+                if cell.data not in _introduced:
+                    _check_leaks(cell)
+                    _introduced.add(cell.data)
             if builds_models and (key := (cell.row, cell.config["backend"], cell.device)) not in checked:
                 checked.add(key)
                 try:
@@ -71,6 +75,21 @@ def preflight(cells: list[Cell], builds_models: bool = True) -> dict[str, str]:
                 except NotApplicableError as error:
                     inapplicable[cell.row] = str(error)
     return inapplicable
+
+
+def _check_leaks(cell: Cell) -> None:
+    """A published set is taken as it is, and `gnngrid inspect` tells of its leaks."""
+    if cell.config["task"]["data"]["_target_"].startswith("gnngrid.tasks.data."):
+        return
+    parts = cell.data.splits[cell.split]
+    if copies := label_copies(cell.data, parts):
+        names = ",".join(name if name.isidentifier() or name.isdecimal() else f'"{name}"' for name in copies)
+        raise DataError(
+            f"{some(list(copies.values()), 3)}. Leave it out with task.ignore=[{names}], or, if it is known "
+            f"before the label is, keep it with task.allow_leak=[{names}]"
+        )
+    for sign in repeats(cell.data, parts):
+        print(f"{cell.task_name}: a sign of leakage: {sign}", file=sys.stderr)
 
 
 def _build(cell: Cell) -> None:

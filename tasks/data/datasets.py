@@ -93,6 +93,10 @@ class NodeDataset(Labelled):
     columns: tuple[Column, ...] = ()
     """If given, `features` are a table's raw values, with NaN for none, to be scaled for each split."""
     node_names: tuple[str, ...] = ()
+    snapshots: list[dict[str, Tensor]] | None = None
+    """With dates, each part's own graph: the mask `nodes`, and what takes the place of the edges' fields."""
+    allowed_leaks: tuple[str, ...] = field(default=(), compare=False)
+    """Columns that may tell the labels."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

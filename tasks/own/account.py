@@ -21,25 +21,30 @@ class Account:
         self.table = table
         self.roles: dict[int, str] = {}
         self._left_out: list[str] = []
-        for name in ignore or ():
-            self.named(IGNORED, "ignore", name)
+        self.ignore(ignore or ())
 
-    def give(self, role: str, column: int) -> int:
+    def ignore(self, names: Iterable[str]) -> None:
+        """A column that has a role already keeps it."""
+        for name in names:
+            if self.table.find(name) not in self.roles:
+                self.named(IGNORED, "ignore", name, in_all_files=False)
+
+    def give(self, role: str, column: int, in_all_files: bool = True) -> int:
         name = self.table.header[column]
         if (taken := self.roles.setdefault(column, role)) != role:
             hint = "take it out of task.ignore" if taken == IGNORED else "name another column for one of them"
             raise DataError(f"{self.table.name}: {name} cannot be both {taken} and {role}: {hint}")
-        if role != IGNORED and (file := self.table.lacking.get(column)):
+        if in_all_files and (file := self.table.lacking.get(column)):
             raise DataError(f"{file} has no column {name}: add it, or set task.ignore=[{name}]")
         return column
 
-    def named(self, role: str, key: str, name: str) -> int:
+    def named(self, role: str, key: str, name: str, in_all_files: bool = True) -> int:
         """The column that `task.KEY` names."""
         if (column := self.table.find(name)) is None:
             raise DataError(
                 f"{self.table.name} has no column {name}; it has {some(self.table.header)}: see task.{key}"
             )
-        return self.give(role, column)
+        return self.give(role, column, in_all_files)
 
     def optional(self, role: str, key: str, choice: Choice, usual: Sequence[str] = ()) -> int | None:
         """The chosen column; without a choice, the free one with the first of the usual names."""
@@ -76,7 +81,12 @@ class Account:
             name = self.table.header[column]
             names.setdefault(role, []).append(name if is_named(name) else f"column {column + 1}")
         roles = "; ".join(f"{role}: {some(each, MOST_NAMED)}" for role, each in names.items())
-        return [f"{self.table.name}, {len(self.table):,} rows. {roles}", *self._left_out]
+        skipped = [
+            f"{file}: titles and comments are skipped: rows {some(rows)}"
+            for file, rows in self.table.skipped.items()
+            if rows
+        ]
+        return [f"{self.table.name}, {len(self.table):,} rows. {roles}", *skipped, *self._left_out]
 
 
 def is_named(name: str) -> bool:

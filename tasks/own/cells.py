@@ -67,7 +67,7 @@ def numbers_in(table: Table, column: int, spelling: Spelling, strip: str = "") -
     """`strip` has the signs that may stand before a number, and are then left out."""
     codes, texts = table.distinct(column)
     is_missing = spelling.means_nothing(texts, NO_NUMBER) if spelling.missing else np.zeros(len(texts), bool)
-    values = _floats(texts)
+    values = floats_of(texts)
     if (unread := np.isnan(values) & ~is_missing).any():
         is_missing[unread] = spelling.means_nothing(texts[unread], NO_NUMBER)
     if has_others := bool((np.isnan(values) & ~is_missing).any()):
@@ -77,13 +77,13 @@ def numbers_in(table: Table, column: int, spelling: Spelling, strip: str = "") -
         table, column, codes, texts, has_others
     )
     if has_others or mark == ",":
-        values = _floats(_with_points(table, column, codes, texts, mark))
-    is_missing |= np.isin(values, _floats(spelling.missing or []))
+        values = floats_of(_with_points(table, column, codes, texts, mark))
+    is_missing |= np.isin(values, floats_of(spelling.missing or []))
     values[is_missing] = np.nan
     return Numbers(values[codes], (np.isnan(values) & ~is_missing)[codes])
 
 
-def _floats(texts: np.ndarray | list[str]) -> np.ndarray:
+def floats_of(texts: np.ndarray | list[str]) -> np.ndarray:
     return np.asarray(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"), dtype=np.float64)
 
 

@@ -26,8 +26,8 @@ def existing(path: str | Path | None) -> Path:
     return found
 
 
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def suffix_of(path: Path | str) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
 def is_graph_table(path: Path) -> bool:
@@ -43,11 +43,19 @@ def task_name(given: str) -> str:
     return path.name if path.is_dir() else Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Without hidden files, and the locks of office programs."""
+    return sorted(path for path in folder.iterdir() if path.is_file() and path.name[0] not in ".~")
+
+
+def words_of(path: Path) -> list[str]:
+    return re.findall("[a-z]+", path.name.lower().partition(".")[0])
+
+
 def file_in(folder: Path, stems: Collection[str], is_needed: bool = True) -> Path | None:
-    """The one file of such a name, in any letter case and format."""
-    found = sorted(
-        path for path in folder.iterdir() if path.name.lower().partition(".")[0] in stems and path.is_file()
-    )
+    """The one file of such a name, in any letter case and format; or else, such as shop_edges.csv."""
+    named = [path for path in files_in(folder) if not set(stems).isdisjoint(words_of(path))]
+    found = [path for path in named if path.name.lower().partition(".")[0] in stems] or named
     if len(found) > 1:
         raise DataError(f"{folder} has both {found[0].name} and {found[1].name}: keep one")
     if is_needed and not found:

@@ -1,7 +1,7 @@
 """Many graphs with a label each, as `dgl.save_graphs(path, graphs, {"label": labels})` writes them."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,11 @@ from ...variants.stack.inputs import Schema
 from ..data import DataError, GraphDataset
 from ..data.errors import some
 from ..data.from_dgl import packed, unread_notes
+from .dgl_csv import graphs_in, meta_of
 from .files import existing
 from .node_arrays import load_dgl
-from .splits import Rows, Splitting, split_fields
+from .parts import TRAIN, part_files
+from .splits import Rows, Splitting, given_splits, split_fields
 from .targets import Labelling, array_labels, is_labelled, strata_of, target_fields
 from .unseen import Unseen, unseen_fields
 
@@ -23,20 +25,45 @@ def read_graphs(
     kind: Literal["classes", "regression"] | None = None,
     log: bool = False,
     missing: list[str] | None = None,
+    positive: str | int | bool | None = None,
 ) -> GraphDataset:
-    (graphs, values), labelling = load_dgl(existing(path)), Labelling(kind, log)
-    if target not in values:
-        raise DataError(f"{path} has no labels named {target}; it has {some(list(values)) or 'none'}")
-    labels, notes = array_labels({target: values[target].numpy()}, len(graphs), labelling, missing)
-    targets, inference = target_fields(labels, labelling)
-    splits = split_fields(Rows(is_labelled(labels), strata_of(labels)), None, Splitting())
+    place, labelling = existing(path), Labelling(kind, log, positive=positive)
+    is_split = place.is_dir() and meta_of(place) is None
+    files = part_files(place) if is_split else {TRAIN: place}
+    loaded = [_load(file) for file in files.values()]
+    for file, (own, values) in zip(files.values(), loaded, strict=True):
+        if target not in values:
+            has = some(list(values)) or "none"
+            raise DataError(f"{file} has no labels named {target}; it has {has}: see task.target")
+        if len(values[target]) != len(own) or values[target].shape[1:] != loaded[0][1][target].shape[1:]:
+            raise DataError(
+                f"{file}: {target} must have a row for each of {len(own):,} graphs, all of one width"
+            )
+    graphs = [graph for own, _ in loaded for graph in own]
+    given = np.concatenate([values[target].numpy() for _, values in loaded])
+    labels, notes = array_labels({target: given}, len(graphs), labelling, missing)
+    rows = Rows(is_labelled(labels), strata_of(labels))
+    if is_split:
+        parts = np.repeat(list(files), [len(own) for own, _ in loaded])
+        splits = given_splits(rows, [parts], f"from {some([file.name for file in files.values()])}")
+    else:
+        splits = split_fields(rows, None, Splitting())
+    if unlabelled := np.flatnonzero(~rows.is_used).tolist():
+        notes.append(
+            f"{len(unlabelled):,} graphs have no label, and are left out: from 0, {some(unlabelled)}"
+        )
+    targets, inference = target_fields(labels, labelling, splits["splits"])
     return GraphDataset(
         **packed(graphs), **targets, **splits, notes=(inference, *unread_notes(graphs), *notes)
     )
 
 
+def _load(path: Path) -> tuple[list[Any], dict[str, Any]]:
+    return graphs_in(path, meta) if path.is_dir() and (meta := meta_of(path)) else load_dgl(path)
+
+
 def unseen_graphs(path: Path, schema: Schema) -> Unseen:
-    graphs, _ = load_dgl(path)
+    graphs, _ = _load(path)
     data = GraphDataset(**packed(graphs), **unseen_fields(schema, len(graphs)))
     widths = data.features.shape[1], 0 if data.edge_feat is None else data.edge_feat.shape[1]
     if schema.node_vocabulary or widths != (schema.node_feats, schema.edge_feats):

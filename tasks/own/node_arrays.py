@@ -1,6 +1,7 @@
 """A graph in one file of arrays: NumPy's, or DGL's. Neither is unpickled."""
 
 import zipfile
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import torch
 
 from ...variants.dgl_setup import dgl
+from ...variants.stack.inputs import Column
 from ..data import DataError
 from ..data.arrays import sparse_matrix
 from ..data.errors import some
@@ -30,6 +32,15 @@ class Arrays:
     """For each split that the file gives."""
     class_names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def feature_fields(self, ignore: Collection[str]) -> dict[str, Any]:
+        """A data set's. The features are named by their numbers, from 0."""
+        width = 0 if self.features is None else self.features.shape[1]
+        kept = [place for place in range(width) if str(place) not in ignore]
+        if self.features is None or not kept:
+            return {"features": None}
+        values = self.features if len(kept) == width else self.features[:, kept]
+        return {"features": torch.from_numpy(values), "columns": tuple(Column(str(place)) for place in kept)}
 
 
 def load_dgl(path: Path) -> tuple[list[Any], dict[str, Any]]:

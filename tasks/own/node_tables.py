@@ -1,105 +1,146 @@
-"""A graph as two tables, of nodes and of edges."""
+"""A table of nodes: their ids, which columns are features, and the features' values."""
 
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from ...variants.stack.inputs import Column
+from ...variants.stack.inputs import Column, Schema
 from ..data import DataError
 from ..data.errors import some
+from .account import Account, is_named
 from .cells import NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
-from .files import check_shape, file_in
-from .parsing import naming, read_table
-from .table import Table, category_of, key_of
+from .files import check_shape
+from .graph_files import IDS, GraphFiles
+from .table import category_of, key_of
+from .vectors import has_vectors, vectors_in
 
-IDS = ("id", "node_id", "nodeid", "node", "name")
-SOURCES, TARGETS = ("source", "src", "from", "source_id"), ("target", "dst", "to", "destination", "target_id")
-WEIGHTS, TYPES = ("weight",), ("type", "edge_type", "etype", "relation")
+NUMBERS, VECTORS, CATEGORIES = "numeric features", "vector features", "categorical features"
+COUNTER = "row counters, which are no features (task.numeric takes them)"
+NAMES, EMPTY = "names, which are no features", "empty"
 TOTALS = ("total", "totals", "sum", "grand_total")
-MOST_TYPES = 10_000
+COUNTER_NAMES = ("index", "idx", "level_0", "row", "row_id", "rowid", "row_number", "row_num", "#", *IDS)
+# Fewer rows may count up by chance.
+FEWEST_COUNTED = 10
 
 
-def read_tables(path: Path) -> tuple[Table, Table, np.ndarray]:
-    """The nodes, the edges, and the nodes' ids. `path` is their folder, or a file in it."""
-    folder = path if path.is_dir() else path.parent
-    files: Any = [file_in(folder, [stem]) for stem in ("nodes", "edges")]
-    nodes = read_table(files[0], naming(IDS), "a column id")
-    edges = read_table(files[1], naming(SOURCES, TARGETS), "the columns source and target")
-    column = nodes.column(*IDS)
-    ids = nodes.texts(column)
+def node_ids(account: Account, files: GraphFiles) -> np.ndarray:
+    nodes = account.table
+    column = account.needed("id", "id", files.keys.id, IDS if nodes.has_header else ["1"])
+    codes, texts = nodes.ids(column)
+    ids = texts[codes]
     nodes.refuse(ids == "", column, "the id is missing")
-    nodes.refuse(pd.Index(ids).duplicated(), column, "the id {} is repeated")
-    if key_of(ids[-1]) in TOTALS and not (edges.cells == ids[-1]).to_numpy().any():
+    nodes.refuse(pd.Index(ids).duplicated(), column, "the id {} is repeated; task.id can name another column")
+    if key_of(ids[-1]) in TOTALS and not (files.edges.cells == ids[-1]).to_numpy().any():
         nodes[-1:].refuse(np.array([True]), column, "{} has no edge, and looks like a row of sums: remove it")
-    return nodes, edges, ids
+    return ids
 
 
-def feature_columns(nodes: Table, others: Collection[int | None]) -> list[int]:
-    """A column without a name is a table's row numbers, as pandas and R write them."""
-    others = {*others, nodes.column(*IDS)}
-    return [
-        # By name, which refuses one that stands twice.
-        nodes.column(name)
-        for place, name in enumerate(nodes.header)
-        if place not in others and name and not key_of(name).startswith("unnamed:")
-    ]
+class Features:
+    """Gives the columns that are left their roles, and then reads by those."""
+
+    def __init__(self, account: Account, spelling: Spelling, commas_part: bool) -> None:
+        self.account, self.table, self.spelling = account, account.table, spelling
+        self.commas_part = commas_part
+        self._numbers = cache(partial(numbers_in, self.table, spelling=spelling))
+
+    def decide(self, categorical: Sequence[str] = (), numeric: Sequence[str] = ()) -> None:
+        for name in categorical:
+            if self.table.find(name) not in self.account.roles:
+                self.account.named(CATEGORIES, "categorical", name)
+        for name in numeric:
+            self.take_numbers(name, "numeric")
+        # A column named label is one, also where another is learned.
+        self.account.optional("another label, which is no feature", "target", None, ["label"])
+        for column in self.account.free():
+            if is_named(name := self.table.header[column]):
+                # By name, which refuses one that stands twice.
+                self.account.give(self._role_of(column), self.table.column(name))
+        # The features are read in the table's order, wherever keys name them.
+        for column in sorted(self._chosen()):
+            self.account.roles[column] = self.account.roles.pop(column)
+
+    def take_numbers(self, name: str, key: str) -> None:
+        column = self.table.find(name)
+        are_vectors = column is not None and has_vectors(self.table, column, self.spelling, self.commas_part)
+        self.account.named(VECTORS if are_vectors else NUMBERS, key, name)
+
+    def _role_of(self, column: int) -> str:
+        if has_vectors(self.table, column, self.spelling, self.commas_part):
+            return VECTORS
+        found = self._numbers(column)
+        if not found.is_other.any() and np.isnan(found.values).all():
+            return EMPTY
+        if is_numeric(self.table, column, found):
+            return COUNTER if _counts_rows(self.table.header[column], found.values) else NUMBERS
+        codes, texts = self.table.distinct(column)
+        are_unique = np.bincount(codes)[~self.spelling.means_nothing(texts, NOTHING)].max() == 1
+        return NAMES if are_unique else CATEGORIES
+
+    def as_trained(self, schema: Schema) -> None:
+        """The roles that a model's columns had, in their order."""
+        for each in schema.columns:
+            name = each.name if self.table.find(each.name) is not None else each.vector or each.name
+            if (column := self.table.find(name)) is None:
+                raise DataError(
+                    f"{self.table.name} has no column {name}, a feature of the model; "
+                    f"it has {some(self.table.header)}"
+                )
+            self.account.give(
+                VECTORS if name != each.name else CATEGORIES if each.categories else NUMBERS, column
+            )
+
+    def _chosen(self) -> dict[int, str]:
+        return {
+            column: role
+            for column, role in self.account.roles.items()
+            if role in (NUMBERS, VECTORS, CATEGORIES)
+        }
+
+    def read(self) -> dict[str, Any]:
+        """A data set's fields. A category is its number, or NaN."""
+        readers = {NUMBERS: self._number, VECTORS: self._vector, CATEGORIES: self._category}
+        if not (chosen := self._chosen()):
+            return {"features": None}
+        blocks, columns = [], []
+        check_shape(self.table.name, len(self.table), len(chosen))
+        for column, role in chosen.items():
+            values, described = readers[role](column)
+            blocks.append(values.reshape(len(self.table), -1).T)
+            columns += described
+            check_shape(self.table.name, len(self.table), len(columns))
+        return {"features": torch.from_numpy(np.concatenate(blocks).T), "columns": tuple(columns)}
+
+    def _number(self, column: int) -> tuple[np.ndarray, list[Column]]:
+        name = self.table.header[column]
+        hint = f". List it in task.missing=[...], or for categories set task.categorical=[{name}]"
+        return finite_numbers(self.table, column, self._numbers(column), hint), [Column(name)]
+
+    def _vector(self, column: int) -> tuple[np.ndarray, list[Column]]:
+        values = vectors_in(self.table, column, self.spelling)
+        return values, [Column(f"{self.table.header[column]}[{place}]") for place in range(values.shape[1])]
+
+    def _category(self, column: int) -> tuple[np.ndarray, list[Column]]:
+        codes, texts = self.table.distinct(column)
+        known = np.array([category_of(each) for each in texts], dtype=object)
+        known[self.spelling.means_nothing(texts, NOTHING)] = None
+        numbers, categories = pd.factorize(known, sort=True)
+        values = np.where(numbers < 0, np.nan, numbers)[codes]
+        return values, [Column(self.table.header[column], tuple(categories))]
 
 
-def read_features(nodes: Table, kinds: dict[int, bool | None], spelling: Spelling) -> dict[str, Any]:
-    """`kinds` says of each column whether it is categorical, or None. A category is its number, or NaN."""
-    if not kinds:
-        return {"features": None}
-    check_shape(nodes.name, len(nodes), len(kinds))
-    features, columns = np.empty((len(nodes), len(kinds)), order="F"), []
-    for place, (column, is_categorical) in enumerate(kinds.items()):
-        name, found = nodes.header[column], None if is_categorical else numbers_in(nodes, column, spelling)
-        if found is not None and (is_categorical is False or is_numeric(nodes, column, found)):
-            hint = f". For categories, set task.categorical=[{name}]" * (is_categorical is None)
-            features[:, place] = finite_numbers(nodes, column, found, hint)
-            columns.append(Column(name))
-        else:
-            codes, texts = nodes.distinct(column)
-            known = np.array([category_of(each) for each in texts], dtype=object)
-            known[spelling.means_nothing(texts, NOTHING)] = None
-            numbers, categories = pd.factorize(known, sort=True)
-            features[:, place] = np.where(numbers < 0, np.nan, numbers)[codes]
-            columns.append(Column(name, tuple(categories)))
-    return {"features": torch.from_numpy(features), "columns": tuple(columns)}
-
-
-def read_edges(
-    edges: Table, ids: np.ndarray, spelling: Spelling, fitted_types: tuple[str, ...] | None
-) -> dict[str, Any]:
-    """`fitted_types` are those of a trained model."""
-    index, ends = pd.Index(ids, dtype=object), []
-    for names in (SOURCES, TARGETS):
-        codes, texts = edges.distinct(column := edges.column(*names))
-        ends.append(index.get_indexer(pd.Index(texts, dtype=object))[codes])
-        edges.refuse(ends[-1] < 0, column, "{} is the id of no node")
-    fields: dict[str, Any] = {"edges": torch.from_numpy(np.stack(ends))}
-    if (column := edges.find(*WEIGHTS)) is not None:
-        weights = finite_numbers(edges, column, numbers_in(edges, column, spelling))
-        edges.refuse(~(weights >= 0), column, "a weight is a number from 0 up, not {}")
-        fields["edge_weight"] = torch.from_numpy(weights).float()
-    if (
-        fitted_types != ()
-        and (column := edges.column(*TYPES) if fitted_types else edges.find(*TYPES)) is not None
-    ):
-        codes, texts = edges.distinct(column)
-        keys = [category_of(each) for each in texts]
-        types = fitted_types or tuple(sorted(set(keys)))
-        if len(types) > MOST_TYPES:
-            raise DataError(f"{edges.name} has {len(types):,} edge types; {MOST_TYPES:,} are the most")
-        numbers = pd.Index(types).get_indexer(keys)[codes]
-        edges.refuse(numbers < 0, column, "the model knows no type {}, but " + some(types))
-        fields |= {"edge_type": torch.from_numpy(numbers), "type_names": types}
-    return fields
-
-
-def unread_columns(edges: Table) -> list[str]:
-    read = {edges.find(*names) for names in (SOURCES, TARGETS, WEIGHTS, TYPES)}
-    return [name for place, name in enumerate(edges.header) if name and place not in read]
+def _counts_rows(name: str, values: np.ndarray) -> bool:
+    """It would tell a model how the file was sorted. Rows may have been dropped or shuffled since."""
+    if len(values) < FEWEST_COUNTED or (values != values.round()).any():
+        return False
+    steps = np.diff(values)
+    if (step := np.median(steps)) and (steps == step).mean() > 0.9:
+        return True
+    span, is_sorted = np.ptp(values) + 1, (steps > 0).all() or (steps < 0).all()
+    is_likely = (
+        span == len(values) or (is_sorted and span < 10 * len(values)) or key_of(name) in COUNTER_NAMES
+    )
+    return bool(is_likely) and pd.Index(values).is_unique

@@ -1,27 +1,43 @@
-"""One graph with labels on its nodes: a folder of tables, an .npz file, or a file of DGL's."""
+"""One graph with labels on its nodes: a folder of tables, GraphML, an .npz file, or a file of DGL's."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import pandas as pd
 import torch
 from annotated_types import Len
 
-from ...variants.stack.inputs import Column, Schema
+from ..columns import ROBUST_SCALING
 from ..data import DataError, NodeDataset
 from ..data.errors import some
-from . import node_tables
-from .account import Account
+from .account import Account, Choice
 from .cells import Decimal, Spelling
-from .files import ARRAY_SUFFIXES, existing, is_graph_table
-from .node_arrays import Arrays, read_arrays
+from .edge_lists import graph_edges, snapshots
+from .edge_tables import date_ranks_of, edge_roles, read_edges, undirected_rows
+from .files import existing
+from .graph_files import GraphKeys, graph_files, has_tables, listed_parts
+from .node_arrays import read_arrays
+from .node_tables import Features, node_ids
 from .splits import Rows, Splitting, given_splits, split_fields
-from .targets import Labelling, array_labels, is_labelled, read_labels, strata_of, target_fields
-from .unseen import Unseen, unseen_fields
+from .targets import Label, Labelling, array_labels, is_labelled, read_labels, strata_of, target_fields
 
 HELD_OUT = 0.2
+
+
+@dataclass
+class _Graph:
+    """What a file of any format gives."""
+
+    ids: np.ndarray
+    labels: list[Label]
+    features: dict[str, Any]
+    listed: dict[str, Any]
+    """With an edge for each of the file's rows."""
+    is_undirected: np.ndarray
+    splits: dict[str, Any]
+    notes: list[str]
+    dates: list[np.ndarray] = field(default_factory=list)
 
 
 def read_nodes(
@@ -37,144 +53,159 @@ def read_nodes(
     group: str | None = None,
     decimal: Decimal = None,
     missing: list[str] | None = None,
+    positive: str | int | bool | None = None,
+    numeric: list[str] | None = None,
+    allow_leak: list[str] | None = None,
+    split_column: Choice = None,
+    header: bool = True,
+    id: str | None = None,
+    source: str | None = None,
+    destination: str | None = None,
+    weight: Choice = None,
+    edge_type: Choice = None,
+    edge_date: Choice = None,
 ) -> NodeDataset:
-    file, names, notes = existing(path), [target] if isinstance(target, str) else target, []
-    labelling = Labelling(kind, log, censored)
-    splitting = Splitting(date, group)
-    spelling = Spelling(decimal, missing)
-    if _is_tables(file):
-        table, edge_table, ids = node_tables.read_tables(file)
-        columns, roles = [table.column(name) for name in names], []
-        labels = read_labels(table, columns, labelling, spelling)
-        # A column named label is one, also where another is learned.
-        splitting = splitting.decided(account := Account(table, ignore))
-        others = [*columns, table.find("label"), *account.roles]
-        chosen = set(map(table.column, categorical or ()))
-        kinds = {each: each in chosen or None for each in node_tables.feature_columns(table, others)}
-        inputs = node_tables.read_features(table, kinds, spelling) | node_tables.read_edges(
-            edge_table, ids, spelling, None
-        )
-        if unread := node_tables.unread_columns(edge_table):
-            notes.append(f"{edge_table.name}'s other columns are not used: {some(unread)}")
+    file, names = existing(path), list(dict.fromkeys([target] if isinstance(target, str) else target))
+    labelling, splitting = Labelling(kind, log, censored, positive), Splitting(date, group, split_column)
+    keys = GraphKeys(id, source, destination, weight, edge_type, edge_date, header)
+    if edge_date and not date:
+        raise DataError("task.edge_date hides edges by the dates of the nodes: name those with task.date")
+    if has_tables(file):
+        chosen = {"categorical": categorical or [], "numeric": numeric or [], "ignore": ignore or []}
+        graph = _from_tables(file, keys, names, labelling, splitting, Spelling(decimal, missing), **chosen)
+    elif categorical or numeric or keys != GraphKeys():
+        raise DataError(f"{file.name} has arrays, and no columns for keys such as task.categorical to name")
     else:
-        if categorical or ignore:
-            raise DataError("task.categorical and task.ignore name columns, which this file does not have")
-        arrays, table = read_arrays(file), None
-        for name in set(names) - arrays.labels.keys():
-            raise DataError(
-                f"{file.name} has no labels named {name}; it has {some(list(arrays.labels)) or 'none'}"
-            )
-        given = {name: arrays.labels[name] for name in names}
-        labels, notes = array_labels(given, arrays.nodes, labelling, missing, arrays.class_names)
-        notes += arrays.notes
-        if unread := sorted(name for name in arrays.labels.keys() - {*names, "label"} if name[:1] != "_"):
-            notes.append(f"these fields of ndata are not used: {some(unread)}")
-        ids, roles, inputs = np.arange(arrays.nodes).astype(str), arrays.parts, _inputs_of(arrays)
-    targets, inference = target_fields(labels, labelling)
-    rows = Rows(is_labelled(labels), strata_of(labels), held_out=HELD_OUT)
-    splits = (
-        given_splits(rows, roles) if roles and not (date or group) else split_fields(rows, table, splitting)
-    )
+        graph = _from_arrays(file, names, labelling, splitting, missing, ignore or [])
+
+    splits, is_undirected = graph.splits["splits"], torch.from_numpy(graph.is_undirected)
+    targets, inference = target_fields(graph.labels, labelling, splits)
+    edges = graph_edges(graph.listed, len(graph.ids), directed, is_undirected)
+    dated = snapshots(graph.listed, directed, is_undirected, graph.dates, splits[0]) if graph.dates else None
     return NodeDataset(
-        **(inputs if directed else _both_ways(inputs, len(ids))),
+        **graph.features,
+        **edges,
         **targets,
-        **splits,
-        node_names=tuple(ids.tolist()) if inputs["features"] is None else (),
-        reading=("directed",) * directed,
-        row_names={"id": ids},
-        notes=(inference, _features_note(inputs.get("columns", ())), *notes),
+        **graph.splits,
+        snapshots=dated,
+        node_names=tuple(graph.ids.tolist()) if graph.features["features"] is None else (),
+        reading=("directed",) * directed + (ROBUST_SCALING,) * _needs_scaling(graph),
+        allowed_leaks=tuple(allow_leak or ()),
+        row_names={"id": graph.ids},
+        notes=(inference, *_summary(graph, edges, directed, dated), *graph.notes),
     )
 
 
-def unseen_nodes(path: Path, schema: Schema, settings: dict[str, Any]) -> Unseen:
-    """`settings` are the keys that the model's data was read with."""
-    if _is_tables(path):
-        table, edge_table, ids = node_tables.read_tables(path)
-        kinds: dict[int, bool | None] = {
-            table.column(each.name): bool(each.categories) for each in schema.columns
-        }
-        if not (schema.columns or schema.node_vocabulary):
-            Splitting(split_column=False).decided(account := Account(table))
-            kinds = dict.fromkeys(
-                node_tables.feature_columns(table, [table.find("label"), *account.roles]), False
-            )
-        spelling, shown = Spelling(settings.get("decimal"), settings.get("missing")), table.as_frame()
-        inputs = node_tables.read_features(table, kinds, spelling)
-        inputs |= node_tables.read_edges(edge_table, ids, spelling, schema.relations)
+def _from_tables(
+    file: Path,
+    keys: GraphKeys,
+    names: list[str],
+    labelling: Labelling,
+    splitting: Splitting,
+    spelling: Spelling,
+    categorical: list[str],
+    numeric: list[str],
+    ignore: list[str],
+) -> _Graph:
+    files = graph_files(file, keys)
+    is_chosen = splitting != Splitting()
+    table, nodes = files.nodes, Account(files.nodes)
+    targets = [nodes.named("target", "target", name) for name in names]
+    ids = node_ids(nodes, files)
+    nodes.ignore(name for name in ignore if name not in (splitting.date, splitting.group))
+    splitting = splitting.decided(nodes)
+    (features := Features(nodes, spelling, files.is_dgls)).decide(categorical, numeric)
+    edges = edge_roles(files.edges, files.keys, ids, spelling)
+    dates = date_ranks_of(nodes, edges, keys.edge_date) if splitting.date else []
+
+    labels, unread = read_labels(table, targets, labelling, spelling), files.unread
+    if files.part_lists and not (is_chosen or splitting.given):
+        parts, lists = listed_parts(files.part_lists, ids, files.keys.id)
+        splits = given_splits(_rows(labels), [parts], f"from {some(lists)}")
+        unread = [name for name in unread if name not in lists]
     else:
-        if any(each.categories for each in schema.columns):
-            raise DataError(f"the model has categorical features, which {path.name} cannot name: give tables")
-        arrays = read_arrays(path)
-        inputs, ids = _inputs_of(arrays), np.arange(arrays.nodes).astype(str)
-        shown = pd.DataFrame({"id": ids})
-    expected = 0 if schema.node_vocabulary else len(schema.columns) or schema.node_feats
-    if (width := len(inputs.get("columns", ()))) != expected:
-        raise DataError(f"{path.name} has {width:,} features, and the model takes {expected:,}")
-    for name in ("edge_feat", "edge_type", "edge_weight"):
-        if name not in schema.inputs:
-            inputs.pop(name, None)
-        elif name not in inputs:
-            raise DataError(
-                f"{path.name} has no {name.replace('_', ' ')}s, and the model was trained with them"
-            )
-    data = NodeDataset(
-        **(inputs if settings.get("directed") else _both_ways(inputs, len(ids))),
-        **unseen_fields(schema, len(ids)),
-        node_names=tuple(ids.tolist()),
-        notes=tuple(_new_categories(inputs, schema)),
+        splits = split_fields(_rows(labels), table, splitting)
+    return _Graph(
+        ids,
+        labels,
+        features.read(),
+        read_edges(edges, ids, spelling),
+        undirected_rows(edges) | files.is_undirected,
+        splits,
+        [*nodes.notes(), *edges.notes(), *[f"these files are not read: {some(unread)}"] * bool(unread)],
+        dates,
     )
-    return Unseen(shown, np.full(len(ids), "", dtype=object), data)
 
 
-def _new_categories(inputs: dict[str, Any], schema: Schema) -> Iterator[str]:
-    for place, (column, fitted) in enumerate(zip(inputs.get("columns", ()), schema.columns, strict=False)):
-        if new := [code for code, name in enumerate(column.categories) if name not in fitted.categories]:
-            count = np.isin(inputs["features"][:, place], new).sum()
-            names = some([column.categories[code] for code in new], 5)
-            yield f"{column.name}: the categories of {count:,} nodes are new, and count as none: {names}"
-
-
-def _is_tables(path: Path) -> bool:
-    has_arrays = not path.is_dir() and path.suffix.lower() in (*ARRAY_SUFFIXES, "")
-    if not (has_arrays or path.is_dir() or is_graph_table(path)):
-        raise DataError(
-            f"{path} is no folder with nodes.csv and edges.csv, no .npz file and no .bin file of DGL's"
+def _from_arrays(
+    file: Path,
+    names: list[str],
+    labelling: Labelling,
+    splitting: Splitting,
+    missing: list[str] | None,
+    ignore: list[str],
+) -> _Graph:
+    arrays = read_arrays(file)
+    for name in set(names) - arrays.labels.keys():
+        has = some(list(arrays.labels)) or "none"
+        raise DataError(f"{file.name} has no labels named {name}; it has {has}: see task.target")
+    given = {name: arrays.labels[name] for name in names}
+    labels, notes = array_labels(given, arrays.nodes, labelling, missing, arrays.class_names)
+    if unread := sorted(name for name in arrays.labels.keys() - {*names, "label"} if name[:1] != "_"):
+        notes.append(f"these fields of ndata are not used: {some(unread)}")
+    if arrays.parts and splitting == Splitting():
+        splits = given_splits(
+            _rows(labels), arrays.parts, "from the masks (task.split_column=false draws splits)"
         )
-    return not has_arrays
-
-
-def _inputs_of(arrays: Arrays) -> dict[str, Any]:
-    if arrays.features is None:
-        return arrays.edges | {"features": None}
-    columns = tuple(Column(str(place)) for place in range(arrays.features.shape[1]))
-    return arrays.edges | {"features": torch.from_numpy(arrays.features), "columns": columns}
-
-
-def _features_note(columns: tuple[Column, ...]) -> str:
-    kinds = {
-        kind: names
-        for kind, wanted in (("numeric", False), ("categorical", True))
-        if (names := [each.name for each in columns if bool(each.categories) == wanted])
-    }
-    listed = "; ".join(f"{len(names):,} {kind} ({some(names, 8)})" for kind, names in kinds.items())
-    return f"features: {listed or 'none, so each node gets an embedding'}"
-
-
-def _both_ways(fields: dict[str, Any], nodes: int) -> dict[str, Any]:
-    """Each edge both ways, once for each type, with its listings' mean values. Loops are left out."""
-    (src, dst), types = fields["edges"], fields.get("edge_type")
-    kept = (src != dst).nonzero().flatten().repeat(2)
-    keys = torch.cat([(a * nodes + b)[src != dst] for a, b in ((dst, src), (src, dst))])
-    count = 1 if types is None else int(types.max()) + 1 if len(types) else 1
-    keys, places = np.unique(
-        (keys if types is None else keys * count + types[kept]).numpy(), return_inverse=True
+    else:
+        splits = split_fields(_rows(labels), None, splitting)
+    columns = [str(place) for place in range(0 if arrays.features is None else arrays.features.shape[1])]
+    for name in set(ignore) - set(columns):
+        raise DataError(f"{file.name} has no feature {name} for task.ignore: they are numbered from 0")
+    return _Graph(
+        np.arange(arrays.nodes).astype(str),
+        labels,
+        arrays.feature_fields(ignore),
+        arrays.edges,
+        np.zeros(arrays.edges["edges"].shape[1], bool),
+        splits,
+        [*arrays.notes, *notes],
     )
-    keys, places = torch.from_numpy(keys), torch.from_numpy(places)
-    merged = {"edges": torch.stack([keys // count % nodes, keys // count // nodes])}
-    if types is not None:
-        merged["edge_type"] = keys % count
-    for name in fields.keys() & {"edge_weight", "edge_feat"}:
-        values = fields[name][kept].double()
-        sums = values.new_zeros(len(keys), *values.shape[1:]).index_add_(0, places, values)
-        merged[name] = (sums.movedim(0, -1) / places.bincount()).movedim(-1, 0).float().contiguous()
-    return fields | merged
+
+
+def _rows(labels: list[Label]) -> Rows:
+    return Rows(is_labelled(labels), strata_of(labels), held_out=HELD_OUT)
+
+
+def _needs_scaling(graph: _Graph) -> bool:
+    """Whether any number is other than 0 or 1. Only then do runs from before that scaling differ."""
+    are_numeric = torch.tensor(
+        [not each.categories for each in graph.features.get("columns", ())], dtype=torch.bool
+    )
+    features, weights = graph.features["features"], graph.listed.get("edge_weight", torch.ones(1))
+    return bool((weights != 1).any()) or (
+        features is not None and bool(((features != 0) & (features != 1)).any(dim=0)[are_numeric].any())
+    )
+
+
+def _summary(graph: _Graph, edges: dict[str, Any], directed: bool, dated: list[Any] | None) -> list[str]:
+    (src, dst), ways = graph.listed["edges"], 1 if directed else 2
+    count, width = edges["edges"].shape[1] // ways, len(graph.features.get("columns", ()))
+    features = f"{width:,} features" if width else "no features, so each node gets an embedding"
+    notes = [
+        f"{len(graph.ids):,} nodes, {count:,} {'directed' if directed else 'undirected'} edges, {features}"
+    ]
+    if not directed and count < len(src):
+        loops = int((src == dst).sum())
+        notes.append(
+            f"of {len(src):,} listed edges, {loops:,} are loops and left out, and "
+            f"{len(src) - loops - count:,} are merged with a repeat or reverse (task.directed=true keeps all)"
+        )
+    if unlabelled := int((~is_labelled(graph.labels)).sum()):
+        notes.append(f"{unlabelled:,} nodes have no label: they stay in the graph, and are not scored")
+    if dated:
+        seen = (f"{int(each['nodes'].sum()):,} and {each['edges'].shape[1] // ways:,}" for each in dated)
+        notes.append(
+            "nodes and edges up to each part's last date: train sees {}, valid {}, test {}".format(*seen)
+        )
+    return notes

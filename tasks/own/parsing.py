@@ -1,7 +1,7 @@
 """The one reader of users' tables: separated text, and workbooks. Every cell is read as text."""
 
 import csv
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from io import BytesIO, StringIO
 from itertools import islice
@@ -15,10 +15,16 @@ import pandas as pd
 from ..data import DataError
 from ..data.errors import some
 from .files import content_of, suffix_of, text_of
+from .name_lists import has_literal_quotes, without_comments
 from .table import Table, key_of
 
 SEPARATORS = "\t;,|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+# Some of their lines could pass for a table's.
+OTHER_FORMATS = (
+    *(".json", ".jsonl", ".xml", ".html", ".graphml", ".gml", ".gexf", ".nt", ".ttl", ".rdf", ".owl"),
+    *(".sdf", ".mol", ".mol2", ".pdb", ".xyz", ".extxyz", ".pdf"),
+)
 # The header is looked for among this many rows.
 TOP_ROWS = 100
 
@@ -41,48 +47,63 @@ def naming(*columns: Collection[str]) -> HeaderMatch:
 
 
 def read_table(
-    path: Path, match: HeaderMatch, wanted: str, unnamed: Sequence[str] = (), header: bool = True
+    path: Path, match: HeaderMatch, wanted: str, header: bool = True, bare: int = 0, of_names: bool = False
 ) -> Table:
-    """`wanted` says what a header has. With `unnamed`, a table of just those columns needs no header.
+    """`wanted` says what a header has. A table of `bare` columns or more needs none.
 
-    Without `header`, the columns are named 1, 2 and so on.
+    Without a header, the columns are named 1, 2 and so on. A table `of_names`, such as an edge list, may have
+    comments, spaces between its cells, and quotes in its names.
     """
+    text, sheets, comments = "", {}, []
     if suffix_of(path) in WORKBOOKS:
-        text, sheets = "", _sheets(path)
+        sheets = _sheets(path)
         tops = {name: sheet.head(TOP_ROWS).to_numpy().tolist() for name, sheet in sheets.items()}
     else:
-        text, sheets = text_of(path).replace("\r\n", "\n").replace("\r", "\n"), {}
-        if "\0" in text:
-            raise DataError(f"{path} has NUL bytes: it is neither a table of text nor named like a workbook")
-        tops = {separator: _top_rows(text, separator) for separator in SEPARATORS}
-    starts = {
-        way: start
-        for way, rows in tops.items()
-        if (start := _start_of(rows, match, len(unnamed)) if header else _first_full_row(rows))
-    }
+        text = _table_text(path)
+        if of_names:
+            text, comments = without_comments(text, lambda cells: header and match(cells) > 0)
+        tops = {way: _top_rows(text, way, of_names) for way in SEPARATORS + " " * of_names}
+    starts = {way: start for way, rows in tops.items() if header and (start := _header_in(rows, match))}
+    if not starts and (bare or not header):
+        starts = {way: start for way, rows in tops.items() if (start := _first_full_row(rows, bare))}
     if not starts:
         first = next((row for rows in tops.values() for row in rows if any(row)), None)
         if first is None:
             raise DataError(f"{path} is empty")
-        raise DataError(
-            f"{path} has no header with {wanted}; it begins with {' '.join(first)[:100]!r}. "
-            "If that is no header, task.header=false names the columns 1, 2 and so on"
-        )
-    way = max(starts, key=lambda each: starts[each][:2])
-    has_header = bool(starts[way].match)
+        hint = "" if bare else ". If that is no header, task.header=false names the columns 1, 2 and so on"
+        raise DataError(f"{path} has no header with {wanted}; it begins with {' '.join(first)[:100]!r}{hint}")
+    # Names may hold spaces, so those separate cells only where nothing else does.
+    way = max(starts, key=lambda each: (starts[each].fit > 0, each != " ", *starts[each][:2]))
+    start, has_header = starts[way].row, bool(starts[way].match)
     if sheets and len(rivals := [each for each in starts if starts[each].match == starts[way].match]) > 1:
         raise DataError(
             f"{path} has several sheets with {wanted} ({some(rivals)}): save the one to use alone"
         )
-    cells = (sheets[way] if sheets else _parsed(path, text, way, tops[way])).iloc[starts[way].row :]
-    names = [each.strip() for each in cells.iloc[0]] if has_header else list(unnamed)
-    if not header:
-        names = [str(place + 1) for place in range(cells.shape[1])]
-    table = Table(path.name, names, cells.iloc[int(has_header) :], "" if sheets else way, has_header)
+    is_literal = of_names and way == "\t" and has_literal_quotes(text, start + has_header)
+    cells = (sheets[way] if sheets else _parsed(path, text, way, tops[way], is_literal)).iloc[start:]
+    names = [each.strip() for each in tops[way][start]] if has_header else _numbered(cells, bare)
+    titles = [number for number, row in enumerate(tops[way][:start], start=1) if any(map(str.strip, row))]
+    table = Table(
+        path.name,
+        names,
+        cells.iloc[int(has_header) :],
+        "" if sheets else way,
+        has_header,
+        skipped={path.name: sorted(titles + comments)},
+    )
     table = _tidied(table, _rows_of_an_empty_cell(text, way))
     if '"' in text:
         _refuse_swallowed_rows(table)
     return table
+
+
+def _table_text(path: Path) -> str:
+    if (suffix := suffix_of(path)) in OTHER_FORMATS:
+        raise DataError(f"{path} is a {suffix} file, where a table is needed, such as a .csv file")
+    text = text_of(path).replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        raise DataError(f"{path} has NUL bytes: it is neither a table of text nor named like a workbook")
+    return text
 
 
 def _sheets(path: Path) -> dict[Any, pd.DataFrame]:
@@ -94,43 +115,52 @@ def _sheets(path: Path) -> dict[Any, pd.DataFrame]:
     return {name: sheet.map(str).astype(object).set_axis(sheet.index + 1) for name, sheet in sheets.items()}
 
 
-def _top_rows(text: str, separator: str) -> list[list[str]]:
+def _top_rows(text: str, separator: str, of_names: bool) -> list[list[str]]:
+    top = text[: 2**23]
+    # A quote in a name would swallow the rows after it.
+    if of_names and separator == "\t" and has_literal_quotes(top[: 2**16], 0):
+        return [
+            [cell.strip('"') for cell in line.split("\t")] for line in top.split("\n", TOP_ROWS)[:TOP_ROWS]
+        ]
     try:
-        return list(
-            islice(csv.reader(StringIO(text[: 2**23]), delimiter=separator, skipinitialspace=True), TOP_ROWS)
-        )
+        return list(islice(csv.reader(StringIO(top), delimiter=separator, skipinitialspace=True), TOP_ROWS))
     except csv.Error:
         return []
 
 
-def _start_of(rows: list[list[str]], match: HeaderMatch, unnamed: int) -> _Start | None:
+def _header_in(rows: list[list[str]], match: HeaderMatch) -> _Start | None:
     """The first of the best headers. A title is narrower than the table."""
-    filled = [[place for place, cell in enumerate(row, start=1) if cell.strip()] for row in rows]
-    widths, matches = [max(each, default=0) for each in filled], [match([*map(key_of, row)]) for row in rows]
-    if any(matches):
-        body = max((width for width, each in zip(widths, matches, strict=True) if not each), default=0)
-        fits = [min(width, body or width) * bool(each) for width, each in zip(widths, matches, strict=True)]
-        row = max(range(len(rows)), key=lambda place: (fits[place], matches[place]))
-        return _Start(matches[row], fits[row], row)
-    # One cell may be left open.
-    fitting = [
-        place
-        for place, row in enumerate(rows)
-        if unnamed and len(row) >= unnamed and len(filled[place]) in (unnamed - 1, unnamed)
-    ]
-    return _Start(0, len(fitting), fitting[0]) if 2 * len(fitting) >= sum(map(bool, filled)) > 0 else None
-
-
-def _first_full_row(rows: list[list[str]]) -> _Start | None:
-    """The first with as many cells as most have."""
-    widths = [len(row) * any(map(str.strip, row)) for row in rows]
-    if not any(widths):
+    if not any(matches := [match([*map(key_of, row)]) for row in rows]):
         return None
-    usual = mode(filter(None, widths))
-    return _Start(0, usual, widths.index(usual))
+    widths = [max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0) for row in rows]
+    body = max((width for width, each in zip(widths, matches, strict=True) if not each), default=0)
+    fits = [min(width, body or width) * bool(each) for width, each in zip(widths, matches, strict=True)]
+    row = max(range(len(rows)), key=lambda place: (fits[place], matches[place]))
+    return _Start(matches[row], fits[row], row)
 
 
-def _parsed(path: Path, text: str, separator: str, top: list[list[str]]) -> pd.DataFrame:
+def _first_full_row(rows: list[list[str]], least: int) -> _Start | None:
+    """Where there is no header. Most rows have `least` cells or more, and a title fills just one."""
+    filled = {
+        place: count for place, row in enumerate(rows) if (count := sum(map(bool, map(str.strip, row))))
+    }
+    if not filled or (width := mode(len(rows[place]) for place in filled)) < least:
+        return None
+    fewest = min(2, mode(filled.values()))
+    full = [
+        place for place, count in filled.items() if count >= fewest and len(rows[place]) >= (least or width)
+    ]
+    return _Start(0, len(full) * (width > 1), full[0]) if full else None
+
+
+def _numbered(cells: pd.DataFrame, least: int) -> list[str]:
+    """An empty column gets no name, unless there would be too few."""
+    is_named = (cells.to_numpy() != "").any(axis=0)
+    is_named[:least] |= is_named.sum() < least
+    return [str(place + 1) * bool(each) for place, each in enumerate(is_named)]
+
+
+def _parsed(path: Path, text: str, separator: str, top: list[list[str]], is_literal: bool) -> pd.DataFrame:
     try:
         cells = pd.read_csv(
             StringIO(text),
@@ -141,6 +171,7 @@ def _parsed(path: Path, text: str, separator: str, top: list[list[str]]) -> pd.D
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
+            quoting=csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL,
         )
     except pd.errors.ParserError as error:
         cause = str(error).partition("error: ")[2].strip()

@@ -1,6 +1,5 @@
 """The part that a user puts each row in: by a file for each part, a column of words, or masks."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from ..data import DataError
 from ..data.errors import some
+from .files import files_in, words_of
 from .table import Table, category_of, key_of
 
 TRAIN, VALID, TEST, UNUSED = 0, 1, 2, -1
@@ -22,10 +22,15 @@ MASKS = {f"{word}_{end}": part for word, part in PART_WORDS.items() if word for 
 FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
 
 
+def has_part_files(folder: Path) -> bool:
+    named = [_parts_named(words_of(path)) for path in files_in(folder)]
+    return {TRAIN} in named and {TEST} in named
+
+
 def part_files(folder: Path) -> dict[int, Path]:
     """Such as train.csv; where none has just that name, such as assay_train.csv. Validation may have none."""
-    files = sorted(path for path in folder.iterdir() if path.is_file() and path.name[0] not in ".~")
-    words = {path: re.findall("[a-z]+", path.name.lower().partition(".")[0]) for path in files}
+    words = {path: words_of(path) for path in files_in(folder)}
+    files = list(words)
     are_bare = any(_parts_named(each) == {TRAIN} for each in words.values() if len(each) == 1)
     found = {}
     for part, name in ((TRAIN, "train"), (VALID, "valid"), (TEST, "test")):
@@ -51,19 +56,22 @@ def read_parts(path: Path, read: Callable[[Path], Table]) -> Table:
     """One file's table, or those of a folder's parts as one, whose columns are matched by name."""
     if not path.is_dir():
         return read(path)
-    tables = {part: read(file) for part, file in part_files(path).items()}
+    return joined_tables(path.resolve().name, {part: read(file) for part, file in part_files(path).items()})
+
+
+def joined_tables(name: str, tables: Mapping[int, Table]) -> Table:
     names: dict[tuple[str, int], str] = {}
     frames = []
     for table in tables.values():
         keys = pd.Series(map(key_of, table.header))
         # A name that stands twice is told apart by its turn.
         own = list(zip(keys, keys.groupby(keys).cumcount(), strict=True))
-        names |= {key: name for key, name in zip(own, table.header, strict=True) if key not in names}
+        names |= {key: each for key, each in zip(own, table.header, strict=True) if key not in names}
         places = {key: place for place, key in enumerate(names)}
         frames.append(table.cells.set_axis([places[key] for key in own], axis=1))
     columns = range(len(names))
     return Table(
-        path.resolve().name,
+        name,
         list(names.values()),
         pd.concat([frame.reindex(columns=columns, fill_value="").astype(object) for frame in frames]),
         tables[TRAIN].separator,
@@ -75,6 +83,7 @@ def read_parts(path: Path, read: Callable[[Path], Table]) -> Table:
             for table, frame in zip(tables.values(), frames, strict=True)
             for column in set(columns) - set(frame.columns)
         },
+        {file: rows for table in tables.values() for file, rows in table.skipped.items()},
     )
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,8 @@ import pandas as pd
 
 from ..data import DataError
 from ..data.errors import some
+
+WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d{0,30})\.0+|-?\d\.\d{1,30}[eE]\+\d\d")
 
 
 def folded(word: str) -> str:
@@ -24,6 +27,24 @@ def folded(word: str) -> str:
 def category_of(text: str) -> str:
     """pandas writes 10 as 10.0 in a column with a gap."""
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", folded(text))
+
+
+def id_of(text: str) -> str:
+    """One id however a program wrote it: 7, 7.0 or 7.0e+00, and with any kind of space. 007 is another."""
+    if not text.isascii():
+        text = re.sub(r"[^\S\n]", " ", re.sub("[\u200b\u2060\ufeff]", "", text)).strip()
+    if "." in text and WRITTEN_AS_FLOAT.fullmatch(text) and (number := Decimal(text)) == int(number):
+        return str(int(number))
+    return text
+
+
+def places_of(
+    names: Iterable[str], known: Sequence[str], spelled: Callable[[str], str] = id_of
+) -> np.ndarray:
+    """Each name's place in `known`, or −1. One that is not there as it stands is looked for as `spelled`."""
+    places = {spelled(name): place for place, name in enumerate(known)}
+    exact = {name: place for place, name in enumerate(known)}
+    return np.array([exact[each] if each in exact else places.get(spelled(each), -1) for each in names], int)
 
 
 def one_spelling(codes: np.ndarray, texts: np.ndarray) -> np.ndarray:
@@ -54,6 +75,8 @@ class Table:
     """Then, each part's file."""
     lacking: Mapping[int, str] = field(default_factory=dict)
     """Then, for a column that not all of them have, one that lacks it."""
+    skipped: Mapping[str, list[int]] = field(default_factory=dict)
+    """For each file, its rows that are a title or a comment."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -66,6 +89,11 @@ class Table:
     @property
     def rows(self) -> np.ndarray:
         return self.cells.index.to_numpy()
+
+    def with_column(self, name: str, text: str) -> Table:
+        cells = self.cells.copy()
+        cells[len(self.header)] = np.full(len(self), text, object)
+        return replace(self, header=[*self.header, name], cells=cells.astype(object))
 
     def file_of(self, place: int) -> str:
         return self.name if self.parts is None else self.files[self.parts[place]]
@@ -112,6 +140,11 @@ class Table:
         tidy = [unicodedata.normalize("NFC", each.strip()) for each in texts]
         merged, stripped = pd.factorize(np.array(tidy, dtype=object))
         return merged[codes], np.asarray(stripped)
+
+    def ids(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """As `distinct`, but two of the texts may be the same id."""
+        codes, texts = self.distinct(column)
+        return codes, np.array([id_of(each) for each in texts], dtype=object)
 
     def texts(self, column: int) -> np.ndarray:
         codes, texts = self.distinct(column)

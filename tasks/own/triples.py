@@ -1,106 +1,144 @@
-"""A knowledge graph: one table of triples, or a folder with one for each part."""
+"""A knowledge graph: one file of triples, or a folder with one for each part."""
 
 import csv
 import os
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data import DataError, TripleDataset
+from ..data import TripleDataset
 from ..data.triples import fact_numbers, number_triples
-from .account import Account
-from .files import existing
-from .parsing import naming, read_table
-from .parts import TRAIN, part_files
-from .splits import Rows, Splitting, drop_repeats, given_splits, split_fields
+from .account import Account, Choice
+from .files import existing, suffix_of
+from .parts import joined_tables, part_files
+from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, one_spelling
-
-WORDS = (
-    ("head", "subject", "source", "from", "entity1", "h", "s"),
-    ("relation", "predicate", "type", "rel", "r", "p"),
-    ("tail", "object", "target", "to", "entity2", "t", "o"),
-)
-NAMES = tuple([f"{name}{end}" for name in names for end in ("", "_id", "_name")] for names in WORDS)
-HEADER = [names[0] for names in NAMES]
+from .triple_files import HEADER, is_rdf, triple_table
+from .triple_roles import Ends, refuse_unknown_header, refuse_wrong_order, true_rows
 
 
-def _triples_table(path: Path, may_be_open: bool = False) -> tuple[Table, np.ndarray]:
-    """The table, and its rows of head, relation and tail."""
-    table = read_table(path, naming(*NAMES), "head, relation and tail, nor just three columns", HEADER)
-    names = []
-    for aliases in NAMES:
-        codes, texts = table.distinct(column := table.column(*aliases))
-        if not may_be_open:
-            table.refuse((texts == "")[codes], column, "it is empty")
-        runs_on = np.array(["\n" in each for each in texts])
-        table.refuse(runs_on[codes], column, "a quote in {} runs on into the next row")
-        names.append(texts[codes])
-    return table, np.stack(names, axis=1)
+def read_triples(
+    path: str | None,
+    date: str | None = None,
+    group: str | None = None,
+    head: str | None = None,
+    relation: str | None = None,
+    tail: str | None = None,
+    truth: Choice = None,
+    split_column: Choice = None,
+    ignore: list[str] | None = None,
+    header: bool = True,
+) -> TripleDataset:
+    ends = Ends(head, relation, tail)
+    table = _table_in(existing(path), ends, header)
+    account = Account(table, ignore)
+    ends.name(account)
+    splitting = Splitting(date, group, split_column).decided(account)
+    is_true = true_rows(account, truth)
+    columns = ends.columns(account)
 
-
-def _refuse_unknown_header(tables: list[Table], triples: np.ndarray) -> None:
-    """No triple has three names that stand nowhere else."""
-    firsts = np.cumsum([0, *map(len, tables[:-1])])
-    for table, first in zip(tables, triples[firsts], strict=True):
-        if not (table.has_header or np.delete(np.isin(triples, first), firsts, axis=0).any()):
-            row = f"{table.name}, row {table.rows[0]}: {', '.join(first)}"
-            raise DataError(f"{row} looks like a header, whose columns must be named head, relation and tail")
-
-
-def read_triples(path: str | None, date: str | None = None, group: str | None = None) -> TripleDataset:
-    place, roles = existing(path), None
-    if place.is_dir():
-        if date or group:
-            raise DataError("task.date and task.group split one file, and a folder is split already")
-        files = part_files(place)
-        parts = {role: _triples_table(file) for role, file in files.items() if file}
-        roles = np.concatenate([np.full(len(table), role) for role, (table, _) in parts.items()])
-    else:
-        parts = {TRAIN: _triples_table(place)}
-    tables = [table for table, _ in parts.values()]
-    triples = np.concatenate([names for _, names in parts.values()])
-    _refuse_unknown_header(tables, triples)
-    codes, texts = pd.factorize(triples[:, 1])
-    triples[:, 1] = one_spelling(codes, np.asarray(texts))[codes]
+    table = _facts(account, is_true, columns)
+    triples = _names(table, columns)
+    if header and not table.has_header:
+        refuse_unknown_header(table, triples)
+    if not is_rdf(table.file_of(0)):
+        if relation is None:
+            refuse_wrong_order(table, columns, triples)
+        codes, texts = pd.factorize(triples[:, 1])
+        triples[:, 1] = one_spelling(codes, np.asarray(texts))[codes]
     numbered = number_triples(triples, [], "")
-    (heads, _, tails), size = numbered.triples.T.numpy(), len(numbered.entities)
-    forwards, facts, _ = fact_numbers(numbered)
-    # In drawn splits, all triples between two entities lie in one part: one would give its reverse away.
-    pairs = pd.factorize(np.minimum(heads, tails) * size + np.maximum(heads, tails))[0]
-    rows = Rows(np.ones(len(facts), bool), same=facts, kin=pairs)
-    splits = (
-        split_fields(rows, tables[0], Splitting(date, group).decided(Account(tables[0])), "random")
-        if roles is None
-        else given_splits(rows, [roles])
-    )
-    starts = np.cumsum([0, *map(len, tables)])
-
-    def where(row: int) -> str:
-        file = starts.searchsorted(row, "right") - 1
-        return f"{tables[file].name} row {tables[file].rows[row - starts[file]]}"
-
-    notes, is_repeat = drop_repeats(splits, facts, "triples", where), pd.Index(forwards).duplicated()
-    if splits["split_name"] == "given":
-        # The row that counts is the first of those that are left.
-        left, is_repeat = np.concatenate(list(splits["splits"][0].values())), np.ones(len(facts), bool)
-        is_repeat[left] = pd.Index(forwards[left]).duplicated()
-    for split in splits["splits"]:
-        split |= {part: members[~is_repeat[members.numpy()]] for part, members in split.items()}
-    counts = f"{(~is_repeat).sum():,} triples, {size:,} entities, {len(numbered.relations):,} relations"
+    splits, repeats = _splits(account, table, numbered, splitting)
+    facts = sum(map(len, splits["splits"][0].values()))
+    counts = f"{facts:,} triples, {len(numbered.entities):,} entities, {len(numbered.relations):,} relations"
     return TripleDataset(
         triples=numbered.triples,
         entities=numbered.entities,
         relations=numbered.relations,
         **splits,
-        notes=(counts, *notes),
+        notes=(counts, *account.notes(), *repeats),
     )
 
 
-def read_queries(source: str) -> tuple[pd.DataFrame, np.ndarray]:
-    """A table's columns, and its heads, relations and tails. The "path" may itself be one query."""
-    cells = [each.strip() for each in next(csv.reader([source]))]
+def _table_in(path: Path, ends: Ends, header: bool) -> Table:
+    if not path.is_dir():
+        return triple_table(path, ends.match, header)
+    tables = {part: triple_table(file, ends.match, header) for part, file in part_files(path).items()}
+    if ends == Ends() and len({(*each.header[:3], each.has_header) for each in tables.values()}) > 1:
+        # The files name the three differently, or only some name them.
+        for part, table in tables.items():
+            ends.name(account := Account(table))
+            roles = dict(zip(ends.columns(account), HEADER, strict=True))
+            names = [roles.get(column, name) for column, name in enumerate(table.header)]
+            tables[part] = replace(table, header=names, has_header=True)
+    return joined_tables(path.resolve().name, tables)
+
+
+def _facts(account: Account, is_true: np.ndarray, columns: list[int]) -> Table:
+    """The rows that join two entities."""
+    table, file = account.table, account.table.file_of(0)
+    reasons = {"are false (task.truth=false takes them for facts)": ~is_true}
+    if is_rdf(file):
+        reasons["give a literal, which is no entity"] = table.cells[2].str.startswith('"').to_numpy(bool)
+    if suffix_of(file) == ".sif":
+        reasons["name a node without an edge"] = (table.cells[columns[2]] == "").to_numpy(bool)
+    for reason, is_such in reasons.items():
+        account.leave_out(table[is_such], reason)
+    is_left_out = np.any(list(reasons.values()), axis=0)
+    table.refuse(np.full(len(table), is_left_out.all()), columns[2], "no row joins two entities")
+    return table[~is_left_out] if is_left_out.any() else table
+
+
+def _names(table: Table, columns: list[int], may_be_open: bool = False) -> np.ndarray:
+    """Rows of head, relation and tail."""
+    names = []
+    for column in columns:
+        codes, texts = table.distinct(column) if may_be_open else table.ids(column)
+        if not may_be_open:
+            table.refuse((texts == "")[codes], column, "it is empty")
+        runs_on = np.array(["\n" in each for each in texts])
+        table.refuse(runs_on[codes], column, "a quote in {} runs on into the next row")
+        names.append(texts[codes])
+    return np.stack(names, axis=1)
+
+
+def _splits(
+    account: Account, table: Table, numbered: TripleDataset, splitting: Splitting
+) -> tuple[dict[str, Any], list[str]]:
+    """A data set's fields, with each triple once; and notes."""
+    (heads, _, tails), size = numbered.triples.T.numpy(), len(numbered.entities)
+    forwards, facts, _ = fact_numbers(numbered)
+    # In drawn splits, all triples between two entities lie in one part: one would give its reverse away.
+    pairs = pd.factorize(np.minimum(heads, tails) * size + np.maximum(heads, tails))[0]
+    splits = split_fields(Rows(np.ones(len(facts), bool), same=facts, kin=pairs), table, splitting, "random")
+    notes, is_repeat = drop_repeats(splits, facts, "triples", table.row_name), pd.Index(forwards).duplicated()
+    if splits["split_name"] == "given":
+        # The row that counts is the first of those that are left.
+        left, is_repeat = np.concatenate(list(splits["splits"][0].values())), np.zeros(len(facts), bool)
+        is_repeat[left] = pd.Index(forwards[left]).duplicated()
+    for split in splits["splits"]:
+        split |= {part: members[~is_repeat[members.numpy()]] for part, members in split.items()}
+    account.leave_out(table[is_repeat], "repeat a triple")
+    return splits, notes
+
+
+def read_queries(source: str, settings: Mapping[str, Any]) -> tuple[pd.DataFrame, np.ndarray]:
+    """A table's columns, and its heads, relations and tails. The "path" may itself be one query.
+
+    `settings` are the keys that the model's data was read with. They hold for a file that has such columns.
+    """
+    cells = [each.strip() for each in next(csv.reader([source]), [])]
     if len(cells) == len(HEADER) and not os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
         return pd.DataFrame([cells], columns=HEADER), np.array([cells], dtype=object)
-    table, names = _triples_table(existing(source), may_be_open=True)
-    return table.as_frame(), names
+    trained, usual = Ends(*map(settings.get, HEADER)), Ends()
+    table = triple_table(existing(source), lambda cells: trained.match(cells) or usual.match(cells))
+    ends = trained if all(name is None or table.find(name) is not None for name in trained) else usual
+    ends.name(account := Account(table))
+    columns = ends.columns(account)
+    shown = table.as_frame()
+    if not table.has_header:
+        shown = shown.rename(columns={table.header[column]: account.roles[column] for column in columns})
+    return shown, _names(table, columns, may_be_open=True)

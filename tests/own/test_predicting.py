@@ -214,7 +214,7 @@ def test_no_row_to_predict_is_lost(text, expected):
 
 def test_numeric_categories_are_known_as_pandas_writes_them_and_new_ones_are_counted(capsys):
     header, *rows = shop_rows()[0]
-    codes = [10 * (k % 3) for k in range(120)]
+    codes = [10 * (k % 4) for k in range(120)]
     write(
         "shop/nodes.csv", lines_of([[*header, "zip"], *([*r, c] for r, c in zip(rows, codes, strict=True))])
     )
@@ -264,7 +264,7 @@ def test_a_graphs_statistics():
     assert found.facts["homophily beyond chance"] == 1
     assert found.leaks == ["the feature copy alone tells every training label"]
     assert {"gcn", "rgcn", "mlp"} <= found.advice.keys()
-    assert main([*shlex.split(found.commands[0])[1:], *SMALL, "seed=0"]) == 0
+    assert main([*shlex.split(found.commands[0])[1:], *SMALL, "seed=0", "task.ignore=[copy]"]) == 0
 
 
 @pytest.mark.parametrize(

@@ -240,7 +240,7 @@ def test_scaling_and_categories_come_from_the_training_part():
         ("lima", "oslo"),
     )
     x = task.whole_graph.node_feat
-    assert x[100].tolist() == pytest.approx([(1e6 - ages.mean()) / ages.std(), 0, 0])
+    assert x[100].tolist() == pytest.approx([5 + np.log((1e6 - ages.mean()) / ages.std() - 4), 0, 0])
     assert x[101].tolist() == [0, rows[101][2] == "Lima", rows[101][2] == "Oslo"]
 
 
@@ -306,7 +306,7 @@ def test_test_triples_that_stand_in_training_are_not_scored():
         write(f"kg/{name}", lines_of(rows, "\t"))
     data = read_triples("kg")
     assert [len(rows) for rows in data.splits[0].values()] == [len(facts) - 20, 10, 10]
-    assert data.notes[1].endswith("not scored: test.txt row 11, test.txt row 12")
+    assert data.notes[-1].endswith("not scored: test.txt row 11, test.txt row 12")
 
 
 def test_structures():

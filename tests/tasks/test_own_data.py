@@ -216,4 +216,4 @@ def test_minus_one_is_no_label_unless_the_user_says_so():
     dgl.save_graphs("graph.bin", [graph(90, {"label": torch.arange(90) % 3 - 1})])
     usual, kept = read_nodes("graph.bin"), read_nodes("graph.bin", missing=[])
     assert (usual.class_names, kept.class_names) == ((("0", "1"),), (("-1", "0", "1"),))
-    assert "30 of -1" in usual.notes[-1]
+    assert "30 of -1" in "".join(usual.notes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -25,6 +26,15 @@ class Column:
     """For a missing number."""
     shift: float = 0.0
     scale: float = 1.0
+    # Not in the repr, which data sets' checksums are made of.
+    limit: float = field(default=0.0, repr=False)
+    """Beyond ± this, a scaled number grows as a logarithm; 0 for no limit."""
+
+    @property
+    def vector(self) -> str | None:
+        """For an entry of a vector, such as feat[2], the table's column."""
+        found = re.fullmatch(r"(.+)\[\d+\]", self.name)
+        return found[1] if found else None
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,8 @@ class Schema:
     """The names of the nodes that have an embedding, and of the edge types."""
     columns: tuple[Column, ...] = ()
     """As they were fitted on the training part."""
+    edge_weight: Column | None = None
+    """How a user's edge weights are scaled."""
     target_kind: str = ""
     target_names: tuple[str, ...] = ()
     class_names: tuple[tuple[str, ...], ...] = ()

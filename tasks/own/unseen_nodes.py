@@ -1,0 +1,157 @@
+"""A graph that a trained model is asked about, and the nodes of which that model can know nothing."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, replace
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.sparse import coo_array, csgraph
+from torch import Tensor
+
+from ...variants.stack.inputs import Column, Schema
+from ..data import DataError, NodeDataset
+from ..data.datasets import PARTS
+from ..data.errors import some
+from ..features import embedding_places
+from .account import Account, is_named
+from .cells import Spelling
+from .edge_lists import graph_edges
+from .edge_tables import DIRECTION, TYPE, edge_roles, read_edges, undirected_rows
+from .graph_files import GraphKeys, graph_files, has_tables
+from .node_arrays import read_arrays
+from .node_tables import Features, node_ids
+from .splits import Splitting
+from .table import key_of
+from .unseen import Unseen, unseen_fields
+
+ANOTHER_GRAPH = "the model has only embeddings of its own graph's nodes, and this is another graph"
+
+
+def unseen_nodes(
+    path: Path, schema: Schema, settings: Mapping[str, Any], trained_edges: Tensor | None
+) -> Unseen:
+    """`settings` are the keys that the model's data was read with, and `trained_edges` what its run kept."""
+    if has_tables(path):
+        shown, ids, inputs, is_undirected = _from_tables(path, schema, settings)
+    else:
+        if any(each.categories for each in schema.columns):
+            raise DataError(f"the model has categorical features, which {path.name} cannot name: give tables")
+        arrays = read_arrays(path)
+        inputs, ids = (
+            arrays.edges | arrays.feature_fields(settings.get("ignore") or ()),
+            np.arange(arrays.nodes).astype(str),
+        )
+        shown, is_undirected = pd.DataFrame({"id": ids}), np.zeros(inputs["edges"].shape[1], bool)
+    expected = 0 if schema.node_vocabulary else len(schema.columns) or schema.node_feats
+    is_by_name = has_tables(path) and schema.columns
+    if (width := len(inputs.get("columns", ()))) != expected and not is_by_name:
+        raise DataError(f"{path.name} has {width:,} features, and the model takes {expected:,}")
+    for name in ("edge_feat", "edge_type", "edge_weight"):
+        if name not in schema.inputs:
+            inputs.pop(name, None)
+        elif name not in inputs:
+            raise DataError(
+                f"{path.name} has no {name.replace('_', ' ')}s, and the model was trained with them"
+            )
+    data = NodeDataset(
+        **graph_edges(inputs, len(ids), bool(settings.get("directed")), torch.from_numpy(is_undirected)),
+        **unseen_fields(schema, len(ids)),
+        node_names=tuple(ids.tolist()),
+        notes=tuple(_new_categories(inputs, schema)),
+    )
+    problems = _strangers(data, schema, trained_edges) if schema.node_vocabulary else _gaps(data, schema)
+    asked = torch.from_numpy(np.flatnonzero(problems == ""))
+    return Unseen(
+        shown, problems, replace(data, splits=[dict.fromkeys(PARTS, asked)]) if len(asked) else None
+    )
+
+
+def _from_tables(
+    path: Path, schema: Schema, settings: Mapping[str, Any]
+) -> tuple[pd.DataFrame, np.ndarray, dict[str, Any], np.ndarray]:
+    trained = {each.name: settings[each.name] for each in fields(GraphKeys) if each.name in settings}
+    unused: dict[str, Any] = {"edge_date": False} | {
+        key: False
+        for key, name in (("weight", "edge_weight"), ("edge_type", "edge_type"))
+        if name not in schema.inputs
+    }
+    files = graph_files(path, GraphKeys(**trained | unused))
+    spelling, nodes = Spelling(settings.get("decimal"), settings.get("missing")), Account(files.nodes)
+    (features := Features(nodes, spelling, files.is_dgls)).as_trained(schema)
+    ids = node_ids(nodes, files)
+    if not (schema.columns or schema.node_vocabulary):
+        # A published set's features have no names, so they are taken in their order.
+        Splitting(split_column=False).decided(nodes)
+        nodes.optional("label", "target", None, ["label"])
+        for name in filter(is_named, [files.nodes.header[column] for column in nodes.free()]):
+            features.take_numbers(name, "numeric")
+    edges = edge_roles(files.edges, files.keys, ids, spelling)
+    if schema.relations and not edges.columns(TYPE):
+        # Version 0.1.0 took Gephi's directions for types.
+        edges.roles |= dict.fromkeys(edges.columns(DIRECTION), TYPE)
+    inputs = features.read() | read_edges(edges, ids, spelling, schema.relations)
+    widths = Counter(key_of(each.vector) for each in schema.columns if each.vector)
+    for name, width in Counter(
+        key_of(each.vector) for each in inputs.get("columns", ()) if each.vector
+    ).items():
+        if widths and width != widths[name]:
+            raise DataError(
+                f"{files.nodes.name}: {name} has {width:,} numbers, and the model takes {widths[name]:,}"
+            )
+    return files.nodes.as_frame(), ids, inputs, undirected_rows(edges) | files.is_undirected
+
+
+def _new_categories(inputs: dict[str, Any], schema: Schema) -> Iterator[str]:
+    known = {key_of(each.name): each.categories for each in schema.columns}
+    for place, column in enumerate(inputs.get("columns", ())):
+        if new := [
+            code
+            for code, name in enumerate(column.categories)
+            if name not in known.get(key_of(column.name), ())
+        ]:
+            count = np.isin(inputs["features"][:, place], new).sum()
+            names = some([column.categories[code] for code in new], 5)
+            yield f"{column.name}: the categories of {count:,} nodes are new, and count as none: {names}"
+
+
+def _gaps(data: NodeDataset, schema: Schema) -> np.ndarray:
+    """A few missing values are filled in as in training. A whole column of them would be made up."""
+    assert data.features is not None
+    has_values = (~data.features.isnan()).any(dim=0).tolist()
+    filled = {key_of(each.name) for each in compress(data.columns, has_values)}
+    if len(data.columns) == len(schema.columns):
+        filled = {key_of(each.name) for each in compress(schema.columns, has_values)}
+    # Version 0.1.0 kept a column that was empty in training too, and left it unscaled.
+    needed = (each for each in schema.columns if each != Column(each.name))
+    empty = list(
+        dict.fromkeys(each.vector or each.name for each in needed if key_of(each.name) not in filled)
+    )
+    return np.full(
+        len(data.features), f"the feature {some(empty, 5)} is empty in every row" * bool(empty), object
+    )
+
+
+def _strangers(data: NodeDataset, schema: Schema, trained_edges: Tensor | None) -> np.ndarray:
+    """Ids such as 0, 1, 2 recur in any graph. It is the model's own if most of that one's edges do too."""
+    places = embedding_places(data.node_names, schema)
+    is_known, size = places >= 0, schema.node_feats
+    ends = places[data.edges[:, is_known[data.edges].all(dim=0)]]
+    is_own = bool(is_known.any())
+    if trained_edges is not None:
+        is_here = torch.zeros(size, dtype=torch.bool).index_fill_(0, places[is_known], True)
+        src, dst = trained_edges[:, is_here[trained_edges.long()].all(dim=0)].long()
+        is_own &= 2 * int(torch.isin(src * size + dst, ends[0] * size + ends[1]).sum()) >= len(src)
+    if not is_own:
+        return np.full(len(places), ANOTHER_GRAPH, object)
+    _, components = csgraph.connected_components(
+        coo_array((np.ones(data.edges.shape[1]), data.edges.numpy()), (len(places),) * 2), directed=False
+    )
+    is_reached = np.isin(components, components[is_known.numpy()])
+    return np.where(is_reached, "", "the node is new, and no path joins it to one with an embedding").astype(
+        object
+    )
