@@ -8,8 +8,8 @@ from typing import Any
 from rdkit import Chem
 from rdkit.Chem import rdCIPLabeler, rdqueries
 
-# RDKit's advice for a search that ends within a second.
-MOST_CIP_STEPS = 1_250_000
+# RDKit's advice for a search that ends within a second. In a long polymer each step is slow too.
+MOST_CIP_STEPS, MOST_CIP_ATOMS = 1_250_000, 500
 ATOM_MAP = re.compile(r":\d+(?=\])")
 # Groups that databases write in two ways: sulfoxides and phosphine oxides; azides and diazo compounds.
 OXIDE = Chem.MolFromSmarts("[O-;X1]-[#15,#16,#34;+,+2]")
@@ -73,8 +73,9 @@ def tag_by_cip(molecule: Any) -> None:
     if not centres:
         return
     # Parsing leaves labels by simpler rules, and none on rings such as a cis-1,4-cyclohexane.
-    with suppress(RuntimeError):
-        rdCIPLabeler.AssignCIPLabels(molecule, centres, maxRecursiveIterations=MOST_CIP_STEPS)
+    if molecule.GetNumAtoms() <= MOST_CIP_ATOMS:
+        with suppress(RuntimeError):
+            rdCIPLabeler.AssignCIPLabels(molecule, centres, maxRecursiveIterations=MOST_CIP_STEPS)
     for atom in map(molecule.GetAtomWithIdx, centres):
         label = atom.GetProp("_CIPCode").upper() if atom.HasProp("_CIPCode") else ""
         atom.SetChiralTag(TAGS.get(label, Chem.ChiralType.CHI_UNSPECIFIED))

@@ -117,7 +117,7 @@ def honoured(
 
 def _word(cell: str) -> str:
     """ChEMBL writes '=' in quotes, lest a spreadsheet take it for a formula."""
-    word = category_of(cell.strip().strip("'\"").strip()).replace("μ", "u")
+    word = category_of(cell.strip().strip("'\"").strip().removesuffix(".")).replace("μ", "u")
     return "" if word in NO_NUMBER else word
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import torch
 from ase.io import read as read_frames
+from rdkit import Chem
 from sklearn.metrics import roc_auc_score
 
 from gnngrid.harness import UsageError, inspect_runs, inspect_task, leaderboard, predict, run
@@ -58,7 +59,15 @@ def alone(record):
 
 
 def test_molecules(capsys):
+    kinds = [("IC50", "'='", "nM")] * 4 + [("IC50", "'>'", "nM"), ("Inhibition", "'='", "%")]
+    smiles = [row[1] for row in assay_rows()[1:]] * 2 + [""]
+    rows = [[text, *kinds[k % 6], 1.5 * 10 ** (k % 5)] for k, text in enumerate(smiles)]
+    header = ["Smiles", *(f"Standard {each}" for each in ("Type", "Relation", "Units", "Value"))]
+    write("chembl.csv", lines_of(([f'"{cell}"' for cell in row] for row in [header, *rows]), ";"))
+    write("new_compounds.sdf", (Chem.MolToMolBlock(Chem.MolFromSmiles("CCO")) + "$$$$\n") * 2)
     follow("own-molecules.md")
+    assert (table("chembl_predictions.csv")["Standard Value_pred"] > 0).tolist() == [True, True]
+    assert sum(leaderboard("chembl")[0].runs[0].sizes.values()) == 108
     found, said = table("predictions.csv"), capsys.readouterr().err
     assert list(found) == [
         "Code",

@@ -6,13 +6,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from rdkit import Chem
+from rdkit.Chem import rdCIPLabeler
 
 from gnngrid.harness import predict, run
 from gnngrid.tasks.data import salts
 from gnngrid.tasks.data.chemistry import CHIRALITY, GRAPH_FIELDS, _featurise, featurised
 from gnngrid.tasks.data.compounds import scaffold_of
 from samples import assay_rows, lines_of
-from support import write
+from support import ROOT, write
 
 MOLECULES = [
     "C[C@]12CC[C@H]3[C@@H](CCC4=CC(=O)CC[C@]34C)[C@@H]1CC[C@@H]2O",
@@ -59,6 +60,14 @@ def test_groups_that_have_two_spellings(pair):
     assert graph_of(pair[0]) == graph_of(pair[1])
 
 
+def test_a_model_of_format_1_gives_one_prediction():
+    (folder,) = (ROOT / "tests/stores/format_1/runs").glob("assay-*")
+    write(
+        "new.csv", "\n".join(["smiles", *Chem.MolToRandomSmilesVect(Chem.MolFromSmiles(MOLECULES[0]), 6, 1)])
+    )
+    assert np.ptp(predict(folder, "new.csv")["active_pred_p(yes)"].to_numpy()) < 1e-7
+
+
 def test_tags_are_r_and_s_and_stereoisomers_differ():
     r_alanine, s_alanine, cis, trans = (
         np.array(graph_of(each)["features"])[:, CHIRALITY]
@@ -98,10 +107,12 @@ def test_the_scaffold_is_rdkits(smiles):
     assert Chem.MolToSmiles(scaffold_of(molecule), False) == Chem.MolToSmiles(expected, False)
 
 
-def test_a_long_molecule_needs_no_table_of_all_distances(monkeypatch):
+def test_a_long_molecule_is_spared_the_searches_that_take_cubic_time(monkeypatch):
     monkeypatch.delattr(Chem, "MurckoDecompose")
-    found = featurised(["c1ccccc1" + "CS(=O)" * 900, "c1ccccc1C"], True, True, "standard")
-    assert found["node_counts"].tolist() == [2706, 7]
+    monkeypatch.delattr(rdCIPLabeler, "AssignCIPLabels")
+    found = featurised(["c1ccccc1" + "C[C@H](O)" * 600 + "C", "c1ccccc1C"], True, True, "standard")
+    assert found["node_counts"].tolist() == [1807, 7]
+    assert (found["features"][:, CHIRALITY] > 0).sum() == 600
     assert torch.equal(*found["scaffold"])
 
 
