@@ -1,5 +1,6 @@
 """Columns that change what a label means: a qualifier such as >, its units, and what was measured."""
 
+import json
 import re
 import shlex
 from collections import Counter
@@ -9,7 +10,6 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from hydra.core.override_parser.types import Quote, QuotedString
 
 from ..data import DataError
 from ..data.errors import some
@@ -255,7 +255,7 @@ def _refuse_mixtures(table: Table, target: int, roles: dict[int, str], keep: lis
         listed = [f"{size:,} {spelled[each] or 'empty'}" for each, size in Counter(words).most_common()]
         shown.append(f"{table.header[column]} has {some(listed, 8)}")
         suggested.append(f"{table.header[column]}:{spelled[word]}")
-    entries = ",".join(map(_for_hydra, suggested))
+    entries = ",".join(map(_quoted_if_needed, suggested))
     cancelled = " ".join(f"task.{role}=false" for role in dict.fromkeys(map(roles.get, mixed)))
     raise DataError(
         f"{table.name}: the values of {table.header[target]} are not comparable, as {'; '.join(shown)}. "
@@ -263,6 +263,6 @@ def _refuse_mixtures(table: Table, target: int, roles: dict[int, str], keep: lis
     )
 
 
-def _for_hydra(text: str) -> str:
+def _quoted_if_needed(text: str) -> str:
     is_plain = re.fullmatch(r"[\w :.%/+-]+", text, re.ASCII)
-    return text if is_plain else QuotedString(text, Quote.double).with_quotes()
+    return text if is_plain else json.dumps(text, ensure_ascii=False)
