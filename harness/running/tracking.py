@@ -7,6 +7,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any, Literal
@@ -24,6 +25,8 @@ FLUSH_SECONDS = 5
 OLD_MODES = {"run": "online", "dryrun": "offline"}
 
 _offline_until = 0.0
+# Only a process's first run lists the installed packages, which takes as long as a short run on a GPU.
+_opened = count()
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,7 @@ class Tracking:
             settings=wandb.Settings(
                 console="off",
                 quiet=True,
+                x_save_requirements=next(_opened) == 0,
                 silent=mode != "online",
                 finish_timeout=UPLOAD_SECONDS if mode == "online" else 0,
                 finish_timeout_raises=True,
