@@ -11,6 +11,10 @@ task:
   log: false  # learn and score log10 of the targets
   censored: null  # for a value such as >10000: drop its label, or take its bound
   positive: null  # of two classes; null takes the one that says so, or else the rarer
+  qualifier: null  # for a regression, the column with = or > for each value; null finds it, and false takes none
+  units: null  # likewise, the column of units, which must agree
+  measurement: null  # likewise, the column that says what was measured
+  keep: null  # the nodes whose labels are used, as COLUMN:VALUE or a list of those
   id: null  # the column of the nodes' ids; null takes the usual name
   categorical: null  # a list of columns whose numbers are categories
   numeric: null  # a list of columns that are features, though they look like row counters
@@ -36,6 +40,10 @@ task:
     log: ${task.log}
     censored: ${task.censored}
     positive: ${task.positive}
+    qualifier: ${task.qualifier}
+    units: ${task.units}
+    measurement: ${task.measurement}
+    keep: ${task.keep}
     id: ${task.id}
     categorical: ${task.categorical}
     numeric: ${task.numeric}

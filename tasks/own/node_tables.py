@@ -47,12 +47,14 @@ class Features:
         self.commas_part = commas_part
         self._numbers = cache(partial(numbers_in, self.table, spelling=spelling))
 
-    def decide(self, categorical: Sequence[str] = (), numeric: Sequence[str] = ()) -> None:
+    def name(self, categorical: Sequence[str], numeric: Sequence[str]) -> None:
         for name in categorical:
             if self.table.find(name) not in self.account.roles:
                 self.account.named(CATEGORIES, "categorical", name)
         for name in numeric:
             self.take_numbers(name, "numeric")
+
+    def decide(self) -> None:
         # A column named label is one, also where another is learned.
         self.account.optional("another label, which is no feature", "target", None, ["label"])
         for column in self.account.free():

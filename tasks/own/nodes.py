@@ -17,6 +17,7 @@ from .edge_lists import graph_edges, snapshots
 from .edge_tables import date_ranks_of, edge_roles, read_edges, undirected_rows
 from .files import existing
 from .graph_files import GraphKeys, graph_files, has_tables, listed_parts
+from .measurements import Keep, Measuring, honoured
 from .node_arrays import read_arrays
 from .node_tables import Features, node_ids
 from .splits import Rows, Splitting, given_splits, split_fields
@@ -64,16 +65,23 @@ def read_nodes(
     weight: Choice = None,
     edge_type: Choice = None,
     edge_date: Choice = None,
+    qualifier: Choice = None,
+    units: Choice = None,
+    measurement: Choice = None,
+    keep: Keep = None,
 ) -> NodeDataset:
     file, names = existing(path), list(dict.fromkeys([target] if isinstance(target, str) else target))
     labelling, splitting = Labelling(kind, log, censored, positive), Splitting(date, group, split_column)
     keys = GraphKeys(id, source, destination, weight, edge_type, edge_date, header)
+    measuring = Measuring(qualifier, units, measurement, keep)
     if edge_date and not date:
         raise DataError("task.edge_date hides edges by the dates of the nodes: name those with task.date")
     if has_tables(file):
         chosen = {"categorical": categorical or [], "numeric": numeric or [], "ignore": ignore or []}
-        graph = _from_tables(file, keys, names, labelling, splitting, Spelling(decimal, missing), **chosen)
-    elif categorical or numeric or keys != GraphKeys():
+        graph = _from_tables(
+            file, keys, names, labelling, measuring, splitting, Spelling(decimal, missing), **chosen
+        )
+    elif categorical or numeric or keys != GraphKeys() or measuring != Measuring():
         raise DataError(f"{file.name} has arrays, and no columns for keys such as task.categorical to name")
     else:
         graph = _from_arrays(file, names, labelling, splitting, missing, ignore or [])
@@ -101,6 +109,7 @@ def _from_tables(
     keys: GraphKeys,
     names: list[str],
     labelling: Labelling,
+    measuring: Measuring,
     splitting: Splitting,
     spelling: Spelling,
     categorical: list[str],
@@ -114,11 +123,13 @@ def _from_tables(
     ids = node_ids(nodes, files)
     nodes.ignore(name for name in ignore if name not in (splitting.date, splitting.group))
     splitting = splitting.decided(nodes)
-    (features := Features(nodes, spelling, files.is_dgls)).decide(categorical, numeric)
+    (features := Features(nodes, spelling, files.is_dgls)).name(categorical, numeric)
+    labels, notes = _labels(nodes, targets, labelling, measuring, spelling)
+    features.decide()
     edges = edge_roles(files.edges, files.keys, ids, spelling)
     dates = date_ranks_of(nodes, edges, keys.edge_date) if splitting.date else []
 
-    labels, unread = read_labels(table, targets, labelling, spelling), files.unread
+    unread = files.unread
     if files.part_lists and not (is_chosen or splitting.given):
         parts, lists = listed_parts(files.part_lists, ids, files.keys.id)
         splits = given_splits(_rows(labels), [parts], f"from {some(lists)}")
@@ -132,9 +143,27 @@ def _from_tables(
         read_edges(edges, ids, spelling),
         undirected_rows(edges) | files.is_undirected,
         splits,
-        [*nodes.notes(), *edges.notes(), *[f"these files are not read: {some(unread)}"] * bool(unread)],
+        [
+            *notes,
+            *nodes.notes(),
+            *edges.notes(),
+            *[f"these files are not read: {some(unread)}"] * bool(unread),
+        ],
         dates,
     )
+
+
+def _labels(
+    nodes: Account, targets: list[int], labelling: Labelling, measuring: Measuring, spelling: Spelling
+) -> tuple[list[Label], list[str]]:
+    """And notes. Beside classes, a column such as type or unit is a feature like any other."""
+    if (
+        measuring == Measuring()
+        and (labels := read_labels(nodes.table, targets, labelling, spelling))[0].classes
+    ):
+        return labels, []
+    table, _, notes = honoured(nodes, nodes.table, targets, measuring, labelling, spelling)
+    return read_labels(table, targets, labelling, spelling), notes
 
 
 def _from_arrays(

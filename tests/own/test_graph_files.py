@@ -223,3 +223,12 @@ def test_an_earlier_models_split_is_not_taken_unasked():
     assert "column Model" in taken.split_origin
     for keys in ({"split_column": False}, {"ignore": ["Model"]}):
         assert graph(nodes, **keys).checksum == graph().checksum
+
+
+def test_a_number_is_learned_in_one_unit_and_beside_classes_a_unit_is_a_feature():
+    nodes = NODES.assign(y=VECTORS[:, 0], unit=["kg"] * 30 + ["lb"] * 10)
+    assert names_of(graph(nodes)) == ["x", "y", "unit"]
+    with pytest.raises(DataError, match=r"30 kg, 10 lb.*task\.keep"):
+        graph(nodes, target="y")
+    data = graph(nodes, target="y", keep="unit:kg")
+    assert (names_of(data), data.targets.isnan().flatten().tolist()) == (["x"], [False] * 30 + [True] * 10)
