@@ -209,6 +209,8 @@ def _matrix_sheet(matrix: Matrix, look: Look) -> Sheet:
                 " to ".join(map(str, dict.fromkeys([counts[0], counts[-1]]))) + " run" + "s" * (counts != [1])
             )
             notes.append(f"{task}: {runs} on the {_splits(ranked[0], ranked[0].ranked_splits)}")
+            for best in (row for row in ranked if row.versus_best == "best" and row.rank != 1):
+                notes[-1] += f"; tested against {best.name}, the best with more than one run"
     if matrix.common_tasks:
         notes.append(f"mean rank: over the tasks that all finished ({', '.join(matrix.common_tasks)})")
     else:

@@ -77,7 +77,18 @@ def checked_config(composed: Mapping[str, Any]) -> dict[str, Any]:
 def _check_variant(variant: dict[str, Any], model: dict[str, Any]) -> None:
     """Also puts the stack's settings into the form that the variant will be run with."""
     layer = target_of(variant, "variant")
-    widths = list(inspect.signature(layer).parameters)[:2] if takes_widths(layer, variant) else []
+    parameters = inspect.signature(layer).parameters
+    widths = list(parameters)[:2] if takes_widths(layer, variant) else []
+    for each in () if widths else parameters.values():
+        if (
+            each.kind == each.POSITIONAL_OR_KEYWORD
+            and each.default is each.empty
+            and each.name not in variant
+        ):
+            raise UsageError(
+                f"{variant['_target_']} is not built as Layer(in_feats, out_feats, ...), so its arguments "
+                f"come from its config: give variant.{each.name}"
+            )
     if clashes := variant.keys() & widths:
         raise UsageError(
             f"variant.{clashes.pop()} is set by gnngrid, which builds Layer(in_feats, out_feats, ...)"

@@ -13,16 +13,9 @@ from ..errors import UsageError, suggestion
 from ..storage import store
 from .composition import PRIMARY_CONFIG, Composed, Composer
 from .experiment import is_experiment, read_experiment
-from .overrides import NO_SETTINGS, SETTINGS, as_override, dotted, is_execution, key_of
+from .overrides import NO_SETTINGS, SETTINGS, as_override, dotted, key_of
 
 MOST_CELLS = 100_000
-
-
-def same_run_error(key: str) -> UsageError:
-    return UsageError(
-        f"{key} does not make another run, so only one of its values would be tried: give it one value, "
-        "and to compare them give each a command with its own results=FOLDER"
-    )
 
 
 class Request:
@@ -136,12 +129,10 @@ class Request:
 
     def _combinations(self, overrides: Sequence[str]) -> list[list[str]]:
         count = 1
-        for override, parsed in zip(overrides, map(self.composer.parse, overrides), strict=True):
+        for parsed in map(self.composer.parse, overrides):
             if parsed.is_discrete_sweep():
                 values = zip(range(MOST_CELLS + 1), parsed.sweep_iterator(), strict=False)
-                count *= (size := sum(1 for _ in values))
-                if size > 1 and is_execution(override) and key_of(override) != "results":
-                    raise same_run_error(key_of(override))
+                count *= sum(1 for _ in values)
         if count > MOST_CELLS:
             raise UsageError(f"a grid can have {MOST_CELLS:,} cells at most")
         return self.composer.combinations(overrides, self.multirun)

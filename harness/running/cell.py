@@ -67,11 +67,12 @@ class Cell:
         if self.config["backend"] != "fused":
             return False
         if self.row not in _is_fused:
-            _is_fused[self.row] = False
-            # A model that cannot be built is reported when it is built for its run.
-            with suppress(Exception):
+            try:
                 task = _new_task(self.config["task"], self.data, self.split, CPU).for_variant(self.variant)
                 _is_fused[self.row] = not needs_dgl_kernels(Model(task, self.variant, self._stack_for(task)))
+            except Exception as error:
+                # The run reports it. One that is not applicable runs no kernel at all.
+                _is_fused[self.row] = isinstance(error, NotApplicableError)
         return _is_fused[self.row]
 
     def __str__(self) -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 from ...tasks import Metric
 from ...tasks.task import CPU
 from ..config.composition import PRIMARY_CONFIG, Composed
-from ..config.overrides import dotted
-from ..config.request import Request, same_run_error
+from ..config.overrides import dotted, is_execution, key_of
+from ..config.request import Request
 from ..errors import UsageError
 from ..identity.digests import changed_code
 from ..storage import store
@@ -17,8 +17,6 @@ from ..storage.store import Record
 from .cell import Cell
 from .devices import check_device_name
 from .preflight import build_errors
-
-OUTSIDE_THE_IDENTITY = ("backend", "device", "fast_gpu", "threads", "model.hidden")
 
 
 @dataclass
@@ -67,12 +65,22 @@ def plan_grid(request: Request) -> list[Planned]:
     planned, first = plan(request, request.cells, request.results), {}
     for cell in (each.cell for each in planned):
         if (twin := first.setdefault(cell.identity, cell)) is not cell:
-            own, other = dotted(cell.config), dotted(twin.config)
-            for key in (key for key in OUTSIDE_THE_IDENTITY if own.get(key) != other.get(key)):
+            own, other = _asked_of(cell), _asked_of(twin)
+            for key in (key for key in own if own[key] != other.get(key)):
                 if key == "model.hidden":
                     raise UsageError("model.params sets model.hidden: sweep model.params, or set it to null")
-                raise same_run_error(key)
+                if is_execution(key):
+                    raise UsageError(
+                        f"{key} does not make another run, so only one of its values would be tried: give it "
+                        "one value, and to compare them give each a command with its own results=FOLDER"
+                    )
     return planned
+
+
+def _asked_of(cell: Cell) -> dict[str, object]:
+    """The launcher is chosen by an override, and leaves no key in the config."""
+    launchers = [each for each in cell.composed.overrides if key_of(each) == "launcher"]
+    return dotted(cell.config) | {"launcher": launchers}
 
 
 def _require_same_code_and_data(cell: Cell, model: Record) -> None:

@@ -320,6 +320,7 @@ def test_which_files_count(primed, override, path, counts):
     [
         ("backend=fused,dgl", "backend does not make another run"),
         ("threads=range(1,3)", "threads does not"),
+        ("launcher=joblib,slurm", "launcher does not"),
         ("wandb.project=a,b", "wandb.project does not"),
         ("model.params=5000 model.hidden=8,16", "model.params sets model.hidden"),
         ("both.yaml", "backend does not"),

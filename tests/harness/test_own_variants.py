@@ -62,7 +62,7 @@ def own():
         ("variant=nocomma", "must be a tuple"),
         ("variant=ggnn +model.last_layer.blocks=2", "would change every step.*give variant.blocks"),
         ("variant=whole +variant.layers=3", "variant.layers is set by gnngrid"),
-        ("variant=appnp ~variant.k", "missing 1 required positional argument: 'k'"),
+        ("variant=appnp ~variant.k", "give variant.k"),
     ],
 )
 def test_what_cannot_work_is_refused(overrides, message):
