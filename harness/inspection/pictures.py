@@ -1,7 +1,7 @@
 """One picture of some runs: the graph, each model's embeddings, the learning curves, and attention."""
 
-import json
 import io
+import json
 import warnings
 from collections.abc import Callable
 from dataclasses import replace

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from ...tasks import Metric
 from ...tasks.task import CPU
@@ -77,7 +78,7 @@ def plan_grid(request: Request) -> list[Planned]:
     return planned
 
 
-def _asked_of(cell: Cell) -> dict[str, object]:
+def _asked_of(cell: Cell) -> dict[str, Any]:
     """The launcher is chosen by an override, and leaves no key in the config."""
     launchers = [each for each in cell.composed.overrides if key_of(each) == "launcher"]
     return dotted(cell.config) | {"launcher": launchers}

@@ -86,7 +86,7 @@ def _note_on_splits(study: Study, finals: list[Composed]) -> str | None:
         return None
     split = winner.record.split
     if final_split(finals) and any(each.config["split"] != split for each in finals):
-        return f"They were tuned on split {split}, which saw other splits' test rows: scores there are flattered"
+        return f"Tuning on split {split} saw test rows of the other splits, so scores there are flattered"
     return f"They run on the split that they were tuned on: give their rivals split={split} too"
 
 
