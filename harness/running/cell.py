@@ -68,7 +68,7 @@ class Cell:
             return False
         if self.row not in _is_fused:
             try:
-                task = _new_task(self.config["task"], self.data, self.split, CPU).for_variant(self.variant)
+                task = _task(json.dumps(self.config["task"]), self.split, CPU).for_variant(self.variant)
                 _is_fused[self.row] = not needs_dgl_kernels(Model(task, self.variant, self._stack_for(task)))
             except Exception as error:
                 # The run reports it. One that is not applicable runs no kernel at all.

@@ -67,8 +67,8 @@ GCN = "variant=gcn model.hidden=16 model.input_dropout=0.5"
 NARROW = "model.hidden=32 model.layers=3 model.dropout=0"
 SMALL_GRAPHS = ("cora", "citeseer", "pubmed")
 FOUR = ("gcn", "sage", "gat", "gin")
-# Of molhiv's molecules every 32nd is used: a whole epoch would take each contender two minutes.
-THINNING = {"molhiv": 1, "molbace": 1} if ON_GPU else {"molhiv": 32, "molbace": 3}
+# Only every so-manyth molecule is used: on a CPU, a whole epoch of molhiv takes each contender two minutes.
+THINNING = {"molhiv": 4, "molbace": 1} if ON_GPU else {"molhiv": 32, "molbace": 3}
 
 
 def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = None) -> dict[str, Turn]:
@@ -181,9 +181,7 @@ def prepared(turns: int, name: str) -> Callable[[], str]:
     contenders = WORKLOADS[name]()
 
     def measure() -> str:
-        # A peer's epoch on all of molhiv takes ten seconds.
-        count = 1 if ON_GPU and name.startswith("molhiv") else turns
-        found = [{column: turn() for column, turn in contenders.items()} for _ in range(count)]
+        found = [{column: turn() for column, turn in contenders.items()} for _ in range(turns)]
         measured = [{column: each[column] for column in each if found[0][column]} for each in found]
         if scores := [f"{column} {each.score:.4f}" for column, each in measured[0].items() if each.score]:
             print(f"  validation scores: {', '.join(scores)}", file=sys.stderr)

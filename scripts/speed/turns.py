@@ -134,7 +134,7 @@ def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measur
 
 def warmed_up(epochs: dict[str, Any], repetitions: int) -> dict[str, Turn]:
     """A peer that is 1.5 times as slow as another in a first turn gets no more, and keeps that figure."""
-    # On a GPU a lone repetition is an epoch of a thousand steps, and one such warms up enough.
+    # On a GPU a lone repetition is an epoch of many steps, and one such warms up enough.
     is_long = ON_GPU and repetitions == 1
     ready = {}
     for name, epoch in epochs.items():
