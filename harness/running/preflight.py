@@ -1,5 +1,6 @@
 """Before anything trains: finding the mistakes in a grid's data, models and W&B settings."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -83,10 +84,11 @@ def _check_leaks(cell: Cell) -> None:
         return
     parts = cell.data.splits[cell.split]
     if copies := label_copies(cell.data, parts):
-        names = ",".join(name if name.isidentifier() or name.isdecimal() else f'"{name}"' for name in copies)
+        names = ",".join(name if name.isalnum() else f'"{name}"' for name in copies)
+        ignore, allow = (shlex.quote(f"task.{key}=[{names}]") for key in ("ignore", "allow_leak"))
         raise DataError(
-            f"{some(list(copies.values()), 3)}. Leave it out with task.ignore=[{names}], or, if it is known "
-            f"before the label is, keep it with task.allow_leak=[{names}]"
+            f"{some(list(copies.values()), 3)}. Leave it out with {ignore}, or, if it is known before the "
+            f"label is, keep it with {allow}"
         )
     for sign in repeats(cell.data, parts):
         print(f"{cell.task_name}: a sign of leakage: {sign}", file=sys.stderr)

@@ -15,6 +15,7 @@ Decimal: TypeAlias = Literal["point", "comma"] | None
 NOTHING = frozenset({"", "nan", "n/a", "#n/a", "#nv", "<na>", "null"})
 # Among words these could be names.
 NO_NUMBER = NOTHING | {"na", "none", "-", "–", "—", "?"}
+LARGEST = float(np.finfo(np.float32).max)
 BOUNDS = "<>=≤≥~ "
 QUANTITY = re.compile(
     rf"[{BOUNDS}]*[-+−]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*(\D{{0,8}}|(±|\+/?-).*)", re.IGNORECASE
@@ -128,5 +129,5 @@ def _with_points(table: Table, column: int, codes: np.ndarray, texts: np.ndarray
 
 def finite_numbers(table: Table, column: int, found: Numbers, hint: str = "") -> np.ndarray:
     table.refuse(found.is_other, column, "{} is no number" + hint)
-    table.refuse(np.abs(found.values) > np.finfo(np.float32).max, column, "{} is infinite, or too large")
+    table.refuse(np.abs(found.values) > LARGEST, column, "{} is infinite, or too large")
     return found.values

@@ -1,5 +1,6 @@
 """A table of edges: its columns' roles, and then the edges by those."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +14,11 @@ from .account import Account, Choice
 from .cells import NO_NUMBER, Spelling, finite_numbers, floats_of, numbers_in
 from .dates import joint_date_ranks, looks_like_dates
 from .graph_files import SOURCES, TARGETS, GraphKeys
-from .table import Table, category_of, id_of
+from .table import Table, category_of, folded, id_of, without_stray_stops
 
 WEIGHTS, TYPES = ("weight",), ("type", "edge_type", "etype", "relation")
+# With 1 and 2 after them, these name the ends too. No header is known by them, as they may be ids.
+NUMBERED = ("id", "id_", "node", "node_")
 DATES = ("date", "time", "timestamp", "datetime", "year")
 SOURCE, DESTINATION, WEIGHT, TYPE, DIRECTION, DATE = (
     "source",
@@ -32,12 +35,18 @@ MOST_TYPES = 10_000
 
 def edge_roles(edges: Table, keys: GraphKeys, ids: np.ndarray, spelling: Spelling) -> Account:
     account = Account(edges := _with_its_header(edges, keys, ids))
-    by_place = not edges.has_header or (len(edges.header) == 2 and edges.find(*SOURCES, *TARGETS) is None)
+    named = [*filter(None, edges.header)]
+    by_place = not edges.has_header or (len(named) == 2 and edges.find(*SOURCES, *TARGETS) is None)
     for role, key in ((WEIGHT, "weight"), (TYPE, "edge_type"), (DATE, "edge_date")):
         account.optional(role, key, getattr(keys, key))
-    ends = {SOURCE: (keys.source, SOURCES), DESTINATION: (keys.destination, TARGETS)}
+    ends = {
+        SOURCE: (keys.source, (*SOURCES, *(f"{each}1" for each in NUMBERED))),
+        DESTINATION: (keys.destination, (*TARGETS, *(f"{each}2" for each in NUMBERED))),
+    }
     for role, (name, usual) in sorted(ends.items(), key=lambda each: each[1][0] is None):
-        account.needed(role, role, name, [*filter(None, edges.header)] if by_place else usual)
+        account.needed(role, role, name, named if by_place else usual)
+    if not (edges.has_header or (keys.source and keys.destination)):
+        _refuse_further_ends(account, ids)
     for role, choice, usual in ((WEIGHT, keys.weight, WEIGHTS), (TYPE, keys.edge_type, TYPES)):
         while choice is None and (column := account.optional(role, role, None, usual)) is not None:
             texts = edges.distinct(column)[1]
@@ -50,17 +59,33 @@ def edge_roles(edges: Table, keys: GraphKeys, ids: np.ndarray, spelling: Spellin
     return account
 
 
+def _refuse_further_ends(account: Account, ids: np.ndarray) -> None:
+    """Such a file may list each node's neighbours, or begin with row numbers."""
+    edges = account.table
+    for column in account.free()[:1]:
+        if pd.Index(edges.ids(column)[1], dtype=object).isin([*ids, ""]).all():
+            name = edges.header[column]
+            raise DataError(
+                f"{edges.name} has no header, and its column {name} may hold ids too. If each row is one "
+                f"edge, name its columns, as in task.source=1 task.destination=2, or task.weight={name}"
+            )
+
+
 def _with_its_header(edges: Table, keys: GraphKeys, ids: np.ndarray) -> Table:
-    """Where no header was recognised, a first row of words that are no ids is one all the same."""
+    """Where no header was recognised, a first row of words that look like no ids is one all the same."""
     if edges.has_header or len(edges) < 2:
         return edges
     first = [each.strip() for each in edges.cells.iloc[0]]
     has_numbers = not np.isnan(floats_of(first)).all()
-    if has_numbers or pd.Index([*map(id_of, first)], dtype=object).isin(ids).any():
+    if has_numbers or not set(map(_shape, first)).isdisjoint(map(_shape, ids)):
         return edges
     if keys.source and keys.source.isdecimal():
         return replace(edges[1:], skipped={edges.name: [*edges.skipped[edges.name], edges.rows[0]]})
     return replace(edges[1:], header=first, has_header=True)
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", folded(id_of(name)))
 
 
 def date_ranks_of(nodes: Account, edges: Account, choice: Choice) -> list[np.ndarray]:
@@ -111,7 +136,7 @@ def read_edges(
         fields["edge_weight"] = torch.from_numpy(weights).float()
     for column in account.columns(TYPE):
         codes, texts = edges.distinct(column)
-        keys = [category_of(each) for each in texts]
+        keys = without_stray_stops([category_of(each) for each in texts], fitted_types)
         types = fitted_types or tuple(sorted(set(keys)))
         if len(types) > MOST_TYPES:
             raise DataError(

@@ -18,8 +18,8 @@ from .parts import UNUSED, has_part_files, joined_tables, part_files, read_parts
 from .table import Table
 
 IDS = ("id", "node_id", "nodeid", "node", "name")
-SOURCES = ("source", "src", "from", "source_id", "src_id", "from_id", "id_1", "node_1", "node1")
-TARGETS = ("target", "dst", "to", "destination", "target_id", "dst_id", "to_id", "id_2", "node_2", "node2")
+SOURCES = ("source", "src", "from", "source_id", "src_id", "from_id")
+TARGETS = ("target", "dst", "to", "destination", "target_id", "dst_id", "to_id")
 NODE_FILES, EDGE_FILES = ("nodes",), ("edges", "edgelist")
 GRAPHML = ".graphml"
 
@@ -86,8 +86,13 @@ def _others(folder: Path, read: Collection[Path | None]) -> tuple[str, ...]:
 
 
 def _nodes(path: Path, keys: GraphKeys) -> Table:
-    wanted = f"a column {keys.id}" if keys.id else "a column id (task.id=NAME names another)"
-    return read_table(path, naming([keys.id] if keys.id else IDS), wanted, keys.header, of_names=True)
+    wanted = (
+        f"a column {keys.id}" if keys.id else "a column id (task.id takes another name, or a number from 1)"
+    )
+    match = naming([keys.id] if keys.id else IDS)
+    if keys.id and keys.id.isdecimal():
+        match = any
+    return read_table(path, match, wanted, keys.header, of_names=True)
 
 
 def _edges(path: Path, keys: GraphKeys) -> Table:

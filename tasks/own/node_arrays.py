@@ -16,6 +16,7 @@ from ..data import DataError
 from ..data.arrays import sparse_matrix
 from ..data.errors import some
 from ..data.from_dgl import edges_of, node_features_of, unread_notes
+from .cells import LARGEST
 from .files import check_shape, check_size
 from .parts import MASKS, parts_of_masks
 
@@ -51,7 +52,7 @@ def load_dgl(path: Path) -> tuple[list[Any], dict[str, Any]]:
         raise DataError(f"{path} is no file that dgl.save_graphs wrote") from error
 
 
-def read_arrays(path: Path) -> Arrays:
+def read_arrays(path: Path, may_be_infinite: bool = False) -> Arrays:
     try:
         found = _from_npz(path) if path.suffix.lower() == ".npz" else _from_dgl(path)
     except (OSError, ValueError, TypeError, IndexError, MemoryError, zipfile.BadZipFile) as error:
@@ -62,10 +63,11 @@ def read_arrays(path: Path) -> Arrays:
         raise DataError(
             f"{path.name}: edge {edge} joins {edges[:, edge].tolist()}, and there are {found.nodes:,} nodes"
         )
-    if (
-        found.features is not None
-        and not (is_finite := np.abs(found.features) <= np.finfo(np.float32).max).all()
-    ):
+    if found.features is not None and not (is_finite := np.abs(found.features) <= LARGEST).all():
+        if may_be_infinite:
+            # Arrays have no missing values, so NaN is as bad as infinity.
+            found.features = np.where(is_finite, found.features, np.inf)
+            return found
         node, column = np.argwhere(~is_finite)[0]
         raise DataError(f"{path.name}: feature {column} of node {node} is {found.features[node, column]}")
     return found

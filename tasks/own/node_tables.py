@@ -12,7 +12,7 @@ from ...variants.stack.inputs import Column, Schema
 from ..data import DataError
 from ..data.errors import some
 from .account import Account, is_named
-from .cells import NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
+from .cells import LARGEST, NOTHING, Spelling, is_numeric, numbers_in
 from .files import check_shape
 from .graph_files import IDS, GraphFiles
 from .table import category_of, key_of
@@ -29,7 +29,16 @@ FEWEST_COUNTED = 10
 
 def node_ids(account: Account, files: GraphFiles) -> np.ndarray:
     nodes = account.table
-    column = account.needed("id", "id", files.keys.id, IDS if nodes.has_header else ["1"])
+    if (
+        (name := files.keys.id)
+        and nodes.has_header
+        and name.isdecimal()
+        and 0 < int(name) <= len(nodes.header)
+    ):
+        # By its number, as pandas writes an index without a name.
+        column = account.give("id", int(name) - 1)
+    else:
+        column = account.needed("id", "id", name, IDS if nodes.has_header else ["1"])
     codes, texts = nodes.ids(column)
     ids = texts[codes]
     nodes.refuse(ids == "", column, "the id is missing")
@@ -102,7 +111,7 @@ class Features:
             if role in (NUMBERS, VECTORS, CATEGORIES)
         }
 
-    def read(self) -> dict[str, Any]:
+    def read(self, may_be_infinite: bool = False) -> dict[str, Any]:
         """A data set's fields. A category is its number, or NaN."""
         readers = {NUMBERS: self._number, VECTORS: self._vector, CATEGORIES: self._category}
         if not (chosen := self._chosen()):
@@ -113,13 +122,18 @@ class Features:
             values, described = readers[role](column)
             blocks.append(values.reshape(len(self.table), -1).T)
             columns += described
+            if not may_be_infinite:
+                self.table.refuse(
+                    (np.abs(blocks[-1]) > LARGEST).any(axis=0), column, "{} is infinite, or too large"
+                )
             check_shape(self.table.name, len(self.table), len(columns))
         return {"features": torch.from_numpy(np.concatenate(blocks).T), "columns": tuple(columns)}
 
     def _number(self, column: int) -> tuple[np.ndarray, list[Column]]:
         name = self.table.header[column]
         hint = f". List it in task.missing=[...], or for categories set task.categorical=[{name}]"
-        return finite_numbers(self.table, column, self._numbers(column), hint), [Column(name)]
+        self.table.refuse(self._numbers(column).is_other, column, "{} is no number" + hint)
+        return self._numbers(column).values, [Column(name)]
 
     def _vector(self, column: int) -> tuple[np.ndarray, list[Column]]:
         values = vectors_in(self.table, column, self.spelling)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
@@ -49,10 +49,19 @@ def places_of(
 
 def one_spelling(codes: np.ndarray, texts: np.ndarray) -> np.ndarray:
     """Each distinct text as its word is most often spelled."""
-    spellings: dict[str, str] = {}
-    for text in texts[(-np.bincount(codes, minlength=len(texts))).argsort(kind="stable")]:
-        spellings.setdefault(folded(text), text)
-    return np.array([spellings[folded(text)] for text in texts], dtype=object)
+    words, spellings = without_stray_stops([*map(folded, texts)]), {}
+    for place in (-np.bincount(codes, minlength=len(texts))).argsort(kind="stable"):
+        spellings.setdefault(words[place], texts[place])
+    return np.array([spellings[word] for word in words], dtype=object)
+
+
+def without_stray_stops(words: list[str], known: Collection[str] = ()) -> list[str]:
+    """A word with a full stop is the same word without, where that occurs too. `known` ones stay apart."""
+    others = set(known or words)
+    return [
+        each[:-1] if each[1:].endswith(".") and each[:-1] in others and each not in known else each
+        for each in words
+    ]
 
 
 def key_of(name: str) -> str:

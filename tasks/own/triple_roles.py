@@ -99,12 +99,27 @@ def refuse_unknown_header(table: Table, triples: np.ndarray) -> None:
     """No triple has three names that stand nowhere else."""
     firsts = [0] if table.parts is None else np.unique(table.parts, return_index=True)[1]
     for first in firsts:
-        if not np.delete(np.isin(triples, triples[first]), firsts, axis=0).any():
+        # pandas numbers columns that have no names.
+        is_numbering = triples[first].tolist() == ["0", "1", "2"] and (triples[:, 1] == "1").sum() <= len(
+            firsts
+        )
+        if is_numbering or not np.delete(np.isin(triples, triples[first]), firsts, axis=0).any():
             row = f"{table.file_of(first)}, row {table.rows[first]}: {', '.join(triples[first])}"
             raise DataError(
                 f"{row} looks like a header. Name its columns with task.head, task.relation and task.tail, "
                 "or set task.header=false"
             )
+
+
+def refuse_lists(table: Table, columns: list[int]) -> None:
+    """Lines of JSON, or of Python's tuples, have three cells too."""
+    first, last = (table[:100].texts(column) for column in (min(columns), max(columns)))
+    are_lists = all(
+        a[:1] + b[-1:] in ("[]", "{}", "()") and b[:1] != a[:1] for a, b in zip(first, last, strict=True)
+    )
+    table.refuse(
+        np.full(len(table), are_lists), min(columns), "{} begins a list or an object, and no table's row"
+    )
 
 
 def refuse_wrong_order(table: Table, columns: list[int], triples: np.ndarray) -> None:
@@ -113,7 +128,7 @@ def refuse_wrong_order(table: Table, columns: list[int], triples: np.ndarray) ->
     are_entities = 2 * len(relations & (heads | tails)) > len(relations)
     ends_are_alike = 2 * len(heads & tails) > min(len(heads), len(tails))
     is_fewest = len(relations) <= min(len(heads), len(tails))
-    if (are_entities and 2 * len(relations) > max(len(heads), len(tails), 4)) or not (
+    if (are_entities and 2 * len(relations) > max(len(heads), len(tails) * table.has_header, 4)) or not (
         table.has_header or is_fewest or (ends_are_alike and not are_entities)
     ):
         order = [table.header[column] for column in columns]

@@ -18,7 +18,7 @@ from .parts import joined_tables, part_files
 from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, one_spelling
 from .triple_files import HEADER, is_rdf, triple_table
-from .triple_roles import Ends, refuse_unknown_header, refuse_wrong_order, true_rows
+from .triple_roles import Ends, refuse_lists, refuse_unknown_header, refuse_wrong_order, true_rows
 
 
 def read_triples(
@@ -44,6 +44,7 @@ def read_triples(
     table = _facts(account, is_true, columns)
     triples = _names(table, columns)
     if header and not table.has_header:
+        refuse_lists(table, columns)
         refuse_unknown_header(table, triples)
     if not is_rdf(table.file_of(0)):
         if relation is None:

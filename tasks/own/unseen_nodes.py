@@ -19,7 +19,7 @@ from ..data.datasets import PARTS
 from ..data.errors import some
 from ..features import embedding_places
 from .account import Account, is_named
-from .cells import Spelling
+from .cells import LARGEST, Spelling
 from .edge_lists import graph_edges
 from .edge_tables import DIRECTION, TYPE, edge_roles, read_edges, undirected_rows
 from .graph_files import GraphKeys, graph_files, has_tables
@@ -41,7 +41,7 @@ def unseen_nodes(
     else:
         if any(each.categories for each in schema.columns):
             raise DataError(f"the model has categorical features, which {path.name} cannot name: give tables")
-        arrays = read_arrays(path)
+        arrays = read_arrays(path, may_be_infinite=True)
         inputs, ids = (
             arrays.edges | arrays.feature_fields(settings.get("ignore") or ()),
             np.arange(arrays.nodes).astype(str),
@@ -58,6 +58,12 @@ def unseen_nodes(
             raise DataError(
                 f"{path.name} has no {name.replace('_', ' ')}s, and the model was trained with them"
             )
+    is_infinite = np.zeros(len(ids), bool)
+    if inputs["features"] is not None:
+        # For its neighbours, such a value counts as missing.
+        is_such = inputs["features"].abs() > LARGEST
+        inputs["features"] = inputs["features"].masked_fill(is_such, torch.nan if schema.columns else 0)
+        is_infinite = is_such.any(dim=1).numpy()
     data = NodeDataset(
         **graph_edges(inputs, len(ids), bool(settings.get("directed")), torch.from_numpy(is_undirected)),
         **unseen_fields(schema, len(ids)),
@@ -65,6 +71,7 @@ def unseen_nodes(
         notes=tuple(_new_categories(inputs, schema)),
     )
     problems = _strangers(data, schema, trained_edges) if schema.node_vocabulary else _gaps(data, schema)
+    problems[is_infinite] = "a feature is not finite"
     asked = torch.from_numpy(np.flatnonzero(problems == ""))
     return Unseen(
         shown, problems, replace(data, splits=[dict.fromkeys(PARTS, asked)]) if len(asked) else None
@@ -94,7 +101,7 @@ def _from_tables(
     if schema.relations and not edges.columns(TYPE):
         # Version 0.1.0 took Gephi's directions for types.
         edges.roles |= dict.fromkeys(edges.columns(DIRECTION), TYPE)
-    inputs = features.read() | read_edges(edges, ids, spelling, schema.relations)
+    inputs = features.read(may_be_infinite=True) | read_edges(edges, ids, spelling, schema.relations)
     widths = Counter(key_of(each.vector) for each in schema.columns if each.vector)
     for name, width in Counter(
         key_of(each.vector) for each in inputs.get("columns", ()) if each.vector

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from .cells import GROUPED, NO_NUMBER, PLAIN, Spelling, floats_of
 from .files import check_shape
@@ -19,12 +20,12 @@ SAMPLED_CELLS = 100
 
 def has_vectors(table: Table, column: int, spelling: Spelling, commas_part: bool = False) -> bool:
     """1,5 is one number, unless `commas_part`."""
-    texts = table[:10_000].distinct(column)[1][:SAMPLED_CELLS]
+    texts = np.array(
+        [each.strip() for each in pd.unique(table.cells[column].to_numpy())[:SAMPLED_CELLS]], object
+    )
     texts = texts[~spelling.means_nothing(texts, NO_NUMBER)]
-    if not len(texts):
-        return bool(len(table) > 10_000 and has_vectors(table[10_000:], column, spelling, commas_part))
-    if all(BRACKETED.fullmatch(each) for each in texts):
-        return any(BEGINS_WITH_NUMBER.match(_inside(each)) for each in texts)
+    if 2 * len(bracketed := [*filter(BRACKETED.fullmatch, texts)]) > len(texts):
+        return any(BEGINS_WITH_NUMBER.match(_inside(each)) for each in bracketed)
     several = [each for each in texts if SEVERAL.fullmatch(each) and (commas_part or not _is_one(each))]
     return 2 * len(several) > sum(not _is_one(each) or each in several for each in texts) and bool(several)
 
@@ -66,7 +67,5 @@ def vectors_in(table: Table, column: int, spelling: Spelling) -> np.ndarray:
                 problem = "{} is no vector of numbers"
         if problem:
             table.refuse(codes == place, column, problem + hint)
-    is_huge = np.nanmax(np.abs(values), axis=1, initial=0) > np.finfo(np.float32).max
-    table.refuse(is_huge[codes], column, "{} is infinite, or too large")
     values[np.isin(values, floats_of(spelling.missing or []))] = np.nan
     return values[codes]

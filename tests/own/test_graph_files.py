@@ -71,6 +71,19 @@ def test_lists_of_edges(text, keys):
     assert data.checksum == graph(directed=True).checksum
 
 
+def test_a_first_edge_is_no_header():
+    nodes, rows = NODES.assign(id=[f"node{k}" for k in range(40)]), [("node3", "node4"), ("node1", "node2")]
+    assert graph(nodes, lines_of(rows), directed=True).edges.T.tolist() == [[3, 4], [1, 2]]
+    with pytest.raises(DataError, match="'node77' is the id of no node"):
+        graph(nodes, lines_of([("node77", "node78"), *rows]))
+
+
+def test_lists_of_neighbours_are_no_edges_and_an_index_may_hold_the_ids():
+    with pytest.raises(DataError, match=r"column 3 may hold ids too.*task\.weight=3"):
+        graph(edges=lines_of([IDS[:4], IDS[4:6], IDS[6:9]], " "))
+    assert graph(NODES.set_index("id").rename_axis(None).to_csv(), id="1").checksum == graph().checksum
+
+
 def test_keys_name_the_columns_that_the_refusals_ask_for():
     edges = lines_of([("a", "b", "score", "how"), *((*pair, 2, "x") for pair in PAIRS)])
     nodes, keys = NODES.rename(columns={"id": "user", "label": "y"}), {}

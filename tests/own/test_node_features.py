@@ -168,12 +168,16 @@ def test_run_says_what_it_read_and_stops_at_the_label_until_it_is_allowed(capsys
     assert run(*TINY, "task.allow_leak=[outcome]")[0].status == "ok"
 
 
-def test_an_empty_feature_gives_no_prediction():
+def test_an_empty_or_infinite_feature_gives_no_prediction():
     save(nodes := NODES.assign(v=[str([each, 1.5]) for each in X.tolist()]))
     run(*TINY, "seed=0,1")
     whole = predict("results", "g")
-    some = predict("results", save(nodes.assign(x=[np.nan, *X[1:]])))
-    assert some["problem"].tolist() == [""] * 100
+    some = predict("results", save(nodes.assign(x=[np.nan, np.inf, *X[2:]])))
+    assert some["problem"].tolist() == ["", "a feature is not finite", *[""] * 98]
+    assert some["label_pred"].isna().tolist() == [False, True, *[False] * 98]
+    features = np.stack([[0, np.nan, *X[2:]], X, [1.5] * 100], axis=1)
+    np.savez("g.npz", node_features=features, edges=EDGES.to_numpy())
+    assert predict("results", "g.npz")["problem"].equals(some["problem"])
     for name in ("x", "v"):
         found = predict("results", save(nodes.assign(**{name: ""})))
         assert list(found) == list(whole) and found.filter(like="_pred").isna().all(axis=None)

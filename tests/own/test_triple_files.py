@@ -52,6 +52,11 @@ def test_numbered_entities_however_they_are_written():
     assert facts_in(lines_of((h, r, f"{t}.0") for h, r, t in numbers)) == sorted(numbers)
 
 
+def test_a_stray_full_stop_makes_no_relation():
+    (head, relation, tail), *rest = FACTS
+    assert facts_in(lines_of([(head, f"{relation}.", tail), *rest])) == FACTS
+
+
 def test_n_triples():
     lines = [f"<urn:{h}> <urn:{r}>\t<urn:{t}>." for h, r, t in FACTS]
     lines += ["# note", r"_:b1 <urn:R0> <urn:caf\u00E9> . # too", r'<urn:e1> <urn:name> "a \"b\" . c"@en .']
@@ -99,6 +104,20 @@ def test_another_order_stops_until_it_is_given(spell):
             facts_in(text)
         assert facts_in(text, **keys) == facts == sorted(map(tuple, read_queries("t.txt", keys)[1]))
     assert facts_in(lines_of(facts)) == facts
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (lines_of([each] for each in FACTS), "begins a list"),
+        (lines_of((h, t, RNG.random()) for h, _, t in FACTS), "another order"),
+        (lines_of([(0, 1, 2), *((h[1:], r, t[1:]) for h, r, t in FACTS)]), "looks like a header"),
+    ],
+    ids=["tuples", "weighted edges", "numbered columns"],
+)
+def test_other_files_of_three_columns(text, message):
+    with pytest.raises(DataError, match=message):
+        facts_in(text)
 
 
 def test_a_few_entities_may_have_many_relations():
