@@ -1,29 +1,29 @@
 """Fast message and reduce steps on plain tensors."""
 
-from .attention import additive_softmax, edge_softmax, head_dot, leaky_dot
 from .cpu.launch import is_on_host
-from .factors import Factors
-from .finish import BatchNormFinish, LayerNormFinish, dropout, finish
-from .full_attention import full_attention
 from .gpu import triton_kernels
-from .lookup import Lookup, embedded
-from .masked_norm import MaskedBatchNormFinish
-from .product_sum import product_sum
+from .lazy.factors import Factors
+from .lazy.lookup import Lookup, embedded
+from .lazy.sparse_rows import SparseRows
+from .ops.attention import additive_softmax, edge_softmax, head_dot, leaky_dot
+from .ops.finish import BatchNormFinish, LayerNormFinish, dropout, finish
+from .ops.full_attention import full_attention
+from .ops.masked_norm import MaskedBatchNormFinish
+from .ops.product_sum import product_sum
+from .ops.relations import relation_sum, typed_edges
+from .ops.relu_sum import relu_sum
+from .ops.sampling import sample_neighbours
+from .ops.segments import divide_by_degree, gather_dst, gather_src, mean_weights, neighbour_max, segment_sum
+from .ops.softmax_sum import softmax_sum
+from .ops.softplus import shifted_softplus
+from .ops.walks import most_visited, walk_step
+from .ops.weighted_sum import edge_dot, weighted_sum
 from .ranges import concatenated_ranges, starts_of
-from .relations import relation_sum, typed_edges
-from .relu_sum import relu_sum
-from .sampling import sample_neighbours
-from .segments import divide_by_degree, gather_dst, gather_src, mean_weights, neighbour_max, segment_sum
-from .softmax_sum import softmax_sum
-from .softplus import shifted_softplus
-from .sparse_rows import SparseRows
-from .structure import Ends, Structure, constant, is_constant, prepared, take_rows
-from .walks import most_visited, walk_step
-from .weighted_sum import edge_dot, weighted_sum
+from .structure import Endpoints, Structure, constant, is_constant, prepared, take_rows
 
 __all__ = [
     "BatchNormFinish",
-    "Ends",
+    "Endpoints",
     "Factors",
     "LayerNormFinish",
     "Lookup",

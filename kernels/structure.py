@@ -81,7 +81,7 @@ def require_rows(values: Tensor | None, count: int, row_shape: Sequence[int]) ->
 
 
 @dataclass(frozen=True, eq=False)
-class Ends:
+class Endpoints:
     """One end of every edge: edge e touches node `ids[e]`, one of `size` nodes."""
 
     ids: Tensor
@@ -89,7 +89,7 @@ class Ends:
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
-    def one_each(size: int, device: torch.device) -> Ends:
+    def one_each(size: int, device: torch.device) -> Endpoints:
         return OneEach(torch.arange(size, device=device), size)
 
     @prepared
@@ -107,9 +107,9 @@ class Ends:
         """On a CPU."""
         return self._grouped()[3]
 
-    def across(self, other: Ends) -> Any:
+    def across(self, other: Endpoints) -> Any:
         """Another end of each edge, in the order of `groups`."""
-        known = self.memo.get(Ends) or self.memo.setdefault(Ends, WeakKeyDictionary())
+        known = self.memo.get(Endpoints) or self.memo.setdefault(Endpoints, WeakKeyDictionary())
         if (ends := known.get(other)) is None:
             require_rows(other.ids, len(self.ids), ())
             ends = known[other] = sorting.other_ends(other.ids.long(), other.size, self.groups().edges)
@@ -159,7 +159,7 @@ class Ends:
         return edge_values if order is None else take_rows(edge_values, order)
 
 
-class OneEach(Ends):
+class OneEach(Endpoints):
     """Edge e touches node e, so there is nothing to sort."""
 
     @prepared
@@ -180,18 +180,20 @@ class Structure:
     Nothing in `memo` points back at its owner: a batch's memory is freed without the cycle collector.
     """
 
-    src: Ends
-    dst: Ends
+    src: Endpoints
+    dst: Endpoints
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     def from_edges(src: Tensor, dst: Tensor, num_src: int, num_dst: int | None = None) -> Structure:
-        return Structure(Ends(src.long(), num_src), Ends(dst.long(), num_src if num_dst is None else num_dst))
+        return Structure(
+            Endpoints(src.long(), num_src), Endpoints(dst.long(), num_src if num_dst is None else num_dst)
+        )
 
     @staticmethod
-    def gathering(rows: Ends) -> Structure:
+    def gathering(rows: Endpoints) -> Structure:
         """A sum over this takes those rows."""
-        return Structure(rows, Ends.one_each(len(rows.ids), rows.ids.device))
+        return Structure(rows, Endpoints.one_each(len(rows.ids), rows.ids.device))
 
     @property
     def num_edges(self) -> int:
@@ -202,7 +204,7 @@ class Structure:
         return self.src.ids.device
 
     def to(self, device: torch.device) -> Structure:
-        src, dst = (Ends(ends.ids.to(device), ends.size) for ends in (self.src, self.dst))
+        src, dst = (Endpoints(ends.ids.to(device), ends.size) for ends in (self.src, self.dst))
         if src.ids is self.src.ids:
             return self
         tensors = {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
@@ -217,7 +219,7 @@ class Structure:
         """The same edges, sorted. Values on them are then read in one sweep."""
         if self.dst.order() is None:
             return Structure(self.src, self.dst)
-        return Structure(*(Ends(self.dst.sort(ends.ids), ends.size) for ends in (self.src, self.dst)))
+        return Structure(*(Endpoints(self.dst.sort(ends.ids), ends.size) for ends in (self.src, self.dst)))
 
     @prepared
     def src_to_edges(self) -> Structure:
@@ -234,8 +236,8 @@ class Structure:
         return Structure(self.edges_as_nodes(), self.dst)
 
     @prepared
-    def edges_as_nodes(self) -> Ends:
-        return Ends.one_each(self.num_edges, self.device)
+    def edges_as_nodes(self) -> Endpoints:
+        return Endpoints.one_each(self.num_edges, self.device)
 
 
 @prepared

@@ -1,11 +1,11 @@
 """Node, graph and link tasks: data, splits, batches, head, loss and metric."""
 
-from .energy import EnergyPrediction
-from .graph import GraphPrediction
-from .link import LinkPrediction
 from .metrics import Metric
-from .node import NodeClassification
-from .recommend import Recommendation
+from .ranking.link import LinkPrediction
+from .ranking.recommend import Recommendation
+from .supervised.energy import EnergyPrediction
+from .supervised.graph import GraphPrediction
+from .supervised.node import NodeClassification
 
 __all__ = [
     "EnergyPrediction",

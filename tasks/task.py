@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from ..variants.stack.encoder import Encoder
 from ..variants.stack.inputs import Batch, Schema
 from ..variants.stack.settings import Stack, Variant
+from .batching.replay import Direct, Step, as_they_come
 from .data import DataError, Dataset, Part
 from .metrics import Metric
 from .predictions import Predicted, named_columns
-from .replay import Direct, Step, as_they_come
 
 CPU = torch.device("cpu")
 MOST_STORED_CLASSES = 10

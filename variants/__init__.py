@@ -1,11 +1,9 @@
 """GNN variants as DGL modules, and what a variant of your own is made of."""
 
 from ..kernels import triton_kernels
-from . import dgl_setup as dgl_setup
 from .chebnet import ChebNet
 from .compgcn import CompGCN
 from .dimenet import DimeNet
-from .extras import add_loss, log_diagnostic
 from .fingerprint import Fingerprint
 from .gat import GAT
 from .gatedgcn import GatedGCN
@@ -15,7 +13,8 @@ from .ggnn import GGNN
 from .gin import GIN
 from .mlp import MLP
 from .mpnn import MPNN
-from .parts import Projection
+from .nn.extras import add_loss, log_diagnostic
+from .nn.parts import Projection
 from .passing.degrees import attach_degrees, degree_norm, for_all_neighbours
 from .passing.functions import (
     AdditiveAttention,

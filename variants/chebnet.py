@@ -1,9 +1,9 @@
 import torch
 from torch import Tensor, nn
 
-from .dgl_setup import fn
-from .parts import Count, Positive, Projection
+from .nn.parts import Count, Positive, Projection
 from .passing.degrees import degree_norm
+from .passing.dgl_setup import fn
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
 

@@ -3,9 +3,9 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from ..kernels import Ends, Lookup, Structure
-from .dgl_setup import fn
-from .parts import Projection, check_choice, glorot
+from ..kernels import Endpoints, Lookup, Structure
+from .nn.parts import Projection, check_choice, glorot
+from .passing.dgl_setup import fn
 from .passing.graphs import Graph, structure_of
 from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input
 
@@ -71,8 +71,8 @@ class CompGCN(MessagePassing):
         edge_type = edge_types(graph, edge_type, len(relations))
         # A node hears each direction at a destination of its own.
         ports = self.directions * graph.dst.ids + self.directions * edge_type // len(relations)
-        by_direction = Structure(graph.src, Ends(ports, self.directions * graph.dst.size))
-        z = Lookup(relations, Ends(edge_type.long(), len(relations)))
+        by_direction = Structure(graph.src, Endpoints(ports, self.directions * graph.dst.size))
+        z = Lookup(relations, Endpoints(edge_type.long(), len(relations)))
         means = self.propagate(by_direction, src={"h": h_src}, edge={"z": z})
         out = self.self_linear(COMPOSITIONS[self.composition][0](h_dst, self.self_relation)) + self.linear(
             means.view(len(h_dst), self.directions * h_dst.shape[1])

@@ -11,11 +11,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from ..kernels import Ends
-from .dgl_setup import dgl
-from .extras import collect_extras
-from .parts import weights_bytes
+from ..kernels import Endpoints
+from .nn.extras import collect_extras
+from .nn.parts import weights_bytes
 from .passing.degrees import Norm, degree_norm, parent_degrees
+from .passing.dgl_setup import dgl
 from .passing.edits import Snapshot, remade
 from .passing.graphs import Block, structure_of
 from .passing.message_passing import MessagePassing, set_backend
@@ -194,7 +194,9 @@ def _one_hop(subject: Subject) -> None:
         sample.edges["edge_weight"] if "edge_weight" in subject.inputs else None,
     )
     block = Block(
-        Ends(whole.src.ids[kept], NODES), Ends(whole.dst.ids[kept], targets), parent_degrees(whole, weights)
+        Endpoints(whole.src.ids[kept], NODES),
+        Endpoints(whole.dst.ids[kept], targets),
+        parent_degrees(whole, weights),
     )
     part = Sample(block, sample.nodes, {name: values[kept] for name, values in sample.edges.items()})
     expected = subject.outputs(sample)[0][:targets]

@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..kernels import Structure, gather_dst, gather_src
-from .dgl_setup import fn
-from .geometry import edge_vectors, envelope, line_graph, spherical_basis
-from .parts import Count, Positive, Projection
+from .nn.geometry import edge_vectors, envelope, line_graph, spherical_basis
+from .nn.parts import Count, Positive, Projection
+from .passing.dgl_setup import fn
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
 

@@ -2,7 +2,7 @@ import torch
 from torch import Tensor, nn
 
 from ..kernels import edge_softmax, head_dot
-from .parts import Count, Dropout, Features, Positive, Projection, Rate, glorot, head_shape
+from .nn.parts import Count, Dropout, Features, Positive, Projection, Rate, glorot, head_shape
 from .passing.degrees import sampling_prior
 from .passing.functions import AdditiveAttention, SoftmaxSum, with_prior
 from .passing.fused import Fields

@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor, nn
 
-from .parts import Count, Projection, Rate, head_shape
+from .nn.parts import Count, Projection, Rate, head_shape
 from .passing.degrees import sampling_prior
 from .passing.functions import DynamicAttention, SoftmaxSum
 from .passing.graphs import Graph, with_self_loops

@@ -2,9 +2,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .dgl_setup import fn
-from .parts import Projection, check_choice
+from .nn.parts import Projection, check_choice
 from .passing.degrees import Norm, degree_norm
+from .passing.dgl_setup import fn
 from .passing.functions import ReluOfSum
 from .passing.graphs import Graph, Looped, with_self_loops
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input

@@ -1,8 +1,8 @@
 from torch import Tensor, nn
 
-from .dgl_setup import fn
-from .parts import Count, check_same_width
+from .nn.parts import Count, check_same_width
 from .passing.degrees import for_all_neighbours
+from .passing.dgl_setup import fn
 from .passing.functions import RelationLinear
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input

@@ -1,9 +1,9 @@
 import torch
 from torch import Tensor, nn
 
-from .dgl_setup import fn
-from .parts import BatchNorm, Count, Finish, Projection
+from .nn.parts import BatchNorm, Count, Finish, Projection
 from .passing.degrees import for_all_neighbours
+from .passing.dgl_setup import fn
 from .passing.functions import ReluOfSum
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input

@@ -1,9 +1,9 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .dgl_setup import fn
-from .parts import Count, Projection, check_same_width
+from .nn.parts import Count, Projection, check_same_width
 from .passing.degrees import for_all_neighbours
+from .passing.dgl_setup import fn
 from .passing.graphs import Graph, structure_of
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 

@@ -3,9 +3,9 @@ from typing import Literal
 from torch import Tensor
 
 from ..kernels import typed_edges
-from .dgl_setup import fn
-from .parts import Count, Projection, check_choice
+from .nn.parts import Count, Projection, check_choice
 from .passing.degrees import for_all_neighbours
+from .passing.dgl_setup import fn
 from .passing.functions import RelationLinear
 from .passing.graphs import Graph, structure_of
 from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input

@@ -2,8 +2,8 @@ from typing import Any, Literal
 
 from torch import Tensor, nn
 
-from .dgl_setup import fn
-from .parts import Projection, check_choice
+from .nn.parts import Projection, check_choice
+from .passing.dgl_setup import fn
 from .passing.functions import ReluOfSum
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input

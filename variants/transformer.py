@@ -3,7 +3,7 @@ from typing import Literal
 from torch import Tensor, nn
 
 from ..kernels import full_attention
-from .parts import Count, Projection, Rate, check_choice, head_shape
+from .nn.parts import Count, Projection, Rate, check_choice, head_shape
 from .passing.functions import DotAttention, SoftmaxSum
 from .passing.fused import Fields
 from .passing.graphs import Graph, graph_sizes

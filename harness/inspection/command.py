@@ -49,7 +49,7 @@ def inspect_task(*overrides: str, config_dir: str | Path | None = None) -> Inspe
         raise UsageError("name what to inspect: task=NAME, a store, or runs' folders")
     request = Request(overrides, False, config_dir)
 
-    from ...tasks.survey import survey
+    from ...tasks.data.survey import survey
     from ..running.cell import Cell, in_command
     from ..running.preflight import build_errors, print_notes
     from .advice import advice_for

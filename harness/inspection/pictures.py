@@ -15,9 +15,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...tasks.columns import ROBUST_SCALING
 from ...tasks.data import Dataset, GraphDataset, NodeDataset, StructureDataset
 from ...tasks.data.datasets import Labelled
+from ...tasks.features.columns import ROBUST_SCALING
 from ...tasks.predictions import class_names
 from ..board.plots import STYLE
 from ..errors import UsageError
@@ -43,7 +43,7 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
         name: run.on(replace(data, fitted=run.schema) if is_older else data, run.record.split)
         for name, run in runs.items()
     }
-    graphs = [probes.some_batch(task).hops[0].graph for task, _ in restored.values()]
+    graphs = [probes.some_batch(task).layer_graphs[0].graph for task, _ in restored.values()]
     graph = max(graphs, key=lambda each: each.num_edges)
     edges, labels = np.stack([graph.src.ids.numpy(), graph.dst.ids.numpy()]), probes.node_labels(data)
     places = node_places(edges, graph.src.size)

@@ -10,7 +10,7 @@ from ...kernels import edge_softmax
 from ...tasks import EnergyPrediction, GraphPrediction, NodeClassification
 from ...tasks.data import Dataset, NodeDataset
 from ...tasks.data.datasets import Labelled
-from ...tasks.retrieval import Retrieval
+from ...tasks.ranking.base import Retrieval
 from ...tasks.task import Model, Task
 from ...variants import MessagePassing, SoftmaxSum
 from ...variants.passing.fused import compute_messages

@@ -10,7 +10,6 @@ import pandas as pd
 import torch
 
 from ...tasks import LinkPrediction
-from ...tasks.completions import completions
 from ...tasks.data import TripleDataset
 from ...tasks.data.chemistry import vocabularies
 from ...tasks.data.datasets import PARTS
@@ -21,6 +20,7 @@ from ...tasks.own.structures import unseen_structures
 from ...tasks.own.triples import read_queries
 from ...tasks.own.unseen_nodes import unseen_nodes
 from ...tasks.predictions import Predicted, named_columns
+from ...tasks.ranking.completions import completions
 from ..errors import UsageError
 from .restoring import Restored
 

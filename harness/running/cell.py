@@ -12,10 +12,10 @@ import torch
 from hydra.errors import InstantiationException
 from hydra.utils import get_object, instantiate
 
+from ...tasks.batching.replay import Replayed
 from ...tasks.budget import width_for_budget
 from ...tasks.data import Dataset
 from ...tasks.own.files import task_name
-from ...tasks.replay import Replayed
 from ...tasks.task import CPU, Model, Task
 from ...variants import set_backend
 from ...variants.passing.message_passing import needs_dgl_kernels

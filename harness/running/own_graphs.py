@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ...variants.dgl_setup import dgl
+from ...variants.passing.dgl_setup import dgl
 from ..config.overrides import as_override
 from ..errors import UsageError
 from ..storage.store import writing_to

@@ -9,8 +9,8 @@ from weakref import WeakSet
 from ...tasks.data import DataError, Dataset
 from ...tasks.data.checks import CHECKS
 from ...tasks.data.errors import some
-from ...tasks.leaks import label_copies, repeats
-from ...tasks.supervised import Supervised
+from ...tasks.data.leaks import label_copies, repeats
+from ...tasks.supervised.base import Supervised
 from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_out_of_memory
 from ..errors import UsageError

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from ...tasks.task import Model, Task
-from ...variants.dgl_setup import dgl
-from ...variants.extras import collect_extras
+from ...variants.nn.extras import collect_extras
+from ...variants.passing.dgl_setup import dgl
 from ...variants.stack.inputs import Batch
 from .checkpoint import Checkpoint
 from .optimizer import Adam

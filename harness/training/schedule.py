@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Ge, Gt, Le
 
-from ...variants.parts import Count
+from ...variants.nn.parts import Count
 
 
 @dataclass(frozen=True)

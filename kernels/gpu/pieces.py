@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..structure import FEW, Ends, OneEach, Structure, prepared
+from ..structure import FEW, Endpoints, OneEach, Structure, prepared
 from .launch import ceil_div
 
 PIECE = tl.constexpr(64)
@@ -34,7 +34,7 @@ def tile_for(width: int) -> Tile:
     return Tile(16 if columns <= 64 else 8, columns, 1)
 
 
-def tails_of(ends: Ends) -> int:
+def tails_of(ends: Endpoints) -> int:
     """A small graph is left uncut, which spares it a launch."""
     return 0 if len(ends.ids) <= FEW or isinstance(ends, OneEach) else ceil_div(len(ends.ids), PIECE.value)
 

@@ -11,8 +11,8 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn.models import DimeNetPlusPlus, SchNet, dimenet
 
 from gnngrid.kernels import Structure
-from gnngrid.tasks.packed_graphs import EVALUATION_BATCH
-from gnngrid.variants.geometry import line_graph
+from gnngrid.tasks.batching.packed_graphs import EVALUATION_BATCH
+from gnngrid.variants.nn.geometry import line_graph
 
 
 # PyG leaves these two to torch-cluster and torch-sparse, which have no wheels for this torch.

@@ -18,7 +18,7 @@ from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.utils import degree, scatter
 
-from gnngrid.tasks.packed_graphs import EVALUATION_BATCH
+from gnngrid.tasks.batching.packed_graphs import EVALUATION_BATCH
 
 
 class Embeddings(nn.ModuleList):

@@ -23,7 +23,7 @@ from gnngrid.harness.config.request import Request
 from gnngrid.harness.running.cell import Cell
 from gnngrid.harness.running.tracking import Tracker
 from gnngrid.harness.training.progress import Progress
-from gnngrid.tasks.retrieval import Retrieval
+from gnngrid.tasks.ranking.base import Retrieval
 
 CONFIGS = Path(__file__).with_name("conf")
 WHOLE_RUN = 200

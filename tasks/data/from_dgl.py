@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...variants import structure_of
-from ...variants.dgl_setup import dgl
+from ...variants.passing.dgl_setup import dgl
 from .arrays import undirected
 from .datasets import GraphDataset, ItemDataset, NodeDataset, Split, TripleDataset
 from .errors import DataError, some

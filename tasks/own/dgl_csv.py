@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ...variants.dgl_setup import dgl
+from ...variants.passing.dgl_setup import dgl
 from ..data import DataError
 
 META = "meta.yaml"

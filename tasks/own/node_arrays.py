@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...variants.dgl_setup import dgl
+from ...variants.passing.dgl_setup import dgl
 from ...variants.stack.inputs import Column
 from ..data import DataError
 from ..data.arrays import sparse_matrix

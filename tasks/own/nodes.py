@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from annotated_types import Len
 
-from ..columns import ROBUST_SCALING
 from ..data import DataError, NodeDataset
 from ..data.errors import some
+from ..features.columns import ROBUST_SCALING
 from .account import Account, Choice
 from .cells import Decimal, Spelling
 from .edge_lists import graph_edges, snapshots

@@ -13,7 +13,7 @@ from ...variants.stack.inputs import Schema
 from ..data import DataError, StructureDataset
 from ..data.errors import some
 from ..data.structures import packed_frames
-from ..element_energies import is_determined
+from ..supervised.element_energies import is_determined
 from .account import Account, Choice
 from .cells import Spelling
 from .files import existing

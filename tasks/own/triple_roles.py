@@ -24,7 +24,7 @@ TRUTH = {
 }
 
 
-class Ends(NamedTuple):
+class Endpoints(NamedTuple):
     """The keys under `task` that name the three columns."""
 
     head: str | None = None

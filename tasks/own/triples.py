@@ -18,7 +18,7 @@ from .parts import joined_tables, part_files
 from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, one_spelling
 from .triple_files import HEADER, is_rdf, triple_table
-from .triple_roles import Ends, refuse_lists, refuse_unknown_header, refuse_wrong_order, true_rows
+from .triple_roles import Endpoints, refuse_lists, refuse_unknown_header, refuse_wrong_order, true_rows
 
 
 def read_triples(
@@ -33,7 +33,7 @@ def read_triples(
     ignore: list[str] | None = None,
     header: bool = True,
 ) -> TripleDataset:
-    ends = Ends(head, relation, tail)
+    ends = Endpoints(head, relation, tail)
     table = _table_in(existing(path), ends, header)
     account = Account(table, ignore)
     ends.name(account)
@@ -64,11 +64,11 @@ def read_triples(
     )
 
 
-def _table_in(path: Path, ends: Ends, header: bool) -> Table:
+def _table_in(path: Path, ends: Endpoints, header: bool) -> Table:
     if not path.is_dir():
         return triple_table(path, ends.match, header)
     tables = {part: triple_table(file, ends.match, header) for part, file in part_files(path).items()}
-    if ends == Ends() and len({(*each.header[:3], each.has_header) for each in tables.values()}) > 1:
+    if ends == Endpoints() and len({(*each.header[:3], each.has_header) for each in tables.values()}) > 1:
         # The files name the three differently, or only some name them.
         for part, table in tables.items():
             ends.name(account := Account(table))
@@ -134,7 +134,7 @@ def read_queries(source: str, settings: Mapping[str, Any]) -> tuple[pd.DataFrame
     cells = [each.strip() for each in next(csv.reader([source]), [])]
     if len(cells) == len(HEADER) and not os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
         return pd.DataFrame([cells], columns=HEADER), np.array([cells], dtype=object)
-    trained, usual = Ends(*map(settings.get, HEADER)), Ends()
+    trained, usual = Endpoints(*map(settings.get, HEADER)), Endpoints()
     table = triple_table(existing(source), lambda cells: trained.match(cells) or usual.match(cells))
     ends = trained if all(name is None or table.find(name) is not None for name in trained) else usual
     ends.name(account := Account(table))

@@ -17,7 +17,7 @@ from ...variants.stack.inputs import Column, Schema
 from ..data import DataError, NodeDataset
 from ..data.datasets import PARTS
 from ..data.errors import some
-from ..features import embedding_places
+from ..features.sparse import embedding_places
 from .account import Account, is_named
 from .cells import LARGEST, Spelling
 from .edge_lists import graph_edges

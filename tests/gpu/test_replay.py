@@ -12,9 +12,9 @@ from torch.utils._pytree import tree_leaves
 
 from gnngrid.harness.training.loop import Training, fit
 from gnngrid.tasks import GraphPrediction
+from gnngrid.tasks.batching.padding import PaddedGraphs
+from gnngrid.tasks.batching.replay import Direct, Replayed
 from gnngrid.tasks.data import long_range, read_chembl
-from gnngrid.tasks.padding import PaddedGraphs
-from gnngrid.tasks.replay import Direct, Replayed
 from gnngrid.tasks.task import Model
 from gnngrid.variants import GCN, GIN, log_diagnostic, triton_kernels
 from gnngrid.variants.stack.settings import Stack
@@ -107,11 +107,11 @@ def test_batches_come_in_few_shapes_that_hold_them(molecules):
         steps = list(padded.steps(torch.from_numpy(rng.permutation(1017)[: 30 * size]), size))
         assert len({step.shape for step in steps}) <= most
         for step in steps:
-            (hop,), (graphs,) = step.batch(*step.inputs).hops, step.inputs
-            mask = hop.inputs["mask"]
+            (layer_graph,), (graphs,) = step.batch(*step.inputs).layer_graphs, step.inputs
+            mask = layer_graph.inputs["mask"]
             assert mask.sum() == molecules.node_counts[graphs].sum() < len(mask)
-            assert mask[hop.graph.src.ids].equal(mask[hop.graph.dst.ids])
-            assert mask[hop.graph.src.ids].sum() == molecules.edge_counts[graphs].sum()
+            assert mask[layer_graph.graph.src.ids].equal(mask[layer_graph.graph.dst.ids])
+            assert mask[layer_graph.graph.src.ids].sum() == molecules.edge_counts[graphs].sum()
 
 
 def test_a_deep_stack_does_not_overflow_in_its_padding(molecules):

@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 
 from gnngrid import kernels
-from gnngrid.kernels import Ends, Lookup, Structure
-from gnngrid.variants.parts import BatchNorm, Finish
+from gnngrid.kernels import Endpoints, Lookup, Structure
+from gnngrid.variants.nn.parts import BatchNorm, Finish
 from support import GPU, assert_same
 
 pytest.importorskip("triton")
@@ -64,7 +64,7 @@ def test_the_dot_product_of_wide_rows():
 
 def test_the_product_sum():
     graph, x, y = new_graph([2, 0, 70]), new(SOURCES, 9), new(4, 9)
-    types = Ends(torch.randint(4, (graph.num_edges,)), 4)
+    types = Endpoints(torch.randint(4, (graph.num_edges,)), 4)
     found = kernels.product_sum(Lookup(x, graph.src), Lookup(y, types), graph.dst)
     assert_same(found, summed(graph, x[graph.src.ids] * y[types.ids]), [x, y], **CLOSE)
 
@@ -99,7 +99,7 @@ def test_attention(terms, heads, width, rate, degrees):
 def test_the_sort_is_torchs_stable_one(count, size):
     ids = torch.randint(size, (count,))
     offsets = F.pad(ids.bincount(minlength=size).cumsum(0), (1, 0))
-    torch.testing.assert_close(Ends(ids, size).sorted(), (*ids.sort(stable=True), offsets))
+    torch.testing.assert_close(Endpoints(ids, size).sorted(), (*ids.sort(stable=True), offsets))
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_batch_norm_of_a_padded_batch(rows, real, relu, rate):
 @pytest.mark.parametrize("most_pairs", [0, 4])
 @pytest.mark.parametrize(("blocks", "inputs", "outputs"), [(1, 40, 35), (3, 5, 2)])
 def test_products_by_relation(blocks, inputs, outputs, most_pairs, monkeypatch):
-    monkeypatch.setattr("gnngrid.kernels.relations.MOST_PAIRS", most_pairs)
+    monkeypatch.setattr("gnngrid.kernels.ops.relations.MOST_PAIRS", most_pairs)
     graph = Structure.from_edges(torch.randint(45, (150,)), torch.randint(3, (150,)), 45, 3)
     x, maps = new(45, blocks * inputs), new(4, blocks, inputs, outputs)
     types = torch.tensor([0, 0, 0, 0, 1, 3])[torch.randint(6, (150,))]

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from gnngrid.harness.training.loop import evaluate
-from gnngrid.tasks.ranks import filtered_ranks, rank_scores
+from gnngrid.tasks.ranking.ranks import filtered_ranks, rank_scores
 from support import make_cell, train
 
 
@@ -41,7 +41,7 @@ def test_only_a_global_view_reaches_far():
 
 def popularity_mrr(task):
     """Every query gets the same ranking: by the number of an item's training pairs."""
-    degrees, pairs = task.whole_graph.hops[0].graph.dst.degrees(), task.triples["test"]
+    degrees, pairs = task.whole_graph.layer_graphs[0].graph.dst.degrees(), task.triples["test"]
     facts = torch.cat([pairs, pairs.flip(1)])
     return rank_scores(
         filtered_ranks(lambda queries: degrees.repeat(len(queries), 1), facts, task.known("test"))

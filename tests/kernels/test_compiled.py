@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from scipy import stats
 
 from gnngrid import kernels
-from gnngrid.kernels import Ends, Lookup, Structure
+from gnngrid.kernels import Endpoints, Lookup, Structure
 
 SOURCES, DESTINATIONS, EDGES = 90, 70, 400
 # Around the sizes of a register and of a block of them.
@@ -22,7 +22,7 @@ SHAPES = [(1, 1), (1, 7), (3, 8), (2, 9), (1, 16), (4, 17), (1, 32), (2, 43), (1
 
 @pytest.fixture(autouse=True)
 def loops_for_small_norms_too(monkeypatch):
-    monkeypatch.setattr(import_module("gnngrid.kernels.finish"), "SMALL", 0)
+    monkeypatch.setattr(import_module("gnngrid.kernels.ops.finish"), "SMALL", 0)
 
 
 def new_graph(edges=EDGES):
@@ -56,7 +56,7 @@ def assert_like_double(function, *shapes, reference=None):
 def test_sums_and_products_along_edges(heads, width, edges):
     graph, row = new_graph(edges), (heads, width)
     src, dst, per_head, weight = (SOURCES, *row), (DESTINATIONS, *row), (edges, heads), torch.rand(edges)
-    types = Ends(torch.randint(5, (edges,)), 6)
+    types = Endpoints(torch.randint(5, (edges,)), 6)
     assert_like_double(partial(kernels.weighted_sum, graph), src, per_head)
     assert_like_double(partial(kernels.weighted_sum, graph), src)
     assert_like_double(partial(kernels.edge_dot, graph, heads=heads), src, dst)

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from gnngrid.harness import UsageError, inspect_runs, predict, run
 from gnngrid.kernels import SparseRows
 from gnngrid.tasks import NodeClassification
-from gnngrid.tasks.columns import fit_columns, model_inputs
 from gnngrid.tasks.data import DataError
-from gnngrid.tasks.leaks import label_copies
+from gnngrid.tasks.data.leaks import label_copies
+from gnngrid.tasks.features.columns import fit_columns, model_inputs
 from gnngrid.tasks.own import read_nodes
 from gnngrid.variants.stack.inputs import Column
 from support import write
@@ -73,7 +73,7 @@ def test_the_weights_unit_changes_nothing():
     tasks = [
         NodeClassification(read_nodes(save(edges=EDGES.assign(weight=weights * unit)))) for unit in (1, 1e-6)
     ]
-    torch.testing.assert_close(*(task.whole_graph.hops[0].inputs["edge_weight"] for task in tasks))
+    torch.testing.assert_close(*(task.whole_graph.layer_graphs[0].inputs["edge_weight"] for task in tasks))
 
 
 def test_a_model_without_a_limit_scales_as_it_did():
@@ -90,8 +90,14 @@ def test_a_model_without_a_limit_scales_as_it_did():
 
 def seen_by(task, part):
     batch = next(task.batches(part, RNG))
-    (hop,), features = batch.hops, batch.node_feat.to_dense()
-    return [features, hop.graph.src.ids, hop.graph.dst.ids, hop.inputs["edge_weight"], batch.queries]
+    (layer_graph,), features = batch.layer_graphs, batch.node_feat.to_dense()
+    return [
+        features,
+        layer_graph.graph.src.ids,
+        layer_graph.graph.dst.ids,
+        layer_graph.inputs["edge_weight"],
+        batch.queries,
+    ]
 
 
 @pytest.mark.parametrize("keys", [{}, {"directed": True}, {"ignore": ["x"]}])

@@ -11,8 +11,8 @@ from safetensors.torch import load_file, save_file
 
 from gnngrid.harness import predict, run
 from gnngrid.tasks.data import DataError
-from gnngrid.tasks.element_energies import ELEMENTS, fitted_element_energies
 from gnngrid.tasks.own import read_structures
+from gnngrid.tasks.supervised.element_energies import ELEMENTS, fitted_element_energies
 from samples import frames_text
 from support import make_cell, write
 

@@ -7,8 +7,8 @@ import torch
 from torch_geometric.data import Data
 from torch_geometric.transforms import AddRandomWalkPE
 
-from gnngrid.tasks import encodings
-from gnngrid.tasks.encodings import positional_encodings
+from gnngrid.tasks.features import encodings
+from gnngrid.tasks.features.encodings import positional_encodings
 from support import make_cell, train
 
 

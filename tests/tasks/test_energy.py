@@ -74,11 +74,11 @@ def test_the_energy_is_smooth_at_the_cutoff_and_finite_on_a_line(variant):
 
 def test_edges_join_the_atoms_within_the_cutoff_in_one_structure():
     data, _ = prepared("schnet")
-    (hop,) = EnergyPrediction(data, cutoff=1.9).batch(torch.tensor([5, 2])).hops
+    (layer_graph,) = EnergyPrediction(data, cutoff=1.9).batch(torch.tensor([5, 2])).layer_graphs
     pos = data.positions.view(100, 4, 3)[[5, 2]]
     expected = torch.block_diag(*(torch.cdist(pos, pos) < 1.9)).fill_diagonal_(False).nonzero()
     assert 0 < len(expected) < 24
-    assert torch.stack([hop.graph.dst.ids, hop.graph.src.ids], dim=1).equal(expected)
+    assert torch.stack([layer_graph.graph.dst.ids, layer_graph.graph.src.ids], dim=1).equal(expected)
 
 
 def test_scores_are_mean_absolute_errors_of_total_energies_and_of_force_components():

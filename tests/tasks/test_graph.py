@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 from gnngrid.tasks import GraphPrediction
-from gnngrid.tasks.packed_graphs import in_batches
+from gnngrid.tasks.batching.packed_graphs import in_batches
 from support import make_cell, train
 
 SMALL = ("model.hidden=8", "model.layers=2", "train.epochs=1")

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from gnngrid.tasks import LinkPrediction, ranks
-from gnngrid.tasks.ranks import KnownAnswers, filtered_ranks
+from gnngrid.tasks import LinkPrediction
+from gnngrid.tasks.ranking import ranks
+from gnngrid.tasks.ranking.ranks import KnownAnswers, filtered_ranks
 from support import make_cell, train
 
 FACT = st.tuples(st.integers(0, 7), st.integers(0, 1), st.integers(0, 7))
@@ -79,12 +80,12 @@ def test_scores_equal_ranking_heads_and_tails_one_by_one(reciprocal):
     assert cell.task.evaluate(model.eval(), "test") == pytest.approx(expected)
 
 
-def messages(hop):
+def messages(layer_graph):
     return set(
         zip(
-            hop.graph.src.ids.tolist(),
-            hop.inputs["edge_type"].tolist(),
-            hop.graph.dst.ids.tolist(),
+            layer_graph.graph.src.ids.tolist(),
+            layer_graph.inputs["edge_type"].tolist(),
+            layer_graph.graph.dst.ids.tolist(),
             strict=True,
         )
     )
@@ -95,14 +96,14 @@ def test_only_training_triples_carry_messages_and_not_while_they_are_asked():
     task, relations = cell.task, len(cell.data.relations)
     forwards = {tuple(each) for each in cell.data.triples[task.parts["train"]].tolist()}
     training = forwards | {(t, r + relations, h) for h, r, t in forwards}
-    assert messages(task.whole_graph.hops[0]) == training
+    assert messages(task.whole_graph.layer_graphs[0]) == training
     asked_in_all = set()
     for batch in task.batches("train", np.random.default_rng(0)):
         asked = {
             (*query, answer)
             for query, answer in zip(batch.queries.tolist(), batch.targets.tolist(), strict=True)
         }
-        assert messages(batch.hops[0]) == training - asked
+        assert messages(batch.layer_graphs[0]) == training - asked
         asked_in_all |= asked
     assert asked_in_all == training
 
@@ -130,7 +131,10 @@ def test_a_batch_as_large_as_the_training_part_still_has_messages():
     split = cell.data.splits[0] | {"train": cell.data.splits[0]["train"][:100]}
     task = LinkPrediction(replace(cell.data, splits=[split]), batch_size=512)
     assert (
-        min(batch.hops[0].graph.num_edges for batch in task.batches("train", np.random.default_rng(0))) >= 150
+        min(
+            batch.layer_graphs[0].graph.num_edges for batch in task.batches("train", np.random.default_rng(0))
+        )
+        >= 150
     )
 
 

@@ -75,7 +75,7 @@ def test_what_looks_further_gets_the_whole_graph(layer, settings):
 def test_sums_of_a_tasks_features_are_not_kept_once_they_change():
     task = small_parts(100)
     (batch,) = task.batches("train", np.random.default_rng(0))
-    layer, graph, x = GCN(16, 4), batch.hops[0].graph, batch.node_feat
+    layer, graph, x = GCN(16, 4), batch.layer_graphs[0].graph, batch.node_feat
     layer(graph, x)
     assert_same(layer(graph, x.requires_grad_()), layer(graph, x * 1), [x], atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(layer(graph, x.requires_grad_(False).add_(1)), layer(graph, x.clone()))
@@ -119,5 +119,5 @@ def test_an_embedding_that_a_layer_changes_is_summed_as_it_then_is():
     task = small_parts(100)
     (batch,) = task.batches("train", np.random.default_rng(0))
     encoder = Model(task, partial(Rectified), Stack(hidden=128, layers=1, embed=True)).encoder
-    expected = encoder.layers[0](batch.hops[0].graph, encoder.embedding(batch.node_feat)).relu()
+    expected = encoder.layers[0](batch.layer_graphs[0].graph, encoder.embedding(batch.node_feat)).relu()
     torch.testing.assert_close(encoder(batch).nodes[-1], expected)

@@ -11,9 +11,9 @@ from torch_geometric.datasets.qm9 import HAR2EV, atomrefs
 from torch_geometric.io import read_npz, read_planetoid_data, read_tu_data
 
 from gnngrid.harness import check, run
+from gnngrid.tasks.batching.packed_graphs import PackedGraphs
 from gnngrid.tasks.data import communities, family_tree, molecules
 from gnngrid.tasks.data.ogb_package import import_ogb
-from gnngrid.tasks.packed_graphs import PackedGraphs
 from support import make_cell
 
 
@@ -42,7 +42,7 @@ def test_molecule_batches_equal_ogbs_graphs(real_data):
     bondless = int(data.edge_counts.argmin())
     chosen = [700, bondless, 3, 1127]
     batch, graphs = PackedGraphs(data).batch(torch.tensor(chosen)), [theirs[each] for each in chosen]
-    (hop,), starts = batch.hops, np.cumsum([0] + [graph["num_nodes"] for graph in graphs])
+    (layer_graph,), starts = batch.layer_graphs, np.cumsum([0] + [graph["num_nodes"] for graph in graphs])
 
     def categories(one_hot, vocabulary):
         return torch.stack([part.argmax(1) for part in one_hot.split(vocabulary, 1)], 1).tolist()
@@ -51,10 +51,10 @@ def test_molecule_batches_equal_ogbs_graphs(real_data):
         [graph["edge_index"] + start for graph, start in zip(graphs, starts, strict=False)], 1
     )
     atoms, bonds = (np.concatenate([graph[key] for graph in graphs]) for key in ("node_feat", "edge_feat"))
-    assert [hop.graph.src.ids.tolist(), hop.graph.dst.ids.tolist()] == edges.tolist()
+    assert [layer_graph.graph.src.ids.tolist(), layer_graph.graph.dst.ids.tolist()] == edges.tolist()
     assert categories(batch.node_feat.to_dense(), data.node_vocabulary) == atoms.tolist()
-    assert categories(hop.inputs["edge_feat"], data.edge_vocabulary) == bonds.tolist()
-    assert hop.inputs["edge_type"].tolist() == bonds[:, 0].tolist()
+    assert categories(layer_graph.inputs["edge_feat"], data.edge_vocabulary) == bonds.tolist()
+    assert layer_graph.inputs["edge_type"].tolist() == bonds[:, 0].tolist()
     assert batch.membership.dst.degrees().tolist() == np.diff(starts).tolist()
 
 

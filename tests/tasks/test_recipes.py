@@ -48,7 +48,9 @@ def test_a_skip_is_added_before_the_norm(sampling):
     model = Model(task, partial(GCN), Stack(hidden=5, layers=1, skip=True, norm="layer", head_layers=3))
     encoder, batch = model.encoder, task._whole["train"]
     x, skip = batch.node_feat, encoder.skips[0]
-    h = F.layer_norm(encoder.layers[0](batch.hops[0].graph, x) + x @ skip.weight + skip.bias, (5,)).relu()
+    h = F.layer_norm(
+        encoder.layers[0](batch.layer_graphs[0].graph, x) + x @ skip.weight + skip.bias, (5,)
+    ).relu()
     first, second, third = (each for each in model.head if isinstance(each, torch.nn.Linear))
     expected = F.cross_entropy(third(second(first(h).relu()).relu())[batch.queries], batch.targets)
     torch.testing.assert_close(task.loss(model, first_batch(task)), expected)
@@ -114,8 +116,10 @@ def test_the_multilabel_loss_knows_the_training_answers_alone():
 
 def test_messages_can_be_a_share_of_the_steps_own_triples():
     batch = first_batch(distmult(message_share=0.5, batch_size=40)[0])
-    (hop,) = batch.hops
-    shown = torch.stack([hop.graph.src.ids, hop.inputs["edge_type"], hop.graph.dst.ids], dim=1).tolist()
+    (layer_graph,) = batch.layer_graphs
+    shown = torch.stack(
+        [layer_graph.graph.src.ids, layer_graph.inputs["edge_type"], layer_graph.graph.dst.ids], dim=1
+    ).tolist()
     asked = torch.cat([batch.queries, batch.targets[:, None]], dim=1).tolist()
     assert set(map(tuple, shown)) < set(map(tuple, asked))
     assert abs(len(shown) - len(asked) / 2) <= 1

@@ -18,11 +18,11 @@ def related(data, *parts):
 
 def test_a_held_out_or_asked_pair_is_hidden_in_both_directions():
     cell = make_cell("task=tiny_items")
-    graph, training = cell.task.whole_graph.hops[0].graph, related(cell.data, "train")
+    graph, training = cell.task.whole_graph.layer_graphs[0].graph, related(cell.data, "train")
     assert pairs(graph.src.ids, graph.dst.ids) == training
     assert not training & related(cell.data, "valid", "test")
     for batch in cell.task.batches("train", np.random.default_rng(0)):
-        graph, items, answers = batch.hops[0].graph, batch.queries[:, 0], batch.targets[:, 0]
+        graph, items, answers = batch.layer_graphs[0].graph, batch.queries[:, 0], batch.targets[:, 0]
         assert pairs(graph.src.ids, graph.dst.ids) == training - pairs(items, answers) - pairs(answers, items)
 
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from gnngrid.tasks import NodeClassification, sampling
+from gnngrid.tasks import NodeClassification
+from gnngrid.tasks.batching import sampling
 from gnngrid.tasks.task import Model
 from gnngrid.variants.stack.settings import NotApplicableError, Stack
 from support import make_cell, train
@@ -69,8 +70,14 @@ def test_each_layer_gets_its_fanout_of_real_edges():
     data = make_cell("task.data.degree=60").data
     task = NodeClassification(data, sampling=True)
     batch = task._samplers["train"].sample(next(task.batches("train", np.random.default_rng(0))), task.fanout)
-    assert [set(hop.graph.dst.degrees().tolist()) for hop in batch.hops] == [{25}, {10}]
-    first, ids = batch.hops[0].graph, torch.cdist(batch.node_feat.to_dense(), data.features).argmin(dim=1)
+    assert [set(layer_graph.graph.dst.degrees().tolist()) for layer_graph in batch.layer_graphs] == [
+        {25},
+        {10},
+    ]
+    first, ids = (
+        batch.layer_graphs[0].graph,
+        torch.cdist(batch.node_feat.to_dense(), data.features).argmin(dim=1),
+    )
     assert torch.isin(
         ids[first.src.ids] * 1000 + ids[first.dst.ids], data.edges[0] * 1000 + data.edges[1]
     ).all()

@@ -22,9 +22,9 @@ from gnngrid.variants import (
     set_backend,
     structure_of,
 )
-from gnngrid.variants.parts import BatchNorm
+from gnngrid.variants.nn.parts import BatchNorm
 from gnngrid.variants.stack.encoder import Encoder
-from gnngrid.variants.stack.inputs import Batch, Hop, Schema
+from gnngrid.variants.stack.inputs import Batch, LayerGraph, Schema
 from gnngrid.variants.stack.settings import NotApplicableError, Stack
 from support import AWKWARD, make_graph
 
@@ -44,13 +44,15 @@ def test_the_order_of_norm_activation_and_residual():
     first = encoder.embedding(x)
     second = first + F.relu(F.layer_norm(encoder.layers[0](graph, first), [5]))
     third = second + F.layer_norm(encoder.layers[1](graph, second), [5])
-    torch.testing.assert_close(encoder(Batch((Hop(structure_of(graph)),), x)).nodes, [first, second, third])
+    torch.testing.assert_close(
+        encoder(Batch((LayerGraph(structure_of(graph)),), x)).nodes, [first, second, third]
+    )
 
 
 def test_without_a_head_the_last_layer_gives_raw_scores():
     stack = Stack(head=False, norm="batch", dropout=0.5, last_layer={"bias": False})
     encoder, graph = Encoder(SCHEMA, partial(GCN), stack), make_graph(AWKWARD)
-    states = encoder(Batch((Hop(structure_of(graph)),), torch.randn(6, 4))).nodes
+    states = encoder(Batch((LayerGraph(structure_of(graph)),), torch.randn(6, 4))).nodes
     assert states[-1].shape == (6, 3)
     assert states[-1].equal(encoder.layers[1](graph, states[1]))
     assert [name for name, _ in encoder.named_parameters() if "bias" in name] == [
@@ -67,11 +69,13 @@ def test_padding_reaches_neither_batch_norm_nor_readout(variant, readout, pool):
     stack = Stack(norm="batch", readout=readout, final_activation=False, virtual_node=True)
     encoder = Encoder(replace(SCHEMA, per_graph=True), variant, stack)
     twin, x, graph_ids = copy.deepcopy(encoder), torch.randn(6, 4), torch.tensor([0, 0, 0, 1, 1, 1])
-    plain = encoder(Batch((Hop(structure_of(make_graph(AWKWARD))),), x, membership(graph_ids)))
-    hop = Hop(structure_of(make_graph((9, [*AWKWARD[1], (7, 8)]))), {"mask": torch.arange(9) < 6})
+    plain = encoder(Batch((LayerGraph(structure_of(make_graph(AWKWARD))),), x, membership(graph_ids)))
+    layer_graph = LayerGraph(
+        structure_of(make_graph((9, [*AWKWARD[1], (7, 8)]))), {"mask": torch.arange(9) < 6}
+    )
     padded = twin(
         Batch(
-            (hop,),
+            (layer_graph,),
             F.pad(x, (0, 0, 0, 3), value=50),
             membership(torch.cat([graph_ids, torch.tensor([1, 2, 2])])),
         )
@@ -94,8 +98,10 @@ def test_a_block_for_each_layer():
     sources, targets, blocks = dgl.dataloading.MultiLayerFullNeighborSampler(2).sample(
         graph, torch.tensor([0])
     )
-    sampled = encoder(Batch(tuple(Hop(structure_of(block)) for block in blocks), x[sources])).nodes[-1]
-    torch.testing.assert_close(sampled, encoder(Batch((Hop(structure_of(graph)),), x)).nodes[-1][targets])
+    sampled = encoder(Batch(tuple(LayerGraph(structure_of(block)) for block in blocks), x[sources])).nodes[-1]
+    torch.testing.assert_close(
+        sampled, encoder(Batch((LayerGraph(structure_of(graph)),), x)).nodes[-1][targets]
+    )
 
 
 def test_a_layer_hands_updated_inputs_on():
@@ -106,7 +112,7 @@ def test_a_layer_hands_updated_inputs_on():
             return super().forward(graph, h), {"relations": 2 * relations}
 
     encoder = Encoder(SCHEMA, partial(DoublesRelations), Stack(layers=3))
-    encoded = encoder(Batch((Hop(structure_of(make_graph(AWKWARD))),), torch.randn(6, 4)))
+    encoded = encoder(Batch((LayerGraph(structure_of(make_graph(AWKWARD))),), torch.randn(6, 4)))
     assert encoded.relations.equal(8 * encoder.relations)
 
 
@@ -129,7 +135,7 @@ def encode(stack, variant=GCN):
     graph = make_graph(TWO_GRAPHS)
     return (
         encoder,
-        encoder(Batch((Hop(structure_of(graph)),), torch.randn(5, 4), membership(GRAPH_IDS))),
+        encoder(Batch((LayerGraph(structure_of(graph)),), torch.randn(5, 4), membership(GRAPH_IDS))),
         graph,
     )
 
@@ -174,7 +180,7 @@ def test_tied_layers_repeat_one_step():
 )
 def test_hooks_on_projections_see_and_change_the_same_on_both_back_ends(variant, embed):
     encoder = Encoder(SCHEMA, variant, Stack(hidden=32, embed=embed))
-    batch = Batch((Hop(structure_of(make_graph(AWKWARD))),), constant(torch.randn(6, 4)))
+    batch = Batch((LayerGraph(structure_of(make_graph(AWKWARD))),), constant(torch.randn(6, 4)))
     projections = {name: each for name, each in encoder.named_modules() if isinstance(each, Projection)}
     seen, states = {"fused": {}, "dgl": {}}, {}
 

@@ -23,7 +23,7 @@ from gnngrid.variants import (
     structure_of,
 )
 from gnngrid.variants.stack.encoder import Encoder
-from gnngrid.variants.stack.inputs import Batch, Hop, Schema
+from gnngrid.variants.stack.inputs import Batch, LayerGraph, Schema
 from gnngrid.variants.stack.settings import Stack
 from support import AWKWARD, make_graph
 
@@ -65,9 +65,9 @@ def test_layers_reach_exactly_as_many_hops(layer, layers):
     torch.manual_seed(0)
     encoder = Encoder(Schema(4, 1), partial(layer), Stack(layers=layers, activation="tanh")).eval()
     x, path = torch.randn(9, 4, requires_grad=True), dgl.from_networkx(nx.path_graph(9))
-    encoder(Batch((Hop(structure_of(path)),), x)).nodes[-1][0].sum().backward()
-    hops = 2 * layers if layer is ChebNet else layers
-    assert x.grad.any(dim=1).tolist() == [node <= hops for node in range(9)]
+    encoder(Batch((LayerGraph(structure_of(path)),), x)).nodes[-1][0].sum().backward()
+    layer_graphs = 2 * layers if layer is ChebNet else layers
+    assert x.grad.any(dim=1).tolist() == [node <= layer_graphs for node in range(9)]
 
 
 def gin_separates(first, second):
@@ -78,7 +78,8 @@ def gin_separates(first, second):
     sums = []
     for graph in (first, second):
         batch = Batch(
-            (Hop(structure_of(dgl.from_networkx(graph))),), torch.ones(len(graph), 1, dtype=torch.float64)
+            (LayerGraph(structure_of(dgl.from_networkx(graph))),),
+            torch.ones(len(graph), 1, dtype=torch.float64),
         )
         sums.append(encoder(batch).nodes[-1].sum(dim=0))
     return not torch.allclose(*sums, rtol=0, atol=1e-12)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...kernels.structure import Ends, Kept, Structure
+from ...kernels.structure import Endpoints, Kept, Structure
 
 PLAIN_NAMES = {"node_feat": "the node features", "ids": "the graph's edges", "targets": "the labels"}
 
@@ -44,7 +44,7 @@ def remade(structure: Structure) -> list[str]:
     return list(dict.fromkeys([name for name, each in kept if each.is_edited] + further))
 
 
-def _kept(owner: Structure | Ends) -> list[tuple[str, Kept]]:
+def _kept(owner: Structure | Endpoints) -> list[tuple[str, Kept]]:
     """Each by the name of the function that made it."""
     named = [(key[0].rpartition(".")[2], each) for key, each in owner.memo.items() if isinstance(each, Kept)]  # pyright: ignore[reportIndexIssue]
     return [(f"the result of {name.lstrip('_')}", each) for name, each in named]
@@ -66,7 +66,7 @@ def _tensors(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Tenso
         parts = [] if value and isinstance(value[0], str) else [(name, each) for each in value]
     elif type(value).__module__.startswith("gnngrid."):
         parts = [each for each in getattr(value, "__dict__", {}).items() if each[0] != "memo"]
-    if isinstance(value, Structure | Ends):
+    if isinstance(value, Structure | Endpoints):
         # What torch saw being edited is made anew, and does no harm.
         intact = [(key, each.value) for key, each in _kept(value) if not each.is_edited]
         parts += [(key, each) for key, each in intact if isinstance(each, Tensor | Structure)]

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..parts import Dropout, glorot
+from ..nn.parts import Dropout, glorot
 
 
 def _weighted(messages: Tensor, edges: Any) -> dict[str, Tensor]:

@@ -8,7 +8,7 @@ import dgl
 import torch
 from torch import Tensor
 
-from ...kernels import Ends, Structure, prepared
+from ...kernels import Endpoints, Structure, prepared
 
 Graph: TypeAlias = dgl.DGLGraph | Structure
 
@@ -77,9 +77,9 @@ def _read_structure(graph: Any) -> Structure:
     src_type, _, dst_type = graph.canonical_etypes[0]
     # A graph that is stored only as CSR or CSC cannot list its edges in the order of their ids.
     src_ids, dst_ids, edge_ids = graph.edges(form="all", order=None)
-    by_id = Ends(edge_ids.long(), len(edge_ids))
-    src = Ends(by_id.sort(src_ids).long(), graph.num_src_nodes(src_type))
-    dst = Ends(by_id.sort(dst_ids).long(), graph.num_dst_nodes(dst_type))
+    by_id = Endpoints(edge_ids.long(), len(edge_ids))
+    src = Endpoints(by_id.sort(src_ids).long(), graph.num_src_nodes(src_type))
+    dst = Endpoints(by_id.sort(dst_ids).long(), graph.num_dst_nodes(dst_type))
     if src_type != dst_type:
         return Bipartite(src, dst, graph.is_block)
     if not graph.is_block:
@@ -143,7 +143,9 @@ def _with_self_loops(structure: Structure) -> Looped:
         others, loops = edges, torch.full_like(nodes, len(edges))
     else:
         others, loops = (src.ids != dst.ids).nonzero().flatten(), first_loops(structure)
-    src, dst = (Ends(torch.cat([ends.ids.index_select(0, others), nodes]), ends.size) for ends in (src, dst))
+    src, dst = (
+        Endpoints(torch.cat([ends.ids.index_select(0, others), nodes]), ends.size) for ends in (src, dst)
+    )
     looped = Looped(src, dst, torch.cat([others, loops]))
     if SIZES in structure.memo:
         looped.memo[SIZES] = structure.memo[SIZES]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import SparseRows, Structure, constant, prepared
-from ..parts import Features, Projection, check_choice
+from ..nn.parts import Features, Projection, check_choice
 from .functions import RelationLinear
 from .fused import Edges, Fields, can_fuse, fused_propagate
 from .graphs import Bipartite, Block, Graph, structure_of

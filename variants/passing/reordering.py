@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...kernels import Ends, Lookup, SparseRows, Structure, is_constant
-from ..parts import Projection
+from ...kernels import Endpoints, Lookup, SparseRows, Structure, is_constant
+from ..nn.parts import Projection
 from .fused import Fields, commutes_with_linear_maps
 from .shared import origin_of
 
@@ -52,7 +52,10 @@ def _sums(layer: Any, structure: Structure, h: Any, edge: Fields, with_ones: boo
     """A task's features give the same sums in every epoch. A column of ones stands for a bias."""
     if isinstance(h, Lookup):
         # The sum reads the table itself.
-        structure, h = Structure(Ends(h.rows.ids[structure.src.ids], h.rows.size), structure.dst), h.table
+        structure, h = (
+            Structure(Endpoints(h.rows.ids[structure.src.ids], h.rows.size), structure.dst),
+            h.table,
+        )
         return layer.propagate(structure, {"h": h}, edge=edge)
 
     def compute() -> Tensor:

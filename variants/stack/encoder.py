@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import Lookup, Structure, finish, weighted_sum
-from ..parts import BatchNorm, Dropout, Finish, LayerNorm, Projection, glorot
+from ..nn.parts import BatchNorm, Dropout, Finish, LayerNorm, Projection, glorot
 from ..passing.message_passing import MessagePassing
 from ..passing.shared import note_origin, one_pass
-from ..stock import Stock
-from .inputs import Batch, Hop, Schema
+from ..passing.stock import Stock
+from .inputs import Batch, LayerGraph, Schema
 from .readout import Set2Set, membership_of, pool, with_padding_apart
 from .settings import Stack, Variant, declarations, new_layer
 from .virtual_node import VirtualNode
@@ -108,17 +108,17 @@ class Encoder(nn.Module):
     @one_pass()
     def forward(self, batch: Batch) -> Encoded:
         states, handed_on, virtual = [self.embed(batch)], self.first_inputs(), None
-        hops = batch.hops * self.depth if len(batch.hops) == 1 else batch.hops
+        layer_graphs = batch.layer_graphs * self.depth if len(batch.layer_graphs) == 1 else batch.layer_graphs
         membership, mask, count = batch.membership, None, 1
         if membership is not None:
-            mask, count = batch.hops[0].inputs.get("mask"), membership.dst.size
+            mask, count = batch.layer_graphs[0].inputs.get("mask"), membership.dst.size
             membership = membership if mask is None else with_padding_apart(membership, mask)
             handed_on["graph_ids"] = membership.dst.ids
-        for depth, hop in zip(range(self.depth), hops, strict=True):
-            h = states[-1] if hop.sources is None else weighted_sum(hop.sources, states[-1])
+        for depth, layer_graph in zip(range(self.depth), layer_graphs, strict=True):
+            h = states[-1] if layer_graph.sources is None else weighted_sum(layer_graph.sources, states[-1])
             if self.virtual_node is not None:
                 h, virtual = self.virtual_node(depth, membership or _one_graph(h), count, h, virtual)
-            h = self.step(depth, hop, h, handed_on)
+            h = self.step(depth, layer_graph, h, handed_on)
             # Padding could otherwise grow without bounds, and 0 · ∞ would reach the gradients.
             states.append(h if mask is None else h.where(mask[:, None], 0))
         states = self.with_jumps(states)
@@ -156,11 +156,17 @@ class Encoder(nn.Module):
         """The further inputs that come from the encoder itself."""
         return {} if self.relations is None else {"relations": self.relations}
 
-    def step(self, depth: int, hop: Hop, previous: Any, handed_on: dict[str, Tensor]) -> Tensor:
+    def step(
+        self, depth: int, layer_graph: LayerGraph, previous: Any, handed_on: dict[str, Tensor]
+    ) -> Tensor:
         """One layer and what follows it. What the layer hands on is written into `handed_on`."""
-        inputs, is_last = {**hop.inputs, **handed_on}, depth == self.depth - 1
+        inputs, is_last = {**layer_graph.inputs, **handed_on}, depth == self.depth - 1
         layer = self.layers[depth % len(self.layers)]
-        h = layer(hop.graph, previous, **{name: inputs[name] for name in self.layer_inputs if name in inputs})
+        h = layer(
+            layer_graph.graph,
+            previous,
+            **{name: inputs[name] for name in self.layer_inputs if name in inputs},
+        )
         if isinstance(h, tuple):
             h, updated = h
             handed_on |= updated

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from torch import Tensor
 
 from ...kernels import Structure
-from ..parts import Features
+from ..nn.parts import Features
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Schema:
 
 
 @dataclass(frozen=True)
-class Hop:
+class LayerGraph:
     """What one layer sees beside the node states."""
 
     graph: Structure
@@ -106,9 +106,9 @@ class Hop:
     sources: Structure | None = None
     """Where the layer before has given all nodes: an edge from each that is needed to its place here."""
 
-    def to(self, device: torch.device) -> Hop:
+    def to(self, device: torch.device) -> LayerGraph:
         inputs = {name: values.to(device) for name, values in self.inputs.items()}
-        return Hop(self.graph.to(device), inputs, self.sources and self.sources.to(device))
+        return LayerGraph(self.graph.to(device), inputs, self.sources and self.sources.to(device))
 
 
 def _nothing() -> Tensor:
@@ -117,7 +117,7 @@ def _nothing() -> Tensor:
 
 @dataclass(frozen=True)
 class Batch:
-    hops: tuple[Hop, ...]
+    layer_graphs: tuple[LayerGraph, ...]
     """One hop that all layers share, or a block for each layer."""
     node_feat: Features
     membership: Structure | None = None
@@ -134,4 +134,4 @@ class Batch:
     def to(self, device: torch.device) -> Batch:
         values = (getattr(self, each.name) for each in fields(self)[1:])
         moved: list[Any] = [None if value is None else value.to(device) for value in values]
-        return Batch(tuple(hop.to(device) for hop in self.hops), *moved)
+        return Batch(tuple(layer_graph.to(device) for layer_graph in self.layer_graphs), *moved)

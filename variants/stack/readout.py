@@ -5,7 +5,15 @@ from typing import Literal, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from ...kernels import Ends, Structure, divide_by_degree, edge_dot, edge_softmax, neighbour_max, weighted_sum
+from ...kernels import (
+    Endpoints,
+    Structure,
+    divide_by_degree,
+    edge_dot,
+    edge_softmax,
+    neighbour_max,
+    weighted_sum,
+)
 
 Readout: TypeAlias = Literal["sum", "mean", "max", "set2set"]
 
@@ -13,13 +21,15 @@ SET2SET_STEPS = 3
 
 
 def membership_of(graph_of_node: Tensor, graphs: int) -> Structure:
-    return Structure(Ends.one_each(len(graph_of_node), graph_of_node.device), Ends(graph_of_node, graphs))
+    return Structure(
+        Endpoints.one_each(len(graph_of_node), graph_of_node.device), Endpoints(graph_of_node, graphs)
+    )
 
 
 def with_padding_apart(membership: Structure, mask: Tensor) -> Structure:
     """The padding becomes one more graph."""
     graphs = membership.dst
-    return Structure(membership.src, Ends(graphs.ids.where(mask, graphs.size), graphs.size + 1))
+    return Structure(membership.src, Endpoints(graphs.ids.where(mask, graphs.size), graphs.size + 1))
 
 
 def pool(kind: Readout, membership: Structure, h: Tensor) -> Tensor:

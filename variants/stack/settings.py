@@ -10,9 +10,9 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from annotated_types import Ge
 
-from ..parts import Count, Projection, Rate
+from ..nn.parts import Count, Projection, Rate
 from ..passing.message_passing import MessagePassing
-from ..stock import Stock
+from ..passing.stock import Stock
 from .inputs import Schema
 from .readout import Readout
 

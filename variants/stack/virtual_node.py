@@ -2,7 +2,7 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import Structure, weighted_sum
-from ..parts import BatchNorm, Dropout, LayerNorm
+from ..nn.parts import BatchNorm, Dropout, LayerNorm
 from .readout import pool
 
 

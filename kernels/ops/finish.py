@@ -1,0 +1,164 @@
+"""What follows a layer: a norm, a ReLU, dropout and a residual, in one pass where they are compiled."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..cpu import rows
+from ..cpu.launch import PIECES, is_compiled_for, random_key
+from .first_order import Operation
+
+LEVELS = 2**32
+# Up to this many elements, torch's own norms win by having no Python in their backward pass.
+SMALL = 2**17
+
+
+def _dropout_settings(rate: float) -> tuple[int, int, np.float32]:
+    """The key of the draws, the draw below which an element is dropped, and the factor for the others."""
+    gain = np.float32(1 / (1 - rate) if rate < 1 else 0)
+    return random_key() if rate else 0, min(round(rate * LEVELS), LEVELS - 1), gain
+
+
+def finish(x: Tensor, relu: bool = False, rate: float = 0.0, residual: Tensor | None = None) -> Tensor:
+    """dropout(ReLU(x)) + residual."""
+    if rate and is_compiled_for(x, residual) and (residual is None or residual.shape == x.shape):
+        return _Finish.apply(x, residual, relu, rate)  # pyright: ignore[reportReturnType]
+    x = x.relu() if relu else x
+    x = F.dropout(x, rate) if rate else x
+    return x if residual is None else x + residual
+
+
+def dropout(x: Tensor, rate: float) -> Tensor:
+    return finish(x, rate=rate)
+
+
+class _Finish(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, residual: Tensor | None, relu: bool, rate: float) -> Tensor:
+        out = x.new_empty(x.shape)
+        passed = x.new_empty(x.shape, dtype=torch.uint8)
+        settings = _dropout_settings(rate)
+        rows.finish(x, residual, relu, *settings, passed, out)
+        ctx.gain = settings[2]
+        ctx.save_for_backward(passed)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        (grad,), (passed,) = grads, ctx.saved_tensors
+        if torch.is_grad_enabled():
+            grad_x = grad * passed * float(ctx.gain)
+        else:
+            rows.masked(grad, passed, ctx.gain, grad_x := grad.new_empty(grad.shape))
+        return grad_x, grad if ctx.needs_input_grad[1] else None, None, None
+
+
+@dataclass
+class NormFinish(Operation):
+    """Its inputs are x, as (rows, width), the norm's weight and bias, and the residual."""
+
+    epsilon: float
+    relu: bool
+    rate: float
+    passed: Tensor | None = None
+
+    def plain(self, *inputs: Any) -> Tensor:
+        x, weight, bias, residual = inputs
+        x = self.normalized(x, weight, bias)
+        if self.passed is None:
+            return finish(x, self.relu, self.rate, residual)
+        return finish(x * self.passed * float(self.gain), residual=residual)
+
+    def fits(self, *inputs: Any) -> bool:
+        x, weight, bias, residual = inputs
+        has_parameters = all(each is not None and each.shape == x.shape[1:] for each in (weight, bias))
+        are_matrices = x.dim() == 2 and (residual is None or residual.shape == x.shape)
+        return are_matrices and has_parameters and self.is_worth_a_kernel(x)
+
+    def is_worth_a_kernel(self, x: Tensor) -> bool:
+        return x.numel() > SMALL
+
+    def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _apply(
+        self, by_row: bool, means: Tensor, scales: Tensor, *inputs: Any
+    ) -> tuple[Tensor, tuple[Tensor, ...]]:
+        x, weight, bias, residual = inputs
+        *draws, self.gain = _dropout_settings(self.rate)
+        out = x.new_empty(x.shape)
+        self.passed = x.new_empty(x.shape, dtype=torch.uint8) if self.relu or self.rate else None
+        rows.normalize_and_finish(
+            x,
+            x.shape[1],
+            by_row,
+            means,
+            scales,
+            weight,
+            bias,
+            residual,
+            self.relu,
+            *draws,
+            self.gain,
+            self._flags(),
+            out,
+        )
+        return out, (means, scales)
+
+    def _flags(self) -> Any:
+        return np.empty(0, np.uint8) if self.passed is None else self.passed
+
+
+class LayerNormFinish(NormFinish):
+    def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return F.layer_norm(x, x.shape[-1:], weight, bias, self.epsilon)
+
+    def forward(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
+        x = inputs[0]
+        means, scales = x.new_empty(2, len(x))
+        rows.row_statistics(x, x.shape[1], np.float32(self.epsilon), means, scales)
+        return self._apply(True, means, scales, *inputs)
+
+    def backward(self, grad: Tensor, *inputs_and_kept: Any) -> tuple[Tensor | None, ...]:
+        x, weight, _, residual, means, scales = inputs_and_kept
+        sums, grad_x = x.new_zeros(PIECES, 2, x.shape[1]), x.new_empty(x.shape)
+        rows.layer_norm_gradients(
+            x, x.shape[1], means, scales, weight, grad, self._flags(), self.gain, sums, grad_x
+        )
+        grad_bias, grad_weight = sums.sum(dim=0)
+        return grad_x, grad_weight, grad_bias, None if residual is None else grad
+
+
+@dataclass
+class BatchNormFinish(NormFinish):
+    """In training. `running` are the running mean and variance, which it updates once."""
+
+    running: tuple[Any, Any] = (None, None)
+    momentum: float = 0.1
+
+    def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return F.batch_norm(x, *self.running, weight, bias, True, self.momentum, self.epsilon)
+
+    def forward(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
+        x = inputs[0].detach()
+        # Moments about a point near the mean lose no digits where the mean is far from zero.
+        count, centres, sums = len(x), x[:: len(x) // 16 + 1].mean(dim=0), x.new_zeros(PIECES, 2, x.shape[1])
+        rows.column_moments(x, x.shape[1], centres, sums)
+        shifts, squares = sums.sum(dim=0).div_(count)
+        means, variances = centres.add_(shifts), squares.addcmul_(shifts, shifts, value=-1).clamp_(min=0)
+        self.running[0].lerp_(means, self.momentum)
+        self.running[1].lerp_(variances * (count / (count - 1)), self.momentum)
+        self.running = (None, None)
+        return self._apply(False, means, variances.add_(self.epsilon).rsqrt_(), *inputs)
+
+    def backward(self, grad: Tensor, *inputs_and_kept: Any) -> tuple[Tensor | None, ...]:
+        x, weight, _, residual, means, scales = inputs_and_kept
+        sums, grad_x = x.new_zeros(PIECES, 2, x.shape[1]), x.new_empty(x.shape)
+        rows.batch_norm_sums(x, x.shape[1], means, scales, grad, self._flags(), self.gain, sums, grad_x)
+        totals = sums.sum(dim=0)
+        rows.batch_norm_gradients(x, x.shape[1], means, scales, weight, totals / len(x), grad_x)
+        return grad_x, totals[1], totals[0], None if residual is None else grad

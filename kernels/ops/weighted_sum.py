@@ -1,0 +1,154 @@
+"""The weighted sum over in-edges and the dot product along edges.
+
+Each one's gradient is written in terms of the two, so both have derivatives of every order.
+"""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..cpu import sums
+from ..cpu.launch import is_compiled_for
+from ..gpu import is_triton_for
+from ..structure import OneEach, Structure, is_constant, prepared, require_rows, take_rows, walk
+
+# Elements that the dot product gathers at a time: few enough to stay in the processor's cache.
+DOT_CHUNK = 2**18
+GPU_DOT_CHUNK = 2**25
+
+
+def weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None = None) -> Tensor:
+    """out[i] = Σ weight[e] · x[j] over the edges e = j → i, with no tensor of edges × features.
+
+    `x` is (sources, ...). `weight` is (edges,), or (edges, heads) for an `x` of (sources, heads, ...).
+    """
+    if weight is not None and weight.dtype != x.dtype:
+        weight = weight.to(x.dtype)
+    if torch.is_grad_enabled() and (x.requires_grad or (weight is not None and weight.requires_grad)):
+        return _WeightedSum.apply(structure, x, weight)  # pyright: ignore[reportReturnType]
+    return _weighted_sum(structure, x, weight)
+
+
+def edge_dot(structure: Structure, x_src: Tensor, x_dst: Tensor, heads: int | None = None) -> Tensor:
+    """out[e] = x_src[j] · x_dst[i] for the edge e = j → i; with `heads`, (edges, heads) of such products."""
+    return _EdgeDot.apply(structure, x_src, x_dst, heads)  # pyright: ignore[reportReturnType]
+
+
+@prepared
+def bags(structure: Structure, heads: int) -> tuple[Tensor, Tensor]:
+    """Indices and offsets for `embedding_bag`, with one bag for each head and destination, head by head."""
+    sources, offsets = structure.dst.sort(structure.src.ids), structure.dst.offsets()[:-1]
+    if heads > 1:
+        head = torch.arange(heads, device=structure.device).unsqueeze(1)
+        sources, offsets = sources * heads + head, offsets + structure.num_edges * head
+    fits_int32 = max(structure.num_edges, structure.src.size) * heads < 2**31
+    dtype = torch.int32 if fits_int32 else torch.int64
+    return sources.flatten().to(dtype), offsets.flatten().to(dtype)
+
+
+def _in_bag_order(structure: Structure, weight: Tensor) -> Tensor:
+    order = structure.dst.order()
+    if weight.dim() == 1 or weight.shape[1] == 1:
+        return structure.dst.sort(weight.flatten()).contiguous()
+    return (weight.T if order is None else weight.T.gather(1, order.expand(weight.shape[1], -1))).flatten()
+
+
+def _weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None) -> Tensor:
+    shape, heads = (structure.dst.size, *x.shape[1:]), 1 if weight is None else weight.shape[1:].numel()
+    require_rows(x, structure.src.size, shape[1:])
+    require_rows(
+        weight,
+        structure.num_edges,
+        () if weight is None or weight.dim() == 1 else shape[1:2] if heads > 1 else (1,),
+    )
+    if structure.num_edges == 0:
+        return x.new_zeros(shape)
+    if is_compiled_for(x, weight):
+        out = x.new_empty(shape)
+        sums.weighted_sum(*_walk_with(structure, weight), x, heads, x.shape[1:].numel() // heads, out)
+        return out
+    if weight is None and isinstance(structure.dst, OneEach):
+        return take_rows(x.detach(), structure.src.ids).detach()
+    if is_triton_for(x, weight):
+        from ..gpu import sums as on_gpu
+
+        return on_gpu.weighted_sum(structure, x, weight)
+    sources, offsets = bags(structure, heads)
+    # Detached inputs spare embedding_bag the bookkeeping for its own backward pass.
+    rows = x.detach().contiguous().view(x.shape[0] * heads, -1)
+    weights = None if weight is None else _in_bag_order(structure, weight.detach())
+    out = F.embedding_bag(sources, rows, offsets, mode="sum", per_sample_weights=weights)
+    if heads > 1:
+        out = out.view(heads, shape[0], -1).transpose(0, 1).contiguous()
+    # No longer a view, so that callers may change the result in place.
+    return out.view(shape).detach()
+
+
+def _walk_with(structure: Structure, weight: Tensor | None) -> tuple[Any, ...]:
+    """A constant weight is sorted once, and then read in one sweep. The loop takes no `edges` for that."""
+    pieces, offsets, edges, ends = walk(structure)
+    if weight is None or structure.dst.is_sorted():
+        return pieces, offsets, edges[:0], ends, weight
+    if not is_constant(weight):
+        return pieces, offsets, edges, ends, weight
+    known = structure.memo.setdefault(_walk_with, {})
+    if id(weight) not in known:
+        known[id(weight)] = weight, weight.numpy()[edges[: len(weight)]].ravel()
+    return pieces, offsets, edges[:0], ends, known[id(weight)][1]
+
+
+class _WeightedSum(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, structure: Structure, x: Tensor, weight: Tensor | None) -> Tensor:
+        ctx.structure = structure
+        ctx.save_for_backward(x if ctx.needs_input_grad[2] else None, weight)
+        return _weighted_sum(structure, x, weight)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        (grad,), (x, weight) = grads, ctx.saved_tensors
+        _, needs_x, needs_weight = ctx.needs_input_grad
+        return (
+            None,
+            weighted_sum(ctx.structure.reverse(), grad, weight) if needs_x else None,
+            edge_dot(ctx.structure, x, grad, *weight.shape[1:]) if needs_weight else None,
+        )
+
+
+class _EdgeDot(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, structure: Structure, x_src: Tensor, x_dst: Tensor, heads: int | None) -> Tensor:
+        ctx.structure = structure
+        ctx.save_for_backward(x_src, x_dst)
+        dots = x_src.new_empty((structure.num_edges, heads) if heads else structure.num_edges)
+        x_src, x_dst, width = x_src.contiguous(), x_dst.contiguous(), x_src.shape[1:].numel()
+        require_rows(x_src, structure.src.size, x_dst.shape[1:])
+        require_rows(x_dst, structure.dst.size, x_src.shape[1:])
+        if is_compiled_for(x_src, x_dst):
+            sums.edge_dot(*walk(structure), x_src, x_dst, heads or 1, width // (heads or 1), dots)
+            return dots
+        if is_triton_for(x_src, x_dst):
+            from ..gpu import sums as on_gpu
+
+            on_gpu.edge_dot(structure, x_src, x_dst, heads or 1, dots)
+            return dots
+        step = max(1, (DOT_CHUNK if dots.is_cpu else GPU_DOT_CHUNK) // width)
+        for start in range(0, structure.num_edges, step):
+            chunk = slice(start, start + step)
+            products = take_rows(x_src, structure.src.ids[chunk])
+            products *= take_rows(x_dst, structure.dst.ids[chunk])
+            torch.sum(products.view(-1, width // (heads or 1)), dim=1, out=dots[chunk].view(-1))
+        return dots
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        (grad,), (x_src, x_dst) = grads, ctx.saved_tensors
+        _, needs_src, needs_dst, _ = ctx.needs_input_grad
+        return (
+            None,
+            weighted_sum(ctx.structure.reverse(), x_dst, grad) if needs_src else None,
+            weighted_sum(ctx.structure, x_src, grad) if needs_dst else None,
+            None,
+        )

@@ -1,0 +1,1 @@
+"""From a data set to batches: packing, sampling, and padding for steps that a GPU replays."""

@@ -1,0 +1,1 @@
+"""From raw columns and graphs to a model's input features."""

@@ -1,0 +1,34 @@
+import torch
+from torch import Tensor
+
+from ...kernels import SparseRows, Structure
+from ...variants.nn.parts import Features
+from ...variants.stack.inputs import Schema
+from ..own.table import places_of
+
+# Below this share of non-zeros, dropout and the first product are faster on sparse rows.
+SPARSE_DENSITY = 0.25
+
+
+def compact(features: Tensor) -> Features:
+    is_sparse = features.count_nonzero() < SPARSE_DENSITY * features.numel()
+    return SparseRows.from_dense(features) if is_sparse else features
+
+
+def identities(nodes: int) -> SparseRows:
+    """A one-hot input, which gives each node an embedding of its own."""
+    return SparseRows.one_hot(torch.arange(nodes)[:, None], [nodes])
+
+
+def embedding_places(names: tuple[str, ...], fitted: Schema) -> Tensor:
+    """Each node's embedding, or −1 for one that training did not have."""
+    return torch.from_numpy(places_of(names, fitted.entities or [*map(str, range(fitted.node_feats))]))
+
+
+def known_identities(names: tuple[str, ...], fitted: Schema) -> SparseRows:
+    """A node without an embedding is known by its neighbours alone."""
+    codes = embedding_places(names, fitted)
+    (rows,) = (codes >= 0).nonzero(as_tuple=True)
+    return SparseRows(
+        Structure.from_edges(codes[rows], rows, fitted.node_feats, len(names)), torch.ones(len(rows))
+    )

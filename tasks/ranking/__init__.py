@@ -1,0 +1,1 @@
+"""Tasks that rank candidates for a query: link prediction and recommendation."""

@@ -1,0 +1,155 @@
+"""What link prediction and recommendation share: hiding the asked edges, the softmax loss, and ranking."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...kernels import Structure, constant, embedded
+from ...variants.nn.parts import Features
+from ...variants.stack.encoder import Encoded
+from ...variants.stack.inputs import Batch, LayerGraph
+from ..batching.replay import Step, sent
+from ..data import Part, TripleDataset
+from ..data.datasets import PARTS
+from ..features.encodings import positional_encodings
+from ..metrics import Metric
+from ..task import Model, Task
+from .ranks import KnownAnswers, filtered_ranks, queries_at_once, rank_scores
+
+# In an epoch. With fewer, hiding a step's triples would leave too little of the graph.
+FEWEST_STEPS = 4
+
+
+class Retrieval(Task):
+    """Each triple is asked both ways, and only training triples carry messages."""
+
+    metric = Metric("mrr", higher_is_better=True)
+
+    def __init__(
+        self,
+        data: TripleDataset,
+        split: int,
+        device: torch.device,
+        node_feat: Features,
+        batch_size: int,
+        negatives: int | None,
+        hide_targets: bool,
+    ) -> None:
+        """A subclass sets `schema` first."""
+        super().__init__(data, split, device)
+        self.batch_size, self.negatives, self.hide_targets = batch_size, negatives, hide_targets
+        self.entities, self.relations = len(data.entities), len(data.relations)
+        self.names = data.entities, data.relations
+        self.triples = {part: data.triples[rows].to(device) for part, rows in self.parts.items()}
+        edges = data.triples[self.parts["train"]].T[::2]
+        widths = (self.schema.laplacian, self.schema.random_walk)
+        encodings = positional_encodings(edges, [self.entities], [edges.shape[1]], *widths)
+        self.whole_graph = Batch(
+            (self._layer_graph(self.triples["train"]),), node_feat, encodings=encodings
+        ).to(device)
+        self._known: dict[Part, KnownAnswers] = {}
+
+    @abstractmethod
+    def _both_ways(self, triples: Tensor) -> Tensor:
+        """Rows of (entity, relation, answer): the triples, and then each read backwards."""
+
+    def _layer_graph(self, triples: Tensor) -> LayerGraph:
+        src, types, dst = self._both_ways(triples).T.contiguous()
+        return LayerGraph(Structure.from_edges(src, dst, self.entities), {"edge_type": constant(types)})
+
+    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
+        return (step.batch(*step.inputs) for step in self._steps(part, rng, epoch))
+
+    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
+        return self._steps("train", rng, epoch)
+
+    def _steps(self, part: Part, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
+        count = len(self.triples[part])
+        steps = max(math.ceil(count / self.batch_size), FEWEST_STEPS if self.hide_targets else 1)
+        order = sent(torch.from_numpy(rng.permutation(count)), self.device)
+        for rows in order.tensor_split(min(steps, count)):
+            yield Step(partial(self._batch, part), len(rows), (rows,))
+
+    def _batch(self, part: Part, rows: Tensor) -> Batch:
+        triples = self.triples[part]
+        facts = self._both_ways(triples[rows])
+        batch = replace(self.whole_graph, queries=facts[:, :2], targets=facts[:, 2])
+        if not (self.hide_targets and part == "train"):
+            return batch
+        is_shown = triples.new_ones(len(triples), dtype=torch.bool).index_fill_(0, rows, False)
+        shown = is_shown.nonzero_static(size=len(triples) - len(rows)).flatten()
+        return replace(batch, layer_graphs=(self._layer_graph(triples.index_select(0, shown)),))
+
+    def _vectors(self, model: Model, batch: Batch) -> tuple[Tensor, Tensor, Encoded]:
+        """A vector for each query, one for each entity as an answer, and the states that they come from."""
+        head: Any = model.head
+        encoded = model.encoder(batch)
+        return head(encoded, batch.queries), head.answers(encoded), encoded
+
+    def _softmax_loss(self, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
+        """Cross-entropy of the right answer among all entities, or among a sample that the batch shares."""
+        shuffled = torch.randperm(self.entities, device=self.device)
+        candidates = embedded(shuffled[: self.negatives], answers)
+        right = (asked * embedded(targets, answers)).sum(dim=1)
+        # Small blocks of scores reuse memory, where one large block would be mapped afresh in each step.
+        rows = queries_at_once(asked, len(candidates))
+        chunks = zip(asked.split(rows), shuffled.argsort()[targets].split(rows), strict=True)
+        wrong = torch.cat([_logsumexp_of_others(chunk @ candidates.T, own) for chunk, own in chunks])
+        return F.softplus(wrong - right).mean()
+
+    @torch.no_grad()
+    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
+        score, answers = self.scorer(model)
+        if not answers.isfinite().all():
+            return {"mrr": math.nan}
+        return rank_scores(filtered_ranks(score, self._both_ways(self.triples[part]), self.known(part)))
+
+    def scorer(self, model: Model) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+        """A function from rows of (entity, relation) to all entities' scores, and those entities' vectors."""
+        head: Any = model.head
+        encoded = model.encoder(self.whole_graph)
+        answers = head.answers(encoded)
+        return lambda queries: head(encoded, queries) @ answers.T, answers
+
+    @torch.no_grad()
+    def test_predictions(self, model: Model) -> dict[str, Any]:
+        triples = self.triples["test"]
+        (entities, relations) = (np.array(each, dtype=object) for each in self.names)
+        ranks = filtered_ranks(self.scorer(model)[0], self._both_ways(triples), self.known("test"))
+        (heads, types, tails), (of_tails, of_heads) = triples.T.cpu().numpy(), ranks.view(2, -1).cpu().numpy()
+        named = {"head": entities[heads], "relation": relations[types], "tail": entities[tails]}
+        return named | {"head_pred_rank": of_heads, "tail_pred_rank": of_tails}
+
+    def test_prediction_bytes(self) -> int:
+        entities, relations = (np.array([len(name.encode()) for name in names]) for names in self.names)
+        heads, types, tails = self.triples["test"].T.cpu().numpy()
+        return 100 + int((entities[heads] + relations[types] + entities[tails] + 32).sum())
+
+    def known(self, part: Part) -> KnownAnswers:
+        """A part is filtered by itself and the parts before it: test triples must not choose the epoch."""
+        if part not in self._known:
+            triples = torch.cat([self.triples[each] for each in PARTS[: PARTS.index(part) + 1]])
+            self._known[part] = KnownAnswers(self._no_rivals(self._both_ways(triples)), self.entities)
+        return self._known[part]
+
+    def _no_rivals(self, facts: Tensor) -> Tensor:
+        """The answers to leave out of a ranking, given the true ones."""
+        return facts
+
+
+def _logsumexp_of_others(scores: Tensor, own_columns: Tensor) -> Tensor:
+    """Over each row's columns but its own, which may lie past the last."""
+    values, own = scores.detach(), own_columns[:, None]
+    columns = own.clamp(max=scores.shape[1] - 1)
+    values.scatter_(
+        1, columns, values.gather(1, columns).masked_fill_(own == columns, torch.finfo(scores.dtype).min)
+    )
+    return scores.logsumexp(dim=1)

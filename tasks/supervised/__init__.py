@@ -1,0 +1,1 @@
+"""Tasks with a label for each node, graph or structure."""

@@ -1,0 +1,36 @@
+"""From a node's or a graph's state to its scores."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor, nn
+
+from ...variants.nn.parts import Dropout
+from ...variants.stack.encoder import ACTIVATIONS, Encoder
+
+
+def standard_head(encoder: Encoder, outputs: int) -> nn.Module:
+    stack, width = encoder.stack, encoder.graph_width
+    if stack.jumping_knowledge == "scores":
+        if stack.head_layers > 1 or encoder.set2set is not None:
+            raise ValueError("model.jumping_knowledge=scores takes neither set2set nor more head layers")
+        return SummedScores(encoder.joined_widths, outputs, stack.head_dropout)
+    if stack.head_layers == 1 and not stack.head_dropout:
+        return nn.Linear(width, outputs)
+    parts = []
+    for _ in range(stack.head_layers - 1):
+        parts += [Dropout(stack.head_dropout), nn.Linear(width, width), ACTIVATIONS[stack.activation]()]
+    return nn.Sequential(*parts, Dropout(stack.head_dropout), nn.Linear(width, outputs))
+
+
+class SummedScores(nn.Module):
+    """Each depth has a linear head. Their scores are added, after dropout (Xu et al. 2019)."""
+
+    def __init__(self, widths: Sequence[int], outputs: int, dropout: float) -> None:
+        super().__init__()
+        self.widths, self.dropout = list(widths), Dropout(dropout)
+        self.linears = nn.ModuleList(nn.Linear(width, outputs) for width in widths)
+
+    def forward(self, joined: Tensor) -> Any:
+        depths = zip(self.linears, joined.split(self.widths, dim=1), strict=True)
+        return sum(self.dropout(linear(h)) for linear, h in depths)

@@ -1,0 +1,1 @@
+"""The small modules that layers and the stack are made of."""
