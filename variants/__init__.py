@@ -14,7 +14,7 @@ from .gin import GIN
 from .mlp import MLP
 from .mpnn import MPNN
 from .nn.extras import add_loss, log_diagnostic
-from .nn.parts import Projection
+from .nn.linear import Projection
 from .passing.degrees import attach_degrees, degree_norm, for_all_neighbours
 from .passing.functions import (
     AdditiveAttention,

@@ -1,7 +1,8 @@
 import torch
 from torch import Tensor, nn
 
-from .nn.parts import Count, Positive, Projection
+from .nn.arguments import Count, Positive
+from .nn.linear import Projection
 from .passing.degrees import degree_norm
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph

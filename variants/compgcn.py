@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from ..kernels import Endpoints, Lookup, Structure
-from .nn.parts import Projection, check_choice, glorot
+from .nn.arguments import check_choice
+from .nn.linear import Projection, glorot
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph, structure_of
 from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ..kernels import Endpoints
 from .nn.extras import collect_extras
-from .nn.parts import weights_bytes
+from .nn.serialization import weights_bytes
 from .passing.degrees import Norm, degree_norm, parent_degrees
 from .passing.dgl_setup import dgl
 from .passing.edits import Snapshot, remade

@@ -5,8 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..kernels import Structure, gather_dst, gather_src
+from .nn.arguments import Count, Positive
 from .nn.geometry import edge_vectors, envelope, line_graph, spherical_basis
-from .nn.parts import Count, Positive, Projection
+from .nn.linear import Projection
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph

@@ -2,7 +2,9 @@ import torch
 from torch import Tensor, nn
 
 from ..kernels import edge_softmax, head_dot
-from .nn.parts import Count, Dropout, Features, Positive, Projection, Rate, glorot, head_shape
+from .nn.arguments import Count, Positive, Rate, head_shape
+from .nn.dropout import Dropout
+from .nn.linear import Features, Projection, glorot
 from .passing.degrees import sampling_prior
 from .passing.functions import AdditiveAttention, SoftmaxSum, with_prior
 from .passing.fused import Fields

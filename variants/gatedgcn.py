@@ -1,7 +1,8 @@
 from torch import Tensor
 
 from ..kernels import gather_dst, gather_src, segment_sum
-from .nn.parts import Projection, relu_of_layer_norm
+from .nn.linear import Projection
+from .nn.norms import relu_of_layer_norm
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph, structure_of
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input

@@ -1,7 +1,8 @@
 import torch
 from torch import Tensor, nn
 
-from .nn.parts import Count, Projection, Rate, head_shape
+from .nn.arguments import Count, Rate, head_shape
+from .nn.linear import Projection
 from .passing.degrees import sampling_prior
 from .passing.functions import DynamicAttention, SoftmaxSum
 from .passing.graphs import Graph, with_self_loops

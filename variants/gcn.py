@@ -2,7 +2,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .nn.parts import Projection, check_choice
+from .nn.arguments import check_choice
+from .nn.linear import Projection
 from .passing.degrees import Norm, degree_norm
 from .passing.dgl_setup import fn
 from .passing.functions import ReluOfSum

@@ -1,6 +1,6 @@
 from torch import Tensor, nn
 
-from .nn.parts import Count, check_same_width
+from .nn.arguments import Count, check_same_width
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
 from .passing.functions import RelationLinear

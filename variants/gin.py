@@ -1,7 +1,9 @@
 import torch
 from torch import Tensor, nn
 
-from .nn.parts import BatchNorm, Count, Finish, Projection
+from .nn.arguments import Count
+from .nn.linear import Projection
+from .nn.norms import BatchNorm, Epilogue
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
 from .passing.functions import ReluOfSum
@@ -49,6 +51,6 @@ class GIN(MessagePassing):
         sums = for_all_neighbours(graph, self.propagate(graph, src={"h": h_src}, edge=edge))
         z = self.hidden(sums + h_dst if self.eps is None else sums.addcmul(h_dst, 1 + self.eps))
         if isinstance(self.norm, BatchNorm):
-            return self.output(self.norm(z, mask, Finish(relu=True)))
+            return self.output(self.norm(z, mask, Epilogue(relu=True)))
         # A script may have put another norm in its place, such as SyncBatchNorm.
         return self.output(z.relu_() if self.norm is None else self.norm(z).relu())

@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from .nn.parts import Projection
+from .nn.linear import Projection
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input
 

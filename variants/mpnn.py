@@ -1,7 +1,8 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .nn.parts import Count, Projection, check_same_width
+from .nn.arguments import Count, check_same_width
+from .nn.linear import Projection
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph, structure_of

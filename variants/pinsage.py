@@ -2,7 +2,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..kernels import most_visited
-from .nn.parts import Count, Projection
+from .nn.arguments import Count
+from .nn.linear import Projection
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph

@@ -3,7 +3,8 @@ from typing import Literal
 from torch import Tensor
 
 from ..kernels import typed_edges
-from .nn.parts import Count, Projection, check_choice
+from .nn.arguments import Count, check_choice
+from .nn.linear import Projection
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
 from .passing.functions import RelationLinear

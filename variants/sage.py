@@ -2,7 +2,8 @@ from typing import Any, Literal
 
 from torch import Tensor, nn
 
-from .nn.parts import Projection, check_choice
+from .nn.arguments import check_choice
+from .nn.linear import Projection
 from .passing.dgl_setup import fn
 from .passing.functions import ReluOfSum
 from .passing.graphs import Graph

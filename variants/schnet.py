@@ -1,8 +1,9 @@
 from torch import Tensor
 
 from ..kernels import Lookup, shifted_softplus
+from .nn.arguments import Count, Positive
 from .nn.geometry import pair_distances
-from .nn.parts import Count, Positive, Projection
+from .nn.linear import Projection
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph

@@ -3,7 +3,8 @@ from typing import Literal
 from torch import Tensor, nn
 
 from ..kernels import full_attention
-from .nn.parts import Count, Projection, Rate, check_choice, head_shape
+from .nn.arguments import Count, Rate, check_choice, head_shape
+from .nn.linear import Projection
 from .passing.functions import DotAttention, SoftmaxSum
 from .passing.fused import Fields
 from .passing.graphs import Graph, graph_sizes

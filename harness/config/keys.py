@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Lt
 
-from ...variants.nn.parts import Count
+from ...variants.nn.arguments import Count
 from ...variants.passing.message_passing import Backend
 from ...variants.stack.settings import (
     ALWAYS_THERE,

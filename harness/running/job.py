@@ -19,7 +19,7 @@ from omegaconf import DictConfig
 from pydantic_core import to_json
 
 from ...kernels import triton_kernels
-from ...variants.nn.parts import weights_bytes
+from ...variants.nn.serialization import weights_bytes
 from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_raised_by_user
 from ..config.composition import Composed

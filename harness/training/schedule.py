@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Ge, Gt, Le
 
-from ...variants.nn.parts import Count
+from ...variants.nn.arguments import Count
 
 
 @dataclass(frozen=True)

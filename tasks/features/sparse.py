@@ -2,7 +2,7 @@ import torch
 from torch import Tensor
 
 from ...kernels import SparseRows, Structure
-from ...variants.nn.parts import Features
+from ...variants.nn.linear import Features
 from ...variants.stack.inputs import Schema
 from ..own.table import places_of
 

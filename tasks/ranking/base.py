@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...kernels import Structure, constant, embedded
-from ...variants.nn.parts import Features
+from ...variants.nn.linear import Features
 from ...variants.stack.encoder import Encoded
 from ...variants.stack.inputs import Batch, LayerGraph
 from ..batching.replay import Step, sent

@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...kernels import embedded
-from ...variants.nn.parts import Dropout, glorot
+from ...variants.nn.dropout import Dropout
+from ...variants.nn.linear import glorot
 from ...variants.stack.encoder import Encoded, Encoder
 
 DecoderName: TypeAlias = Literal["distmult", "complex"]

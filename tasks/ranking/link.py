@@ -11,7 +11,7 @@ from annotated_types import Ge, Gt, Le
 from torch import Tensor, nn
 
 from ...kernels import Structure, edge_dot
-from ...variants.nn.parts import Count, Rate
+from ...variants.nn.arguments import Count, Rate
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, Schema
 from ..batching.replay import Step, as_they_come

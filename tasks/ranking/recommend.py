@@ -11,7 +11,7 @@ from annotated_types import Ge
 from torch import Tensor, nn
 
 from ...kernels import embedded, walk_step
-from ...variants.nn.parts import Count, Positive
+from ...variants.nn.arguments import Count, Positive
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, Schema
 from ..batching.replay import Step

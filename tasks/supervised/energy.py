@@ -12,8 +12,8 @@ from annotated_types import Ge
 from torch import Tensor, nn
 
 from ...kernels import SparseRows, Structure, concatenated_ranges, starts_of, weighted_sum
+from ...variants.nn.arguments import Count, Positive
 from ...variants.nn.geometry import cosine_cutoff, edge_vectors, gaussians
-from ...variants.nn.parts import Count, Positive
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, LayerGraph, Schema
 from ...variants.stack.readout import membership_of

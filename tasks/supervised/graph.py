@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...variants.nn.parts import Count
+from ...variants.nn.arguments import Count
 from ...variants.stack.inputs import Batch
 from ...variants.stack.settings import Variant, declarations
 from ..batching.packed_graphs import EVALUATION_BATCH, PackedGraphs, in_batches

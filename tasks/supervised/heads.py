@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from ...variants.nn.parts import Dropout
+from ...variants.nn.dropout import Dropout
 from ...variants.stack.encoder import ACTIVATIONS, Encoder
 
 

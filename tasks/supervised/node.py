@@ -12,7 +12,8 @@ from annotated_types import Len
 from torch import Tensor
 
 from ...kernels import Structure, constant, is_on_host
-from ...variants.nn.parts import Count, Features
+from ...variants.nn.arguments import Count
+from ...variants.nn.linear import Features
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, Column, LayerGraph
 from ...variants.stack.settings import NotApplicableError

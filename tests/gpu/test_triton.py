@@ -11,7 +11,7 @@ import torch.nn.functional as F
 
 from gnngrid import kernels
 from gnngrid.kernels import Endpoints, Lookup, Structure
-from gnngrid.variants.nn.parts import BatchNorm, Finish
+from gnngrid.variants.nn.norms import BatchNorm, Epilogue
 from support import GPU, assert_same
 
 pytest.importorskip("triton")
@@ -110,7 +110,7 @@ def test_batch_norm_of_a_padded_batch(rows, real, relu, rate):
     x, residual = new(rows, 35), new(rows, 35)
     plain.weight = norm.weight = torch.nn.Parameter(torch.randn(35))
     plain.bias = norm.bias = torch.nn.Parameter(torch.randn(35))
-    found = norm((x + 30 * (real > 1)).where(mask[:, None], 1e3), mask, Finish(relu, rate, residual))
+    found = norm((x + 30 * (real > 1)).where(mask[:, None], 1e3), mask, Epilogue(relu, rate, residual))
     assert type(found.grad_fn).__name__ == "_CompiledBackward"
     expected = plain.train(real > 1)(x[mask] + 30 * (real > 1))
     expected, is_kept = expected.relu() if relu else expected, (found != residual)[mask]

@@ -23,7 +23,7 @@ from gnngrid.variants import (
     structure_of,
     with_self_loops,
 )
-from gnngrid.variants.nn.parts import BatchNorm
+from gnngrid.variants.nn.norms import BatchNorm
 from support import AWKWARD, assert_same, make_graph, on_many_graphs
 
 

@@ -22,7 +22,7 @@ from gnngrid.variants import (
     set_backend,
     structure_of,
 )
-from gnngrid.variants.nn.parts import BatchNorm
+from gnngrid.variants.nn.norms import BatchNorm
 from gnngrid.variants.stack.encoder import Encoder
 from gnngrid.variants.stack.inputs import Batch, LayerGraph, Schema
 from gnngrid.variants.stack.settings import NotApplicableError, Stack

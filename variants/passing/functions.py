@@ -9,7 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..nn.parts import Dropout, glorot
+from ..nn.dropout import Dropout
+from ..nn.linear import glorot
 
 
 def _weighted(messages: Tensor, edges: Any) -> dict[str, Tensor]:

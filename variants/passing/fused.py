@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ... import kernels
 from ...kernels import Factors, Lookup, Structure
-from ..nn.parts import Dropout
+from ..nn.dropout import Dropout
 from .functions import (
     AdditiveAttention,
     Attention,

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import SparseRows, Structure, constant, prepared
-from ..nn.parts import Features, Projection, check_choice
+from ..nn.arguments import check_choice
+from ..nn.linear import Features, Projection
 from .functions import RelationLinear
 from .fused import Edges, Fields, can_fuse, fused_propagate
 from .graphs import Bipartite, Block, Graph, structure_of

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...kernels import Endpoints, Lookup, SparseRows, Structure, is_constant
-from ..nn.parts import Projection
+from ..nn.linear import Projection
 from .fused import Fields, commutes_with_linear_maps
 from .shared import origin_of
 

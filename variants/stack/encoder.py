@@ -8,7 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import Lookup, Structure, finish, weighted_sum
-from ..nn.parts import BatchNorm, Dropout, Finish, LayerNorm, Projection, glorot
+from ..nn.dropout import Dropout
+from ..nn.linear import Projection, glorot
+from ..nn.norms import BatchNorm, Epilogue, LayerNorm
 from ..passing.message_passing import MessagePassing
 from ..passing.shared import note_origin, one_pass
 from ..passing.stock import Stock
@@ -179,7 +181,7 @@ class Encoder(nn.Module):
             _first_rows(previous, len(h)) if self.stack.residual and depth >= self.first_hidden else None
         )
         activation = self.stack.activation if self.stack.final_activation or not is_last else "none"
-        then = Finish(activation == "relu", self.stack.dropout * self.training, residual)
+        then = Epilogue(activation == "relu", self.stack.dropout * self.training, residual)
         if activation in ("relu", "none"):
             return self.norms[depth](h, inputs.get("mask"), then) if self.norms else finish(h, *then)
         return finish(self.activation(self.norms[depth](h, inputs.get("mask")) if self.norms else h), *then)

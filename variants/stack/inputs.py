@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from torch import Tensor
 
 from ...kernels import Structure
-from ..nn.parts import Features
+from ..nn.linear import Features
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from annotated_types import Ge
 
-from ..nn.parts import Count, Projection, Rate
+from ..nn.arguments import Count, Rate
+from ..nn.linear import Projection
 from ..passing.message_passing import MessagePassing
 from ..passing.stock import Stock
 from .inputs import Schema

@@ -2,7 +2,8 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import Structure, weighted_sum
-from ..nn.parts import BatchNorm, Dropout, LayerNorm
+from ..nn.dropout import Dropout
+from ..nn.norms import BatchNorm, LayerNorm
 from .readout import pool
 
 

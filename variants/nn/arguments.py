@@ -1,0 +1,27 @@
+"""Types and checks for the arguments of layers and tasks. A config is validated against these types."""
+
+from typing import Annotated, Any, TypeAlias, get_args
+
+from annotated_types import Ge, Gt, Lt
+
+Count: TypeAlias = Annotated[int, Ge(1)]
+Positive: TypeAlias = Annotated[float, Gt(0)]
+Rate: TypeAlias = Annotated[float, Ge(0), Lt(1)]
+
+
+def check_choice(name: str, value: str, choices: Any) -> None:
+    """Refuse a value that the `Literal` type `choices` does not list."""
+    if value not in get_args(choices):
+        raise ValueError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+
+
+def check_same_width(in_feats: int, out_feats: int) -> None:
+    if in_feats != out_feats:
+        raise ValueError(f"a GRU keeps its width, so in_feats={in_feats} must equal out_feats={out_feats}")
+
+
+def head_shape(out_feats: int, heads: int, concat: bool = True) -> tuple[int, int]:
+    """Return (heads, width). Concatenated heads share the layer's width, and averaged ones each have it."""
+    if concat and out_feats % heads:
+        raise ValueError(f"heads={heads} must divide the layer's width, {out_feats}")
+    return heads, out_feats // heads if concat else out_feats
