@@ -1,17 +1,17 @@
 """The command line's commands as functions. Importing this does not import torch."""
 
 from .board import Row, dataframe, leaderboard, log_to_wandb, render
-from .checking import Finding, check
+from .commands.check import Finding, check
+from .commands.inspect import Inspection, inspect_runs, inspect_task
+from .commands.list import Entry, catalogue
+from .commands.predict import predict
+from .commands.reproduce import Reproduction, presets, reproduce
+from .commands.tune import Tuned, tune
+from .config.published import Published
 from .errors import UsageError
-from .inspection import Inspection, inspect_runs, inspect_task
-from .listing import Entry, catalogue
-from .prediction.command import predict
-from .reproduction.command import Reproduction, presets, reproduce
-from .reproduction.published import Published
 from .running.dry_run import Preview, dry_run
 from .running.grid import run
 from .storage.store import Record
-from .tuning.command import Tuned, tune
 
 __all__ = [
     "Entry",

@@ -11,25 +11,24 @@ from typing import Any
 from .arguments import new_parser
 from .board import leaderboard, log_to_wandb, render
 from .board.formats import FORMATS, format_of
-from .checking import check
+from .commands.check import check
+from .commands.inspect import inspect_runs, inspect_task
+from .commands.list import catalogue, catalogue_text
+from .commands.predict import predict
+from .commands.reproduce import presets, presets_sheet, reproduce, reproductions_sheet
+from .commands.tune import tune
 from .config.composition import plain_errors
 from .config.experiment import is_experiment
 from .config.overrides import key_of
 from .config.request import Request
 from .errors import UsageError
-from .inspection import inspect_runs, inspect_task
-from .listing import catalogue, catalogue_text
 from .outputs import write_output
-from .prediction.command import predict
-from .reproduction.command import presets, reproduce
-from .reproduction.tables import presets_sheet, reproductions_sheet
 from .running.dry_run import dry_run, print_previews
 from .running.grid import run
 from .running.supervisor import supervised
 from .spreadsheet import columns_text
 from .startup import pause_collector, resume_collector
 from .storage.store import Record
-from .tuning.command import tune
 
 
 def console() -> int:
@@ -91,10 +90,10 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def _show_config(arguments: argparse.Namespace) -> None:
     request = Request(arguments.words, True, arguments.config_dir, arguments.config_name)
-    if len(request.cells) > 1 or arguments.like:
+    if len(request.configs) > 1 or arguments.like:
         raise UsageError("--cfg and --info show one run of today's configs: give each key one value")
     hydra, name = request.composer.hydra, arguments.config_name
-    overrides = request.cells[0].overrides + [
+    overrides = request.configs[0].overrides + [
         each for each in request.overrides if key_of(each).startswith("hydra")
     ]
     with plain_errors():

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gnngrid.harness.config.request import Request
-from gnngrid.harness.running.cell import Cell
+from gnngrid.harness.running.spec import RunSpec
 from gnngrid.harness.training.loop import Training, fit
 
 ROOT = Path(__file__).parents[1]
@@ -67,7 +67,7 @@ def write(path, text):
 
 
 def make_cell(*overrides, folder=OWN_CONFIGS):
-    return Cell(Request(["device=cpu", *overrides], config_dir=folder).cells[0])
+    return RunSpec(Request(["device=cpu", *overrides], config_dir=folder).configs[0])
 
 
 def train(cell, task=None):

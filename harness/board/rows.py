@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from ..config.overrides import NO_SETTINGS, as_override, key_of
-from ..reproduction.published import Published
+from ..config.published import Published
 from ..storage import store
 from ..storage.store import Record, Status
 from .statistics import Sample, Verdict, deviation, split_means

@@ -73,11 +73,11 @@ def _experiment_rows(
         )
 
     # These import torch: a run's identity takes its code and its data.
-    from ..running.cell import in_command
     from ..running.planning import new_records, plan
+    from ..running.spec import in_command
 
     with in_command():
-        planned = plan(request, request.cells, folder, on_cpu=True)
+        planned = plan(request, request.configs, folder, on_cpu=True)
         absent = [each for each in planned if not each.stored]
         for each, record in zip(
             absent, new_records([each.cell for each in absent], request, ""), strict=True

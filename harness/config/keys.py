@@ -20,10 +20,10 @@ from ...variants.stack.settings import (
     takes_widths,
 )
 from ..errors import UsageError, suggestion
-from ..reproduction.published import Published
 from ..running.tracking import Tracking
 from ..training.loop import Training
 from .composition import HEADER
+from .published import Published
 from .validation import checked, target_of
 
 Seed = Annotated[int, Ge(0), Lt(2**63)]

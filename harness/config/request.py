@@ -56,7 +56,7 @@ class Request:
         self.overrides = [*(f"{key}={value}" for key, value in swept.items()), *typed]
 
     @cached_property
-    def cells(self) -> list[Composed]:
+    def configs(self) -> list[Composed]:
         if self.experiment is not None:
             return self._experiment_cells()
         cells = list(self._compose(self.overrides, self._stored_row() if self.like else None))
@@ -66,7 +66,7 @@ class Request:
     @cached_property
     def results(self) -> Path:
         """The store's folder."""
-        folders = {str(cell.config.get("results")) for cell in self.cells}
+        folders = {str(cell.config.get("results")) for cell in self.configs}
         if len(folders) > 1:
             raise UsageError("a command writes to one store: give results one value")
         return Path(folders.pop()).expanduser()

@@ -23,7 +23,7 @@ from ..board.plots import STYLE
 from ..errors import UsageError
 from ..outputs import write_output
 from ..prediction.restoring import Restored
-from ..running.cell import dataset_of
+from ..running.spec import dataset_of
 from . import probes
 from .layout import node_places
 

@@ -15,7 +15,7 @@ from ...variants.stack.inputs import Schema
 from ...variants.stack.settings import Stack
 from ..errors import UsageError
 from ..identity.digests import changed_code, code_of
-from ..running.cell import instantiated
+from ..running.spec import instantiated
 from ..storage.store import Record
 
 

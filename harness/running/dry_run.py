@@ -17,8 +17,8 @@ from .grid import started
 from .reporting import cell_name, outcome_of, swept_overrides
 
 if TYPE_CHECKING:
-    from .cell import Cell
     from .planning import Planned
+    from .spec import RunSpec
 
 State = Literal["done", "not applicable", "running", "failed", "to run"]
 
@@ -45,7 +45,7 @@ def dry_run(
 
         planned = distinct(plan_grid(request))
         inapplicable = preflight([each.cell for each in planned if each.result is None])
-        swept, others = swept_overrides([each.overrides for each in request.cells]), defaultdict(dict)
+        swept, others = swept_overrides([each.overrides for each in request.configs]), defaultdict(dict)
         for record in store.load(request.results, quiet=True):
             if record.status == "ok":
                 others[record.variant, record.task][record.row] = record
@@ -94,7 +94,7 @@ def _state(planned: Planned, results: Path, rows: dict[str, Record]) -> tuple[St
     return "to run", ", ".join(min(differences, key=len, default=[])) or "nothing like it is stored"
 
 
-def _differences(record: Record, cell: Cell) -> list[str]:
+def _differences(record: Record, cell: RunSpec) -> list[str]:
     from ..identity.digests import FILE, changed_code
 
     before, after = settings_of(record.config), settings_of(cell.config)

@@ -65,8 +65,8 @@ def started(request: Request) -> Iterator[str]:
     results, call = request.results, this_call()
 
     # These import torch, which a mistyped command should not wait for.
-    from .cell import in_command
     from .launching import cut_off_runs, record_death
+    from .spec import in_command
 
     if call.killed_by:
         reason = f"its process was killed by {call.killed_by}"

@@ -2,7 +2,7 @@
 
 from ...variants.passing.edits import Snapshot
 from ..identity.digests import runs_foreign_code
-from .cell import Cell
+from .spec import RunSpec
 
 # An edit shows after the first epoch, or after the second if it is of something that the first prepared.
 WATCHED_EPOCHS = 2
@@ -11,7 +11,7 @@ WATCHED_EPOCHS = 2
 class Isolation:
     """Built-in parts edit nothing, so their runs share one task and are not watched."""
 
-    def __init__(self, cell: Cell) -> None:
+    def __init__(self, cell: RunSpec) -> None:
         self._snapshot = None
         if runs_foreign_code(cell.config):
             cell.stop_sharing()

@@ -33,11 +33,11 @@ from ..storage.store import Record
 from ..training.checkpoint import Checkpoint
 from ..training.loop import DivergedError, Training, evaluate, fit
 from ..training.progress import Progress
-from .cell import Cell, forget_data
 from .devices import announce, release_gpu, shared_out
 from .hardware import reusing_memory, threads
 from .isolation import Isolation
 from .reporting import name_of, outcome_of
+from .spec import RunSpec, forget_data
 from .supervisor import end_with_parent, is_supervised
 from .tracking import Tracker
 
@@ -183,7 +183,7 @@ class Job:
         return files | {"curves.json": to_json(checkpoint.curves if checkpoint else [], inf_nan_mode="null")}
 
     def _train_and_test(
-        self, cell: Cell, record: Record, pending: Pending, checkpoint: Checkpoint, tracker: Tracker
+        self, cell: RunSpec, record: Record, pending: Pending, checkpoint: Checkpoint, tracker: Tracker
     ) -> dict[str, bytes]:
         isolation = Isolation(cell)
         model, task, settings = cell.new_model(), cell.task, Training(**cell.config["train"])
@@ -240,8 +240,8 @@ def _frees_its_gpu(record: Record) -> bool:
     return release_gpu(device)
 
 
-def _as_submitted(record: Record) -> Cell:
-    cell = Cell(Composed(record.variant, record.task, record.config))
+def _as_submitted(record: Record) -> RunSpec:
+    cell = RunSpec(Composed(record.variant, record.task, record.config))
     if not record.code.items() <= cell.code.items():
         changed = " and ".join(changed_code(record.code, cell.code)) or "the code or a file"
         raise ValueError(f"{changed} changed after this job was submitted")

@@ -15,14 +15,14 @@ from ..errors import UsageError
 from ..identity.digests import changed_code
 from ..storage import store
 from ..storage.store import Record
-from .cell import Cell
 from .devices import check_device_name
 from .preflight import build_errors
+from .spec import RunSpec
 
 
 @dataclass
 class Planned:
-    cell: Cell
+    cell: RunSpec
     stored: list[Record]
     """Every attempt at it so far."""
     is_refused: bool = False
@@ -42,7 +42,7 @@ class Planned:
 def plan(request: Request, configs: Iterable[Composed], results: Path, on_cpu: bool = False) -> list[Planned]:
     """Each config's cell, with its data fetched and its stored records."""
     # Every key is checked first: a typo should not wait for a download.
-    cells = [Cell(config) for config in configs]
+    cells = [RunSpec(config) for config in configs]
     for cell in cells:
         check_device_name(cell.config["device"])
         if on_cpu or not request.runs_here:
@@ -63,7 +63,7 @@ def distinct(planned: list[Planned]) -> list[Planned]:
 
 def plan_grid(request: Request) -> list[Planned]:
     """The request's own cells. Two that ask for different things must not be taken for one run."""
-    planned, first = plan(request, request.cells, request.results), {}
+    planned, first = plan(request, request.configs, request.results), {}
     for cell in (each.cell for each in planned):
         if (twin := first.setdefault(cell.identity, cell)) is not cell:
             own, other = _asked_of(cell), _asked_of(twin)
@@ -78,13 +78,13 @@ def plan_grid(request: Request) -> list[Planned]:
     return planned
 
 
-def _asked_of(cell: Cell) -> dict[str, Any]:
+def _asked_of(cell: RunSpec) -> dict[str, Any]:
     """The launcher is chosen by an override, and leaves no key in the config."""
     launchers = [each for each in cell.composed.overrides if key_of(each) == "launcher"]
     return dotted(cell.config) | {"launcher": launchers}
 
 
-def _require_same_code_and_data(cell: Cell, model: Record) -> None:
+def _require_same_code_and_data(cell: RunSpec, model: Record) -> None:
     changed = changed_code(model.code, cell.code)
     if (
         model.config["task"]["data"] == cell.config["task"]["data"]
@@ -97,7 +97,7 @@ def _require_same_code_and_data(cell: Cell, model: Record) -> None:
         )
 
 
-def new_records(cells: list[Cell], request: Request, grid: str) -> list[Record]:
+def new_records(cells: list[RunSpec], request: Request, grid: str) -> list[Record]:
     """The cells' records as they stand before training."""
     metrics: dict[str, Metric] = {}
     options = [] if request.config_dir is None else ["--config-dir", str(request.config_dir)]

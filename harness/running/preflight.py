@@ -15,14 +15,14 @@ from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_out_of_memory
 from ..errors import UsageError
 from ..training.loop import Training, decayed_parameters
-from .cell import Cell
+from .spec import RunSpec
 from .tracking import Tracking
 
 _introduced: WeakSet[Dataset] = WeakSet()
 
 
 @contextmanager
-def build_errors(cell: Cell) -> Iterator[None]:
+def build_errors(cell: RunSpec) -> Iterator[None]:
     try:
         yield
     except DataError as error:
@@ -41,7 +41,7 @@ def input_errors() -> Iterator[None]:
         raise UsageError(str(error)) from error
 
 
-def print_notes(cell: Cell) -> None:
+def print_notes(cell: RunSpec) -> None:
     data, notes = cell.data, list(cell.data.notes)
     if data.split_origin:
         sizes = ", ".join(f"{len(rows):,} {part}" for part, rows in data.splits[cell.split].items())
@@ -51,7 +51,7 @@ def print_notes(cell: Cell) -> None:
         print(f"{cell.task_name}: {note}", file=sys.stderr)
 
 
-def preflight(cells: list[Cell], builds_models: bool = True) -> dict[str, str]:
+def preflight(cells: list[RunSpec], builds_models: bool = True) -> dict[str, str]:
     """Check what could otherwise stop the cells later: their data, models and W&B settings.
 
     Returns the rows that are not applicable, each with the reason.
@@ -78,7 +78,7 @@ def preflight(cells: list[Cell], builds_models: bool = True) -> dict[str, str]:
     return inapplicable
 
 
-def _check_leaks(cell: Cell) -> None:
+def _check_leaks(cell: RunSpec) -> None:
     """A published set is taken as it is, and `gnngrid inspect` tells of its leaks."""
     if cell.config["task"]["data"]["_target_"].startswith("gnngrid.tasks.data."):
         return
@@ -94,7 +94,7 @@ def _check_leaks(cell: Cell) -> None:
         print(f"{cell.task_name}: a sign of leakage: {sign}", file=sys.stderr)
 
 
-def _build(cell: Cell) -> None:
+def _build(cell: RunSpec) -> None:
     try:
         cell.meet_budget()
         model, settings = cell.new_model(), Training(**cell.config["train"])

@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from ..config.composition import Composed, Composer
 from ..config.overrides import key_of
 from ..errors import UsageError
-from ..running.cell import Cell
+from ..running.spec import RunSpec
 
 MOST_CHECKED = 20
 
@@ -43,7 +43,7 @@ def check_space(composer: Composer, cell: Composed, space: dict[str, BaseDistrib
                     f"{cell.variant} on {cell.task} has no key {key}, which its search space names"
                 )
             try:
-                Cell(composed)
+                RunSpec(composed)
             except UsageError as error:
                 hint = " For whole numbers, write int(interval(...))." * ("integer" in str(error))
                 raise UsageError(f"in the search space, {error}{hint}") from error

@@ -20,7 +20,7 @@ from common import DEVICE, ON_GPU
 
 from gnngrid.harness import run
 from gnngrid.harness.config.request import Request
-from gnngrid.harness.running.cell import Cell
+from gnngrid.harness.running.spec import RunSpec
 from gnngrid.harness.running.tracking import Tracker
 from gnngrid.harness.training.progress import Progress
 from gnngrid.tasks.ranking.base import Retrieval
@@ -65,8 +65,8 @@ def _now() -> float:
     return time.perf_counter()
 
 
-def new_cell(overrides: str) -> Cell:
-    return Cell(Request([*overrides.split(), "device=cpu"], config_dir=CONFIGS).cells[0])
+def new_cell(overrides: str) -> RunSpec:
+    return RunSpec(Request([*overrides.split(), "device=cpu"], config_dir=CONFIGS).configs[0])
 
 
 def peer_turn(epoch: Callable[[], float], repetitions: int, warm_up: bool = True) -> Measured:

@@ -73,7 +73,7 @@ def test_the_command_line_wins_and_a_folder_is_relative_to_the_file():
         "study/paper.yml",
         "config_dir: own\ntasks: [communities]\nrows: {1.10: {variant: mine, train.lr: 0.5}}",
     )
-    (cell,) = Request(["study/paper.yml", "train.lr=0.25"]).cells
+    (cell,) = Request(["study/paper.yml", "train.lr=0.25"]).configs
     assert (cell.label, cell.config["train"]["lr"]) == ("1.10", 0.25)
 
 
@@ -81,7 +81,7 @@ def test_the_command_line_wins_and_a_folder_is_relative_to_the_file():
 def test_a_file_saved_on_windows(encoding):
     write("plain.yaml", PAPER)
     Path("saved.YAML").write_text(PAPER, encoding, newline="\r\n")
-    assert Request(["saved.YAML"]).cells == Request(["plain.yaml"]).cells
+    assert Request(["saved.YAML"]).configs == Request(["plain.yaml"]).configs
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_grids_configs_are_those_that_hydra_composes(task):
     from omegaconf import OmegaConf
 
     request = Request([f"variant={','.join(VARIANTS[::3])}", f"task={task}", "train.lr=0.5", "seed=3"])
-    for cell in request.cells:
+    for cell in request.configs:
         expected = request.composer.hydra.compose_config("gnngrid", cell.overrides, RunMode.RUN)
         assert cell.config == {
             key: value for key, value in OmegaConf.to_container(expected).items() if key != "hydra"

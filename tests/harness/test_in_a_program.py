@@ -32,7 +32,8 @@ def test_hydras_search_path():
 
 def test_all_cells_have_one_now():
     assert (
-        len({cell.config["results"] for cell in Request(["results=${now:%S%f}", "seed=range(4)"]).cells}) == 1
+        len({cell.config["results"] for cell in Request(["results=${now:%S%f}", "seed=range(4)"]).configs})
+        == 1
     )
 
 

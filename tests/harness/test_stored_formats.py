@@ -11,7 +11,7 @@ from hydra.utils import get_object
 
 from gnngrid.harness import Record, leaderboard, predict, run
 from gnngrid.harness.config.request import Request
-from gnngrid.harness.running.cell import Cell
+from gnngrid.harness.running.spec import RunSpec
 from gnngrid.harness.storage import store
 from gnngrid.harness.training.loop import evaluate
 from gnngrid.variants.stack.inputs import Column, Schema
@@ -44,7 +44,7 @@ def test_its_models_predict_what_they_did(task, column):
 def test_its_weights_give_its_scores_and_none_of_its_runs_is_trained_again():
     for record in [each for each in store.load("results") if each.status == "ok"]:
         folder = record.folder("results")
-        cell = Cell(Request([], config_dir=OWN, like=folder).cells[0])
+        cell = RunSpec(Request([], config_dir=OWN, like=folder).configs[0])
         model = cell.new_model()
         model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
         assert evaluate(model, cell.task, "test") == pytest.approx(record.test, rel=1e-4)

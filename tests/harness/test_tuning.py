@@ -7,7 +7,7 @@ import pytest
 
 from gnngrid.harness import UsageError, leaderboard, tune
 from gnngrid.harness.config.request import Request
-from gnngrid.harness.running.cell import Cell
+from gnngrid.harness.running.spec import RunSpec
 from gnngrid.harness.storage import store
 from gnngrid.harness.storage.store import TRIAL_SEEDS
 from gnngrid.harness.tuning.search_space import search_space
@@ -56,8 +56,8 @@ def test_reruns_on_further_seeds_decide_among_the_best_trials_and_the_untuned_on
         model.seed = cell.seed
         return model
 
-    new_model = Cell.new_model
-    monkeypatch.setattr(Cell, "new_model", seeded_model)
+    new_model = RunSpec.new_model
+    monkeypatch.setattr(RunSpec, "new_model", seeded_model)
     monkeypatch.setattr(NodeClassification, "evaluate", lucky_once)
     words = ("trials=5", "train.epochs=1", *QUICK[1:4])
     assert tune(*words, "reruns=0").records[0].config["model"]["dropout"] < 0.3
@@ -138,14 +138,14 @@ def test_a_mistake_is_named_before_any_trial(word, message):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_built_in_search_space_holds_valid_settings(variant):
     request = Request([f"variant={variant}"])
-    space = search_space(request.cells[0], [], request.composer.parse)
-    assert space.keys() > request.cells[0].config["search"].keys()
+    space = search_space(request.configs[0], [], request.composer.parse)
+    assert space.keys() > request.configs[0].config["search"].keys()
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
     for _ in range(6):
         overrides = [f"{key}={value}" for key, value in study.ask(space).params.items()]
         composed = request.composer.compose([f"variant={variant}", *overrides])
         assert not composed.absent_keys
-        assert Cell(composed).config["train"]["lr"] == composed.config["train"]["lr"]
+        assert RunSpec(composed).config["train"]["lr"] == composed.config["train"]["lr"]
 
 
 def test_a_trial_that_another_search_pruned_or_that_is_damaged_is_run_again():

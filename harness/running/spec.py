@@ -33,7 +33,7 @@ _is_fused: dict[str, bool] = {}
 """By row: whether its model runs without DGL's kernels."""
 
 
-class Cell:
+class RunSpec:
     def __init__(self, composed: Composed) -> None:
         self.composed, self.variant_name, self.task_name = composed, composed.variant, _task_name(composed)
         # First, as this imports the user's code as it is now.

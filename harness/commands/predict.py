@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from ..errors import UsageError
 from ..identity.user_code import use_code_in, user_folder
 from ..outputs import require_replaceable, write_output
+from ..prediction.choosing import Located, in_folders, is_store, rows_of_one_task, runs_of
 from ..spreadsheet import columns_text
-from .choosing import Located, in_folders, is_store, rows_of_one_task, runs_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,10 +44,10 @@ def predict(
     use_own_code(chosen, config_dir)
 
     # These import torch, which a mistyped command should not wait for.
-    from ..running.cell import in_command
+    from ..prediction.answers import answer
+    from ..prediction.restoring import Restored
     from ..running.preflight import input_errors
-    from .answers import answer
-    from .restoring import Restored
+    from ..running.spec import in_command
 
     with in_command(), input_errors():
         found = answer([Restored(*each) for each in chosen], str(input), top, embeddings is not None)

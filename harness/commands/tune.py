@@ -18,7 +18,7 @@ from ..storage.store import TRIAL_SEEDS, Record
 
 if TYPE_CHECKING:
     from ..running.planning import Planned
-    from .study import Pruner, Study
+    from ..tuning.study import Pruner, Study
 
 TRIALS = range(1, 10_001)
 FINAL_SEEDS = "seed=range(5)"
@@ -57,7 +57,7 @@ def tune(
         raise UsageError(f"the winners cannot go to {output}: name a .yaml file in a folder that exists")
     with started(request) as grid:
         from ..running.planning import plan
-        from .winners import write_winners
+        from ..tuning.winners import write_winners
 
         studies = _studies(request, searched)
         for done in range(0, trials, at_once):
@@ -72,7 +72,7 @@ def tune(
         for note in dict.fromkeys(filter(None, map(_note_on_splits, studies, studies.values()))):
             print(note)
         final = Request([path, *filter(is_execution, [*request.shared, *request.overrides])])
-        rows = {each.cell.row for each in plan(final, final.cells, final.results)}
+        rows = {each.cell.row for each in plan(final, final.configs, final.results)}
         if any(winner.record.row not in rows for winner in winners):
             raise UsageError("code or configs were edited during the search: give the command again")
         lost = [str(study) for study in studies if study.winner() is None and not study.is_inapplicable]
@@ -80,7 +80,7 @@ def tune(
 
 
 def _note_on_splits(study: Study, finals: list[Composed]) -> str | None:
-    from .winners import final_split
+    from ..tuning.winners import final_split
 
     if (winner := study.winner()) is None or winner.record.splits == 1:
         return None
@@ -115,11 +115,11 @@ def _studies(request: Request, searched: list[str]) -> dict[Study, list[Composed
     """A study for each row and task, with the cells that its winner is to replace."""
     from ..running.planning import plan
     from ..running.preflight import preflight
-    from .search_space import check_space, search_space
-    from .study import Study
+    from ..tuning.search_space import check_space, search_space
+    from ..tuning.study import Study
 
     composer, rows = request.composer, {}
-    for cell in request.cells:
+    for cell in request.configs:
         rows.setdefault((cell.label, cell.variant, cell.task), []).append(cell)
     studies, used = {}, set()
     for cells in rows.values():
@@ -139,7 +139,7 @@ def _studies(request: Request, searched: list[str]) -> dict[Study, list[Composed
         check_space(composer, base, space)
         swept = [each.split("=")[0] for each in typed]
         studies[Study(composer, base, space, swept, cell.task.metric.higher_is_better)] = cells
-    request.refuse_key([each for each in searched if each not in used], request.cells)
+    request.refuse_key([each for each in searched if each not in used], request.configs)
     return studies
 
 

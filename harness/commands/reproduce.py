@@ -6,15 +6,16 @@ from statistics import fmean
 
 from ..board.rows import Row, grouped, new_row
 from ..board.selection import stored_rows
+from ..board.sheets import Entry, Sheet
 from ..board.statistics import deviation
 from ..config.composition import Composer
 from ..config.overrides import NO_SETTINGS, as_override, key_of
+from ..config.published import FEWEST_RUNS, Published
 from ..config.request import Request
 from ..config.validation import checked
 from ..errors import UsageError
 from ..running.grid import run_request, started
 from ..storage import store
-from .published import Published
 
 
 @dataclass(frozen=True)
@@ -74,17 +75,17 @@ def _run(chosen: list[Published], overrides: list[str], config_dir: str | Path |
         for each in chosen
     ]
     # As one grid, so that a launcher gets all the runs at once.
-    request, cells = requests[0], [each.cells for each in requests]
-    request.cells = [cell for own in cells for cell in own]
+    request, cells = requests[0], [each.configs for each in requests]
+    request.configs = [cell for own in cells for cell in own]
     with started(request) as grid:
-        from ..running.cell import Cell
+        from ..running.spec import RunSpec
 
         records = run_request(request, grid)
         rows = {
             each[0].row: new_row(each, None, request.results)
             for each in grouped(records, lambda run: run.row)
         }
-        own_rows = [rows[Cell(own[0]).row] for own in cells]
+        own_rows = [rows[RunSpec(own[0]).row] for own in cells]
     changes = " ".join(each for each in overrides if not NO_SETTINGS.match(key_of(each)))
     return [
         _compared(published, row, "" if own[0].config["published"] else changes)
@@ -131,3 +132,50 @@ def _at_best_mean_epoch(row: Row) -> tuple[float, ...]:
             raise UsageError(f"{run.folder(row.store)} has damaged curves: delete it, and run it again")
         curves.append([epoch[key] for epoch in epochs if key in epoch])
     return max(zip(*curves, strict=False), key=lambda scores: row.merit(fmean(scores)))
+
+
+def _with_spread(mean: float | None, std: float | None) -> str:
+    return "" if mean is None else f"{mean:.4f}" + ("" if std is None else f" ± {std:.4f}")
+
+
+def _sheet(title: str, lines: list[dict[str, str]], notes: list[str]) -> Sheet:
+    entries = [list(map(Entry, line.values())) for line in lines]
+    return Sheet(title, list(lines[0]), entries, notes, text_columns=("preset", "verdict", "source"))
+
+
+def presets_sheet(listed: list[Published]) -> Sheet:
+    lines = [
+        {
+            "preset": each.preset,
+            "published": _with_spread(each.score, each.std),
+            "runs": str(each.seeds),
+            "minutes": "" if each.minutes is None else f"{each.minutes:,.0f}",
+            "source": each.source,
+        }
+        for each in listed
+    ]
+    return _sheet("Presets", lines, ["minutes: roughly, for all its runs on one CPU core"])
+
+
+def reproductions_sheet(found: list[Reproduction]) -> Sheet:
+    lines = [
+        {
+            "preset": each.published.preset,
+            "published": _with_spread(each.published.score, each.published.std),
+            "ours": _with_spread(each.mean, each.std),
+            "n": str(each.n or ""),
+            "difference": "" if each.mean is None else f"{each.mean - each.published.score:+.4f}",
+            "margin": f"{each.published.margin(each.std or 0, each.n):.4f}" if each.n >= FEWEST_RUNS else "",
+            "verdict": each.verdict,
+            "source": each.published.source,
+        }
+        for each in found
+    ]
+    notes = []
+    if untested := [each.published.preset for each in found if each.published.protocol == "best_mean_epoch"]:
+        notes.append(
+            f"no test set, but the best epoch of the folds' mean validation curve: {', '.join(untested)}"
+        )
+    if errors := [each.published.preset for each in found if each.row and not each.row.higher_is_better]:
+        notes.append(f"lower is better, and counts as above: {', '.join(errors)}")
+    return _sheet("Reproductions", lines, notes)

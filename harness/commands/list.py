@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import conf
-from .identity.user_code import user_folder
-from .terminal import aligned
+from ... import conf
+from ..identity.user_code import user_folder
+from ..terminal import aligned
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ..config.request import Request
 from ..errors import UsageError
 from ..outputs import require_replaceable
 from ..prediction.choosing import in_folders, is_store, rows_of_one_task, runs_of
-from ..prediction.command import use_own_code
+from .predict import use_own_code
 
 MOST_PICTURED = 4
 PICTURES = (".png", ".svg", ".pdf")
@@ -50,11 +50,11 @@ def inspect_task(*overrides: str, config_dir: str | Path | None = None) -> Inspe
     request = Request(overrides, False, config_dir)
 
     from ...tasks.data.survey import survey
-    from ..running.cell import Cell, in_command
+    from ..inspection.advice import advice_for
     from ..running.preflight import build_errors, print_notes
-    from .advice import advice_for
+    from ..running.spec import RunSpec, in_command
 
-    with in_command(), build_errors(cell := Cell(request.cells[0])):
+    with in_command(), build_errors(cell := RunSpec(request.configs[0])):
         print_notes(cell)
         facts, leaks = survey(cell.data, cell.split)
         advice, splits = advice_for(cell.data, facts), len(cell.data.splits)
@@ -105,10 +105,10 @@ def inspect_runs(
         raise UsageError(f"a picture shows one to {MOST_PICTURED} runs")
     use_own_code(list(named.values()), config_dir)
 
+    from ..inspection.pictures import draw
     from ..prediction.restoring import Restored
-    from ..running.cell import in_command
     from ..running.preflight import input_errors
-    from .pictures import draw
+    from ..running.spec import in_command
 
     with in_command(), input_errors():
         draw({name: Restored(*each) for name, each in named.items()}, path)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from .causes import explained
-from .config.request import Request
-from .errors import UsageError
+from ..causes import explained
+from ..config.request import Request
+from ..errors import UsageError
 
 if TYPE_CHECKING:
-    from .running.cell import Cell
+    from ..running.spec import RunSpec
 
 
 @dataclass(frozen=True)
@@ -28,23 +28,23 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding
     named = {override.split("=")[0] for override in overrides}
     if not named & {"variant", "task"}:
         raise UsageError("name what to check: variant=NAME or task=NAME")
-    configs = Request(overrides, config_dir=config_dir).cells
+    configs = Request(overrides, config_dir=config_dir).configs
 
     # These import torch, which a mistyped command should not wait for.
-    from .running.cell import Cell, in_command
-    from .running.preflight import build_errors
+    from ..running.preflight import build_errors
+    from ..running.spec import RunSpec, in_command
 
     findings = []
     with in_command():
-        for cell in [Cell(config) for config in configs]:
+        for cell in [RunSpec(config) for config in configs]:
             with build_errors(cell):
                 findings += _variant_findings(cell) if "variant" in named else []
                 findings += _task_findings(cell) if "task" in named else []
     return list(dict.fromkeys(findings))
 
 
-def _variant_findings(cell: Cell) -> Iterator[Finding]:
-    from ..variants.contract import verdicts
+def _variant_findings(cell: RunSpec) -> Iterator[Finding]:
+    from ...variants.contract import verdicts
 
     for name, verdict in verdicts(cell.variant, cell.config["model"]["hidden"]):
         if isinstance(verdict, Exception):
@@ -55,8 +55,8 @@ def _variant_findings(cell: Cell) -> Iterator[Finding]:
             yield Finding(cell.variant_name, name, "exempt" if verdict else "ok", verdict)
 
 
-def _task_findings(cell: Cell) -> Iterator[Finding]:
-    from ..tasks.data.checks import CHECKS
+def _task_findings(cell: RunSpec) -> Iterator[Finding]:
+    from ...tasks.data.checks import CHECKS
 
     problems = {name: find_problem(cell.data) for name, find_problem in CHECKS.items()}
     if not any(problems.values()):

@@ -1,1 +1,0 @@
-"""`gnngrid reproduce`: papers' recipes, and the verdicts on our scores."""
