@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..variants.stack.inputs import Schema
+from .preprocessing import Preprocessing
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Predicted:
         return np.isfinite(self.values).all(axis=1) & np.array(finite_forces)
 
 
-def target_names(schema: Schema) -> tuple[str, ...]:
-    count = 1 if schema.target_kind == "classes" else max(1, schema.outputs)
-    return schema.target_names or (
+def target_names(fitted: Preprocessing) -> tuple[str, ...]:
+    count = 1 if fitted.target_kind == "classes" else max(1, fitted.schema.outputs)
+    return fitted.target_names or (
         ("label",) if count == 1 else tuple(f"label{place}" for place in range(count))
     )
 
@@ -33,18 +33,20 @@ def class_names(given: tuple[tuple[str, ...], ...], count: int, target: int = 0)
     return given[target] if given else tuple(map(str, range(count)))
 
 
-def named_columns(schema: Schema, members: list[Predicted], most_classes: float = np.inf) -> dict[str, Any]:
+def named_columns(
+    fitted: Preprocessing, members: list[Predicted], most_classes: float = np.inf
+) -> dict[str, Any]:
     """With more classes than `most_classes`, only the likeliest one's probability is given."""
     values, columns, is_ensemble = np.stack([each.values for each in members]), {}, len(members) > 1
-    for place, name in enumerate(target_names(schema)):
-        if schema.target_kind == "regression":
+    for place, name in enumerate(target_names(fitted)):
+        if fitted.target_kind == "regression":
             own = values[:, :, place]
             columns[f"{name}_pred"] = (
-                np.exp(np.log(own).mean(axis=0)) if schema.log_targets else own.mean(axis=0)
+                np.exp(np.log(own).mean(axis=0)) if fitted.log_targets else own.mean(axis=0)
             )
         else:
-            is_binary = schema.target_kind == "binary"
-            names = class_names(schema.class_names, 2 if is_binary else schema.outputs, place)
+            is_binary = fitted.target_kind == "binary"
+            names = class_names(fitted.class_names, 2 if is_binary else fitted.schema.outputs, place)
             shares = np.stack([1 - values[:, :, place], values[:, :, place]], axis=2) if is_binary else values
             means = shares.mean(axis=0)
             own = shares[:, np.arange(len(means)), means.argmax(axis=1)]

@@ -15,6 +15,7 @@ from .batching.replay import Direct, Step, as_they_come
 from .data import DataError, Dataset, Part
 from .metrics import Metric
 from .predictions import Predicted, named_columns
+from .preprocessing import Preprocessing
 
 CPU = torch.device("cpu")
 MOST_STORED_CLASSES = 10
@@ -23,7 +24,7 @@ MOST_STORED_CLASSES = 10
 class Task(ABC):
     """One split of a data set, with the way to learn from it and to score. It keeps nothing of a run."""
 
-    schema: Schema
+    preprocessing: Preprocessing
     metric: Metric
     revision: ClassVar[int] = 1
     """A built-in task raises it when its maths changes, which supersedes its stored runs."""
@@ -31,6 +32,10 @@ class Task(ABC):
     def __init__(self, data: Dataset, split: int, device: torch.device) -> None:
         self.parts = data.splits[split]
         self.device, self.row_names = device, data.row_names
+
+    @property
+    def schema(self) -> Schema:
+        return self.preprocessing.schema
 
     def for_variant(self, variant: Variant) -> "Task":
         """The task as a variant with these needs is to see it."""
@@ -71,7 +76,7 @@ class Task(ABC):
         """Columns that name the test rows, and those that the model predicts."""
         rows = self.parts["test"].numpy()
         names = {name: values[rows] for name, values in self.row_names.items()} or {"index": rows}
-        return names | named_columns(self.schema, [self.predict(model, "test")], MOST_STORED_CLASSES)
+        return names | named_columns(self.preprocessing, [self.predict(model, "test")], MOST_STORED_CLASSES)
 
     def test_prediction_bytes(self) -> int:
         """Room for those columns as text, to be taken before training."""
@@ -79,10 +84,12 @@ class Task(ABC):
         names = sum(
             len(str(each).encode()) + 4 for values in self.row_names.values() for each in values[rows]
         )
-        longest = max((len(name.encode()) for names in schema.class_names for name in names), default=4)
+        longest = max(
+            (len(name.encode()) for names in self.preprocessing.class_names for name in names), default=4
+        )
         cells = (
             min(schema.outputs, MOST_STORED_CLASSES)
-            if schema.target_kind == "classes"
+            if self.preprocessing.target_kind == "classes"
             else 2 * schema.outputs
         )
         return names + (len(rows) + 4) * (12 + cells * (16 + longest))

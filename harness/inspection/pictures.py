@@ -40,7 +40,7 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
     if data.checksum != first.data_checksum:
         raise UsageError(f"{first.task}'s data has changed since these runs were trained")
     restored = {
-        name: run.on(replace(data, fitted=run.schema) if is_older else data, run.record.split)
+        name: run.on(replace(data, fitted=run.preprocessing) if is_older else data, run.record.split)
         for name, run in runs.items()
     }
     graphs = [probes.some_batch(task).layer_graphs[0].graph for task, _ in restored.values()]
@@ -61,7 +61,7 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
         if (found := probes.attention(task, model)) is not None:
             title = f"{name}: attention as thickness\nfirst layer, mean of heads"
             panels.append(partial(_graph, title, places, *found, data))
-            if labels is not None and task.schema.target_kind != "regression":
+            if labels is not None and task.preprocessing.target_kind != "regression":
                 panels.append(partial(_by_likeness, name, labels, *found))
     with mpl.rc_context(STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]
         warnings.filterwarnings("ignore", "Glyph .* missing")

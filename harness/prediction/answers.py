@@ -52,18 +52,21 @@ class Answers:
 
 
 def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) -> Answers:
-    schema, settings, frames = runs[0].schema, runs[0].record.config["task"]["data"], []
-    if not schema.target_kind:
+    fitted, settings, frames = runs[0].preprocessing, runs[0].record.config["task"]["data"], []
+    if not fitted.target_kind:
         return _complete_triples(runs, asked, top)
     source = existing(asked)
-    if "pos" in schema.inputs:
-        unseen, frames = unseen_structures(source, [run.schema for run in runs])
-    elif not schema.per_graph:
+    if "pos" in fitted.schema.inputs:
+        unseen, frames = unseen_structures(source, [run.preprocessing for run in runs])
+    elif not fitted.schema.per_graph:
         unseen = None
-    elif schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs:
-        unseen = unseen_molecules(source, schema, settings)
+    elif (
+        fitted.schema.node_vocabulary == vocabularies()["node_vocabulary"]
+        or "fingerprint" in fitted.schema.inputs
+    ):
+        unseen = unseen_molecules(source, fitted, settings)
     elif suffix_of(source) in DGL_SUFFIXES or source.is_dir():
-        unseen = unseen_graphs(source, schema)
+        unseen = unseen_graphs(source, fitted)
     else:
         raise UsageError(
             f"{runs[0].record.task} has no molecules, so its model takes a .bin file of DGL's graphs"
@@ -71,16 +74,16 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
     members = []
     for place, run in enumerate(runs):
         # Runs on other splits may have kept other columns.
-        if not schema.per_graph and (unseen is None or _names(run) != _names(runs[place - 1])):
+        if not fitted.schema.per_graph and (unseen is None or _names(run) != _names(runs[place - 1])):
             edges = run.tensors("kept")["edges"] if (run.folder / "kept.safetensors").exists() else None
-            unseen = unseen_nodes(source, run.schema, settings, edges)
+            unseen = unseen_nodes(source, run.preprocessing, settings, edges)
         assert unseen is not None
         if unseen.data is not None:
-            task, model = run.on(replace(unseen.data, fitted=run.schema))
+            task, model = run.on(replace(unseen.data, fitted=run.preprocessing))
             members.append(task.predict(model, "test", with_embeddings and not place))
     assert unseen is not None
-    if not members and not schema.per_graph:
-        members = [Predicted(np.empty((0, schema.outputs)))] * len(runs)
+    if not members and not fitted.schema.per_graph:
+        members = [Predicted(np.empty((0, fitted.schema.outputs)))] * len(runs)
     if not members:
         raise UsageError(f"no row of {source.name} can be predicted; in the first, {unseen.problems[0]}")
     for note in unseen.data.notes if unseen.data else ():
@@ -92,7 +95,7 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
     )
     problems[good[~is_finite]] = "the model's output is not finite"
     with np.errstate(all="ignore"):
-        predicted = pd.DataFrame(named_columns(schema, members), good)
+        predicted = pd.DataFrame(named_columns(fitted, members), good)
     predicted = predicted.loc[good[is_finite]].reindex(range(len(problems)))
     embeddings = {}
     if (states := members[0].embeddings) is not None:
@@ -103,7 +106,7 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
 
 
 def _names(run: Restored) -> list[str]:
-    return [column.name for column in run.schema.columns]
+    return [column.name for column in run.preprocessing.columns]
 
 
 def _beside(given: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +117,7 @@ def _beside(given: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
 
 @torch.no_grad()
 def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
-    if not (schema := runs[0].schema).entities:
+    if not (fitted := runs[0].preprocessing).entities:
         raise UsageError("predict takes runs on nodes, graphs, molecules, triples and structures")
     given, names = read_queries(asked, runs[0].record.config["task"]["data"])
     scorers, known = [], None
@@ -124,8 +127,8 @@ def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
         rows = torch.arange(sum(map(len, parts))).split([len(each) for each in parts])
         data = TripleDataset(
             triples=torch.cat(parts),
-            entities=schema.entities,
-            relations=schema.relations,
+            entities=fitted.entities,
+            relations=fitted.relations,
             splits=[dict(zip(PARTS, rows, strict=True))],
             split_name="",
         )
@@ -134,6 +137,6 @@ def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
         scorers.append(task.scorer(model))
         known = known or task.known("test")
     assert known is not None
-    rows, predicted = completions(schema, names, [score for score, _ in scorers], known, top)
-    embeddings = {"embeddings": scorers[0][1].numpy(), "names": np.array(schema.entities)}
+    rows, predicted = completions(fitted, names, [score for score, _ in scorers], known, top)
+    embeddings = {"embeddings": scorers[0][1].numpy(), "names": np.array(fitted.entities)}
     return Answers(_beside(given.iloc[rows], predicted), embeddings)

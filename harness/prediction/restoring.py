@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from ...tasks.data import Dataset
+from ...tasks.preprocessing import Preprocessing
 from ...tasks.task import Model, Task
-from ...variants.stack.inputs import Schema
 from ...variants.stack.settings import Stack
 from ..errors import UsageError
 from ..identity.digests import changed_code, code_of
@@ -25,9 +25,9 @@ class Restored:
     folder: Path
 
     @cached_property
-    def schema(self) -> Schema:
+    def preprocessing(self) -> Preprocessing:
         try:
-            return Schema.from_json((self.folder / "schema.json").read_text("utf-8"))
+            return Preprocessing.from_json((self.folder / "schema.json").read_text("utf-8"))
         except (OSError, ValueError) as error:
             raise UsageError(f"{self.folder / 'schema.json'} is missing or damaged") from error
 

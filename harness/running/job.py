@@ -160,7 +160,7 @@ class Job:
                 record.environment |= {"device": str(cell.device), "threads": torch.get_num_threads()}
                 announce(self.grid, cell.device, cell.config["device"])
                 cell.meet_budget()
-                record.config, files["schema.json"] = cell.config, cell.task.schema.to_json().encode()
+                record.config, files["schema.json"] = cell.config, cell.task.preprocessing.to_json().encode()
                 checkpoint = Checkpoint(pending.checkpoint, cell.config["checkpoint_seconds"])
                 with triton_kernels(cell.uses_fast_gpu):
                     files |= self._train_and_test(cell, record, pending, checkpoint, tracker)
@@ -190,7 +190,7 @@ class Job:
         record.parameters = model.count_parameters()
         kept: dict[str, bytes] = {}
         sizes = {
-            "schema.json": len(task.schema.to_json().encode()),
+            "schema.json": len(task.preprocessing.to_json().encode()),
             "curves.json": min(BYTES_PER_EPOCH * settings.epochs, MOST_CURVE_BYTES),
         }
         if self.pruners is None:

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from torch import Tensor
 
-from ...variants.stack.inputs import Column, Schema
+from ..preprocessing import Column, Preprocessing
 
 Part: TypeAlias = Literal["train", "valid", "test"]
 Split: TypeAlias = Mapping[Part, Tensor]
@@ -30,7 +30,7 @@ class Dataset:
     """Columns by which a user knows the rows."""
     notes: tuple[str, ...] = field(default=(), compare=False)
     """What a reader inferred or left out, for the user to see."""
-    fitted: Schema | None = field(default=None, compare=False)
+    fitted: Preprocessing | None = field(default=None, compare=False)
     """For rows to predict: the trained model's. A task then fits nothing anew."""
 
     @cached_property

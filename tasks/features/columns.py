@@ -5,7 +5,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ...variants.stack.inputs import Column
+from ..preprocessing import Column
 
 MOST_CATEGORIES = 256
 # In a data set's `reading`, where this scaling is not the plain standardising of version 0.1.0.

@@ -3,8 +3,8 @@ from torch import Tensor
 
 from ...kernels import SparseRows, Structure
 from ...variants.nn.linear import Features
-from ...variants.stack.inputs import Schema
 from ..own.table import places_of
+from ..preprocessing import Preprocessing
 
 # Below this share of non-zeros, dropout and the first product are faster on sparse rows.
 SPARSE_DENSITY = 0.25
@@ -20,15 +20,15 @@ def identities(nodes: int) -> SparseRows:
     return SparseRows.one_hot(torch.arange(nodes)[:, None], [nodes])
 
 
-def embedding_places(names: tuple[str, ...], fitted: Schema) -> Tensor:
+def embedding_places(names: tuple[str, ...], fitted: Preprocessing) -> Tensor:
     """Each node's embedding, or −1 for one that training did not have."""
-    return torch.from_numpy(places_of(names, fitted.entities or [*map(str, range(fitted.node_feats))]))
+    return torch.from_numpy(places_of(names, fitted.entities or [*map(str, range(fitted.schema.node_feats))]))
 
 
-def known_identities(names: tuple[str, ...], fitted: Schema) -> SparseRows:
+def known_identities(names: tuple[str, ...], fitted: Preprocessing) -> SparseRows:
     """A node without an embedding is known by its neighbours alone."""
     codes = embedding_places(names, fitted)
     (rows,) = (codes >= 0).nonzero(as_tuple=True)
     return SparseRows(
-        Structure.from_edges(codes[rows], rows, fitted.node_feats, len(names)), torch.ones(len(rows))
+        Structure.from_edges(codes[rows], rows, fitted.schema.node_feats, len(names)), torch.ones(len(rows))
     )

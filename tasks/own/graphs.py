@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ...variants.stack.inputs import Schema
 from ..data import DataError, GraphDataset
 from ..data.errors import some
 from ..data.from_dgl import packed, unread_notes
+from ..preprocessing import Preprocessing
 from .dgl_csv import graphs_in, meta_of
 from .files import existing
 from .node_arrays import load_dgl
@@ -62,10 +62,10 @@ def _load(path: Path) -> tuple[list[Any], dict[str, Any]]:
     return graphs_in(path, meta) if path.is_dir() and (meta := meta_of(path)) else load_dgl(path)
 
 
-def unseen_graphs(path: Path, schema: Schema) -> Unseen:
+def unseen_graphs(path: Path, fitted: Preprocessing) -> Unseen:
     graphs, _ = _load(path)
-    data = GraphDataset(**packed(graphs), **unseen_fields(schema, len(graphs)))
+    data = GraphDataset(**packed(graphs), **unseen_fields(fitted, len(graphs)))
     widths = data.features.shape[1], 0 if data.edge_feat is None else data.edge_feat.shape[1]
-    if schema.node_vocabulary or widths != (schema.node_feats, schema.edge_feats):
+    if fitted.schema.node_vocabulary or widths != (fitted.schema.node_feats, fitted.schema.edge_feats):
         raise DataError(f"{path.name}'s graphs do not have the features that the model was trained with")
     return Unseen(pd.DataFrame({"graph": range(len(graphs))}), np.full(len(graphs), "", dtype=object), data)

@@ -11,10 +11,10 @@ import pandas as pd
 from annotated_types import Len
 from rdkit import rdBase
 
-from ...variants.stack.inputs import Schema
 from ..data import DataError, GraphDataset
 from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, parsed, vocabularies
 from ..data.errors import some
+from ..preprocessing import Preprocessing
 from .account import Account, Choice
 from .cells import Decimal, Spelling
 from .concentrations import logarithms, wants_logarithms
@@ -173,7 +173,7 @@ def _compounds(found: dict[str, Any]) -> np.ndarray:
     return joined(pd.factorize(largest)[0], pd.factorize(parents)[0])
 
 
-def unseen_molecules(path: Path, schema: Schema, settings: dict[str, Any]) -> Unseen:
+def unseen_molecules(path: Path, fitted: Preprocessing, settings: dict[str, Any]) -> Unseen:
     """`settings` are the keys that the model's data was read with."""
     table, column = _asked_about(path, settings)
     table = table[~_describes_columns(table)]
@@ -191,7 +191,7 @@ def unseen_molecules(path: Path, schema: Schema, settings: dict[str, Any]) -> Un
         return Unseen(table.as_frame(), problems, None)
     _refuse_other_texts(table, column, is_valid, "this is no file of molecules")
     graphs: dict[str, Any] = {name: found[name] for name in GRAPH_FIELDS}
-    data = GraphDataset(**graphs, **vocabularies(), **unseen_fields(schema, int(is_valid.sum())))
+    data = GraphDataset(**graphs, **vocabularies(), **unseen_fields(fitted, int(is_valid.sum())))
     return Unseen(table.as_frame(), problems, data)
 
 

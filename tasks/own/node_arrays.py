@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from ...variants.passing.dgl_setup import dgl
-from ...variants.stack.inputs import Column
 from ..data import DataError
 from ..data.arrays import sparse_matrix
 from ..data.errors import some
 from ..data.from_dgl import edges_of, node_features_of, unread_notes
+from ..preprocessing import Column
 from .cells import LARGEST
 from .files import check_shape, check_size
 from .parts import MASKS, parts_of_masks

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ...variants.stack.inputs import Column, Schema
 from ..data import DataError
 from ..data.errors import some
+from ..preprocessing import Column, Preprocessing
 from .account import Account, is_named
 from .cells import LARGEST, NOTHING, Spelling, is_numeric, numbers_in
 from .files import check_shape
@@ -91,9 +91,9 @@ class Features:
         are_unique = np.bincount(codes)[~self.spelling.means_nothing(texts, NOTHING)].max() == 1
         return NAMES if are_unique else CATEGORIES
 
-    def as_trained(self, schema: Schema) -> None:
+    def as_trained(self, fitted: Preprocessing) -> None:
         """The roles that a model's columns had, in their order."""
-        for each in schema.columns:
+        for each in fitted.columns:
             name = each.name if self.table.find(each.name) is not None else each.vector or each.name
             if (column := self.table.find(name)) is None:
                 raise DataError(

@@ -9,10 +9,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ...variants.stack.inputs import Schema
 from ..data import DataError, StructureDataset
 from ..data.errors import some
 from ..data.structures import packed_frames
+from ..preprocessing import Preprocessing
 from ..supervised.element_energies import is_determined
 from .account import Account, Choice
 from .cells import Spelling
@@ -169,12 +169,12 @@ def _forces(frame: _Frame, name: str) -> Any:
     return force
 
 
-def unseen_structures(path: Path, schemas: list[Schema]) -> tuple[Unseen, list[Any]]:
+def unseen_structures(path: Path, models: list[Preprocessing]) -> tuple[Unseen, list[Any]]:
     """A structure gets a prediction if each of these models can give one."""
     frames, _ = read_frames(path)
-    cutoff = max(each.cutoff or 0 for each in schemas)
+    cutoff = max(each.schema.cutoff or 0 for each in models)
     formulas = [tuple(np.sort(frame.numbers).tolist()) for frame in frames]
-    unknown = {formula: _unknown(formula, schemas) for formula in set(formulas)}
+    unknown = {formula: _unknown(formula, models) for formula in set(formulas)}
     problems = [
         _problem(frame, cutoff) or unknown[each] for frame, each in zip(frames, formulas, strict=True)
     ]
@@ -187,21 +187,21 @@ def unseen_structures(path: Path, schemas: list[Schema]) -> tuple[Unseen, list[A
         data = StructureDataset(
             **atoms,
             energies=torch.zeros(len(good), dtype=torch.float64),
-            forces=torch.zeros_like(atoms["positions"]) if schemas[0].has_forces else None,
-            **unseen_fields(schemas[0], len(good), labelled=False),
+            forces=torch.zeros_like(atoms["positions"]) if models[0].has_forces else None,
+            **unseen_fields(models[0], len(good), labelled=False),
         )
     columns = pd.concat([shown, table_of(path.name, frames).as_frame()], axis=1)
     return Unseen(columns, np.array(problems, dtype=object), data), frames
 
 
-def _unknown(atoms: tuple[int, ...], schemas: list[Schema]) -> str:
-    if len(atoms) == 1 and all(atoms[0] in dict(each.reference_energies) for each in schemas):
+def _unknown(atoms: tuple[int, ...], models: list[Preprocessing]) -> str:
+    if len(atoms) == 1 and all(atoms[0] in dict(each.reference_energies) for each in models):
         return ""
-    if new := {element for each in schemas for element in set(atoms) - set(each.elements)}:
+    if new := {element for each in models for element in set(atoms) - set(each.elements)}:
         return f"the model was not trained on {some(_symbols(new))}"
     if len(atoms) == 1:
         return "training had no isolated atom of this element"
-    if not all(is_determined(atoms, each) for each in schemas):
+    if not all(is_determined(atoms, each) for each in models):
         return (
             "the training formulas do not determine this formula's element energies: "
             "train with more formulas, or with isolated atoms"

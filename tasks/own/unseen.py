@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ...variants.stack.inputs import Schema
 from ..data import Dataset
+from ..preprocessing import Preprocessing
 
 
 class Unseen(NamedTuple):
@@ -19,23 +19,23 @@ class Unseen(NamedTuple):
     """The rows without a problem, as a test part."""
 
 
-def unseen_fields(schema: Schema, rows: int, labelled: bool = True) -> dict[str, Any]:
+def unseen_fields(fitted: Preprocessing, rows: int, labelled: bool = True) -> dict[str, Any]:
     """A data set's fields that stand in for a split and for labels."""
     everything = torch.arange(rows)
     fields = {
         "splits": [dict.fromkeys(("train", "valid", "test"), everything)],
         "split_name": "",
-        "fitted": schema,
+        "fitted": fitted,
     }
     if not labelled:
         return fields
-    if schema.target_kind == "classes":
+    if fitted.target_kind == "classes":
         return fields | {
             "target_kind": "classes",
-            "classes": schema.outputs,
+            "classes": fitted.schema.outputs,
             "targets": torch.full((rows,), -1),
         }
     return fields | {
-        "target_kind": schema.target_kind,
-        "targets": torch.full((rows, schema.outputs), torch.nan),
+        "target_kind": fitted.target_kind,
+        "targets": torch.full((rows, fitted.schema.outputs), torch.nan),
     }

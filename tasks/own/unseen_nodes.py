@@ -13,11 +13,11 @@ import torch
 from scipy.sparse import coo_array, csgraph
 from torch import Tensor
 
-from ...variants.stack.inputs import Column, Schema
 from ..data import DataError, NodeDataset
 from ..data.datasets import PARTS
 from ..data.errors import some
 from ..features.sparse import embedding_places
+from ..preprocessing import Column, Preprocessing
 from .account import Account, is_named
 from .cells import LARGEST, Spelling
 from .edge_lists import graph_edges
@@ -33,13 +33,13 @@ ANOTHER_GRAPH = "the model has only embeddings of its own graph's nodes, and thi
 
 
 def unseen_nodes(
-    path: Path, schema: Schema, settings: Mapping[str, Any], trained_edges: Tensor | None
+    path: Path, fitted: Preprocessing, settings: Mapping[str, Any], trained_edges: Tensor | None
 ) -> Unseen:
     """`settings` are the keys that the model's data was read with, and `trained_edges` what its run kept."""
     if has_tables(path):
-        shown, ids, inputs, is_undirected = _from_tables(path, schema, settings)
+        shown, ids, inputs, is_undirected = _from_tables(path, fitted, settings)
     else:
-        if any(each.categories for each in schema.columns):
+        if any(each.categories for each in fitted.columns):
             raise DataError(f"the model has categorical features, which {path.name} cannot name: give tables")
         arrays = read_arrays(path, may_be_infinite=True)
         inputs, ids = (
@@ -47,12 +47,12 @@ def unseen_nodes(
             np.arange(arrays.nodes).astype(str),
         )
         shown, is_undirected = pd.DataFrame({"id": ids}), np.zeros(inputs["edges"].shape[1], bool)
-    expected = 0 if schema.node_vocabulary else len(schema.columns) or schema.node_feats
-    is_by_name = has_tables(path) and schema.columns
+    expected = 0 if fitted.schema.node_vocabulary else len(fitted.columns) or fitted.schema.node_feats
+    is_by_name = has_tables(path) and fitted.columns
     if (width := len(inputs.get("columns", ()))) != expected and not is_by_name:
         raise DataError(f"{path.name} has {width:,} features, and the model takes {expected:,}")
     for name in ("edge_feat", "edge_type", "edge_weight"):
-        if name not in schema.inputs:
+        if name not in fitted.schema.inputs:
             inputs.pop(name, None)
         elif name not in inputs:
             raise DataError(
@@ -62,15 +62,17 @@ def unseen_nodes(
     if inputs["features"] is not None:
         # For its neighbours, such a value counts as missing.
         is_such = inputs["features"].abs() > LARGEST
-        inputs["features"] = inputs["features"].masked_fill(is_such, torch.nan if schema.columns else 0)
+        inputs["features"] = inputs["features"].masked_fill(is_such, torch.nan if fitted.columns else 0)
         is_infinite = is_such.any(dim=1).numpy()
     data = NodeDataset(
         **graph_edges(inputs, len(ids), bool(settings.get("directed")), torch.from_numpy(is_undirected)),
-        **unseen_fields(schema, len(ids)),
+        **unseen_fields(fitted, len(ids)),
         node_names=tuple(ids.tolist()),
-        notes=tuple(_new_categories(inputs, schema)),
+        notes=tuple(_new_categories(inputs, fitted)),
     )
-    problems = _strangers(data, schema, trained_edges) if schema.node_vocabulary else _gaps(data, schema)
+    problems = (
+        _strangers(data, fitted, trained_edges) if fitted.schema.node_vocabulary else _gaps(data, fitted)
+    )
     problems[is_infinite] = "a feature is not finite"
     asked = torch.from_numpy(np.flatnonzero(problems == ""))
     return Unseen(
@@ -79,30 +81,30 @@ def unseen_nodes(
 
 
 def _from_tables(
-    path: Path, schema: Schema, settings: Mapping[str, Any]
+    path: Path, fitted: Preprocessing, settings: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, np.ndarray, dict[str, Any], np.ndarray]:
     trained = {each.name: settings[each.name] for each in fields(GraphKeys) if each.name in settings}
     unused: dict[str, Any] = {"edge_date": False} | {
         key: False
         for key, name in (("weight", "edge_weight"), ("edge_type", "edge_type"))
-        if name not in schema.inputs
+        if name not in fitted.schema.inputs
     }
     files = graph_files(path, GraphKeys(**trained | unused))
     spelling, nodes = Spelling(settings.get("decimal"), settings.get("missing")), Account(files.nodes)
-    (features := Features(nodes, spelling, files.is_dgls)).as_trained(schema)
+    (features := Features(nodes, spelling, files.is_dgls)).as_trained(fitted)
     ids = node_ids(nodes, files)
-    if not (schema.columns or schema.node_vocabulary):
+    if not (fitted.columns or fitted.schema.node_vocabulary):
         # A published set's features have no names, so they are taken in their order.
         Splitting(split_column=False).decided(nodes)
         nodes.optional("label", "target", None, ["label"])
         for name in filter(is_named, [files.nodes.header[column] for column in nodes.free()]):
             features.take_numbers(name, "numeric")
     edges = edge_roles(files.edges, files.keys, ids, spelling)
-    if schema.relations and not edges.columns(TYPE):
+    if fitted.relations and not edges.columns(TYPE):
         # Version 0.1.0 took Gephi's directions for types.
         edges.roles |= dict.fromkeys(edges.columns(DIRECTION), TYPE)
-    inputs = features.read(may_be_infinite=True) | read_edges(edges, ids, spelling, schema.relations)
-    widths = Counter(key_of(each.vector) for each in schema.columns if each.vector)
+    inputs = features.read(may_be_infinite=True) | read_edges(edges, ids, spelling, fitted.relations)
+    widths = Counter(key_of(each.vector) for each in fitted.columns if each.vector)
     for name, width in Counter(
         key_of(each.vector) for each in inputs.get("columns", ()) if each.vector
     ).items():
@@ -113,8 +115,8 @@ def _from_tables(
     return files.nodes.as_frame(), ids, inputs, undirected_rows(edges) | files.is_undirected
 
 
-def _new_categories(inputs: dict[str, Any], schema: Schema) -> Iterator[str]:
-    known = {key_of(each.name): each.categories for each in schema.columns}
+def _new_categories(inputs: dict[str, Any], fitted: Preprocessing) -> Iterator[str]:
+    known = {key_of(each.name): each.categories for each in fitted.columns}
     for place, column in enumerate(inputs.get("columns", ())):
         if new := [
             code
@@ -126,15 +128,15 @@ def _new_categories(inputs: dict[str, Any], schema: Schema) -> Iterator[str]:
             yield f"{column.name}: the categories of {count:,} nodes are new, and count as none: {names}"
 
 
-def _gaps(data: NodeDataset, schema: Schema) -> np.ndarray:
+def _gaps(data: NodeDataset, fitted: Preprocessing) -> np.ndarray:
     """A few missing values are filled in as in training. A whole column of them would be made up."""
     assert data.features is not None
     has_values = (~data.features.isnan()).any(dim=0).tolist()
     filled = {key_of(each.name) for each in compress(data.columns, has_values)}
-    if len(data.columns) == len(schema.columns):
-        filled = {key_of(each.name) for each in compress(schema.columns, has_values)}
+    if len(data.columns) == len(fitted.columns):
+        filled = {key_of(each.name) for each in compress(fitted.columns, has_values)}
     # Version 0.1.0 kept a column that was empty in training too, and left it unscaled.
-    needed = (each for each in schema.columns if each != Column(each.name))
+    needed = (each for each in fitted.columns if each != Column(each.name))
     empty = list(
         dict.fromkeys(each.vector or each.name for each in needed if key_of(each.name) not in filled)
     )
@@ -143,10 +145,10 @@ def _gaps(data: NodeDataset, schema: Schema) -> np.ndarray:
     )
 
 
-def _strangers(data: NodeDataset, schema: Schema, trained_edges: Tensor | None) -> np.ndarray:
+def _strangers(data: NodeDataset, fitted: Preprocessing, trained_edges: Tensor | None) -> np.ndarray:
     """Ids such as 0, 1, 2 recur in any graph. It is the model's own if most of that one's edges do too."""
-    places = embedding_places(data.node_names, schema)
-    is_known, size = places >= 0, schema.node_feats
+    places = embedding_places(data.node_names, fitted)
+    is_known, size = places >= 0, fitted.schema.node_feats
     ends = places[data.edges[:, is_known[data.edges].all(dim=0)]]
     is_own = bool(is_known.any())
     if trained_edges is not None:

@@ -43,7 +43,7 @@ class Retrieval(Task):
         negatives: int | None,
         hide_targets: bool,
     ) -> None:
-        """A subclass sets `schema` first."""
+        """A subclass sets `preprocessing` first."""
         super().__init__(data, split, device)
         self.batch_size, self.negatives, self.hide_targets = batch_size, negatives, hide_targets
         self.entities, self.relations = len(data.entities), len(data.relations)

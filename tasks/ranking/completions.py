@@ -9,15 +9,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ...variants.stack.inputs import Schema
 from ..own.table import folded, id_of, places_of
+from ..preprocessing import Preprocessing
 from .ranks import KnownAnswers, filtered_ranks, queries_at_once
 
 OPEN = ("?", "")
 
 
 def completions(
-    schema: Schema,
+    fitted: Preprocessing,
     names: np.ndarray,
     scorers: list[Callable[[Tensor], Tensor]],
     known: KnownAnswers,
@@ -27,9 +27,9 @@ def completions(
 
     An open end gets `top` lines without the known answers. A whole triple gets one, with its ranks.
     """
-    entities, relations = pd.Index(schema.entities), pd.Index(schema.relations)
-    heads, tails = (places_of(names[:, end], schema.entities, _entity) for end in (0, 2))
-    types = places_of(names[:, 1], schema.relations, lambda name: folded(_entity(name)))
+    entities, relations = pd.Index(fitted.entities), pd.Index(fitted.relations)
+    heads, tails = (places_of(names[:, end], fitted.entities, _entity) for end in (0, 2))
+    types = places_of(names[:, 1], fitted.relations, lambda name: folded(_entity(name)))
     asks_head, asks_tail = np.isin(names[:, 0], OPEN), np.isin(names[:, 2], OPEN)
     problems = np.select(
         [asks_head & asks_tail, types < 0, (heads < 0) & ~asks_head, (tails < 0) & ~asks_tail],

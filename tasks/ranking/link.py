@@ -19,6 +19,7 @@ from ..data import Part, TripleDataset
 from ..data.from_dgl import triple_dataset
 from ..features.encodings import Width
 from ..features.sparse import identities
+from ..preprocessing import Preprocessing
 from ..task import CPU, Model
 from .base import Retrieval
 from .decoders import DECODERS, DecoderName
@@ -56,7 +57,7 @@ class LinkPrediction(Retrieval):
         self.penalty = penalty
         self.message_share = message_share
         self.decoder, self.reciprocal, self.decoder_dropout = decoder, reciprocal, decoder_dropout
-        self.schema = Schema(
+        schema = Schema(
             node_feats=len(data.entities),
             outputs=0,
             node_vocabulary=(len(data.entities),),
@@ -65,9 +66,8 @@ class LinkPrediction(Retrieval):
             inputs=("edge_type",),
             laplacian=laplacian,
             random_walk=random_walk,
-            entities=data.entities,
-            relations=data.relations,
         )
+        self.preprocessing = Preprocessing(schema, data.entities, data.relations)
         super().__init__(
             data, split, device, identities(len(data.entities)), batch_size, negatives, hide_targets
         )

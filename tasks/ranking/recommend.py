@@ -19,6 +19,7 @@ from ..data import ItemDataset, Part
 from ..data.from_dgl import item_dataset
 from ..features.encodings import Width
 from ..features.sparse import compact
+from ..preprocessing import Preprocessing
 from ..task import CPU, Model
 from .base import Retrieval
 from .decoders import Cosine
@@ -49,13 +50,14 @@ class Recommendation(Retrieval):
     ) -> None:
         self.temperature, self.margin, self.uses_margin = temperature, margin, loss == "margin"
         self.hard_negatives = hard_negatives if self.uses_margin else 0
-        self.schema = Schema(
+        schema = Schema(
             data.features.shape[1],
             outputs=0,
             inputs=("edge_type",),
             laplacian=laplacian,
             random_walk=random_walk,
         )
+        self.preprocessing = Preprocessing(schema)
         super().__init__(data, split, device, compact(data.features), batch_size, negatives, hide_targets)
 
     def _both_ways(self, triples: Tensor) -> Tensor:

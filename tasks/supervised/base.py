@@ -15,6 +15,7 @@ from ...variants.stack.inputs import Schema
 from ..data.datasets import Labelled
 from ..metrics import METRICS, Metric, hits, named_metric
 from ..predictions import Predicted
+from ..preprocessing import Preprocessing
 from ..task import Task
 from .heads import standard_head
 
@@ -63,20 +64,24 @@ class Supervised(Task):
         self._scaling = torch.tensor(np.stack([mean, std]), dtype=torch.float32)
         self.mean, self.std = self._scaling.to(device)
 
-    def _schema(self, data: Labelled, **node_facts: Any) -> Schema:
+    def _preprocessing(self, data: Labelled, **node_shape: Any) -> Preprocessing:
         if data.fitted:
             return data.fitted
         is_regression, inputs = self.kind == "regression", edge_inputs(data, slice(1))
         relations = data.edge_vocabulary[0] if data.edge_vocabulary else 1
         if data.edge_type is not None:
             relations = len(data.edge_type.bincount(minlength=max(1, len(data.type_names))))
-        return Schema(
+        schema = Schema(
             outputs=self.outputs,
             edge_feats=inputs["edge_feat"].shape[1] if "edge_feat" in inputs else 0,
             edge_vocabulary=data.edge_vocabulary or (),
             num_relations=relations,
             inverse_edges=data.inverse_edges,
             inputs=tuple(inputs),
+            **node_shape,
+        )
+        return Preprocessing(
+            schema,
             target_mean=tuple(self._scaling[0].tolist()) if is_regression else (),
             target_std=tuple(self._scaling[1].tolist()) if is_regression else (),
             relations=data.type_names,
@@ -84,7 +89,6 @@ class Supervised(Task):
             target_names=data.target_names,
             class_names=data.class_names,
             log_targets=data.log_targets,
-            **node_facts,
         )
 
     def head(self, encoder: Encoder) -> nn.Module:
@@ -114,7 +118,7 @@ class Supervised(Task):
     def _predicted(self, outputs: Tensor, states: Tensor | None) -> Predicted:
         if self.kind == "regression":
             values = (outputs * self.std + self.mean).double()
-            values = 10**values if self.schema.log_targets else values
+            values = 10**values if self.preprocessing.log_targets else values
         else:
             values = outputs.double().softmax(dim=1) if self.kind == "classes" else outputs.double().sigmoid()
         return Predicted(values.cpu().numpy(), None if states is None else states.cpu().numpy())

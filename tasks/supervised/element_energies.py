@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from ...variants.stack.inputs import Schema
+from ..preprocessing import Preprocessing
 
 ELEMENTS = 119
 MOST_RATIO = 2000
@@ -41,16 +41,16 @@ def spanning_formulas(formulas: np.ndarray, references: Mapping[int, float]) -> 
     return tuple(map(tuple, rows[np.sort(order[: np.linalg.matrix_rank(rows)])].astype(int).tolist()))
 
 
-def is_determined(atoms: Sequence[int], schema: Schema) -> bool:
+def is_determined(atoms: Sequence[int], fitted: Preprocessing) -> bool:
     """Water alone settles the sum for H₂O and H₄O₂, and says nothing of H₂O₂."""
-    known = np.array(schema.formulas or _recovered_formulas(schema), float)
-    formula = np.bincount(atoms, minlength=ELEMENTS)[list(schema.elements)]
+    known = np.array(fitted.formulas or _recovered_formulas(fitted), float)
+    formula = np.bincount(atoms, minlength=ELEMENTS)[list(fitted.elements)]
     return np.linalg.matrix_rank(np.vstack([known, formula])) == len(known)
 
 
-def _recovered_formulas(schema: Schema) -> np.ndarray:
+def _recovered_formulas(fitted: Preprocessing) -> np.ndarray:
     """For a stored model that lists none. A fit to one formula gives energies in the ratio of its atoms."""
-    energies = np.array(schema.element_energies)[list(schema.elements)]
+    energies = np.array(fitted.element_energies)[list(fitted.elements)]
     if energies.all():
         ratios = energies / energies[0]
         whole = np.array([float(Fraction(each).limit_denominator(MOST_RATIO)) for each in ratios])

@@ -24,6 +24,7 @@ from ..batching.replay import Step, as_they_come
 from ..data import Part, StructureDataset
 from ..metrics import Metric
 from ..predictions import Predicted
+from ..preprocessing import Preprocessing
 from ..task import CPU, Model, Task
 from .element_energies import ELEMENTS, fitted_element_energies, spanning_formulas
 
@@ -61,7 +62,7 @@ class EnergyPrediction(Task):
         atoms, _ = concatenated_ranges(self.starts[train], data.node_counts[train])
         spread = self.residuals[train] if data.forces is None else data.forces[atoms]
         self.scale = data.fitted.target_std[0] if data.fitted else spread.square().mean().sqrt().item() or 1.0
-        self.schema = data.fitted or Schema(
+        schema = Schema(
             node_feats=ELEMENTS,
             node_vocabulary=(ELEMENTS,),
             outputs=0,
@@ -69,6 +70,9 @@ class EnergyPrediction(Task):
             inputs=("pos", "edge_feat"),
             per_graph=True,
             cutoff=cutoff,
+        )
+        self.preprocessing = data.fitted or Preprocessing(
+            schema,
             element_energies=tuple(element_energies.tolist()),
             target_mean=(0.0,),
             target_std=(self.scale,),
@@ -199,7 +203,7 @@ class EnergyPrediction(Task):
         totals = torch.cat(energies) + self.baselines[rows]
         # An isolated atom's energy was given, and is no part of what the model learned.
         is_lone, elements = self.data.node_counts[rows] == 1, self.data.atomic_numbers[self.starts[rows]]
-        for element, reference in self.schema.reference_energies:
+        for element, reference in self.preprocessing.reference_energies:
             totals[is_lone & (elements == element)] = reference
         return Predicted(
             totals[:, None].numpy(),

@@ -49,7 +49,7 @@ class GraphPrediction(Supervised):
         counts = data.node_counts.tolist(), data.edge_counts.tolist()
         self.graphs = PackedGraphs(data, positional_encodings(data.edges, *counts, laplacian, random_walk))
         self.batch_size, self.batches_per_epoch = batch_size, batches_per_epoch
-        self.schema = self._schema(
+        self.preprocessing = self._preprocessing(
             data,
             node_feats=sum(data.node_vocabulary) if data.node_vocabulary else data.features.shape[1],
             node_vocabulary=data.node_vocabulary or (),
@@ -89,7 +89,8 @@ class GraphPrediction(Supervised):
             "laplacian": 0,
             "random_walk": 0,
         }
-        twin.schema = replace(self.schema, node_feats=bits.shape[1], inputs=("fingerprint",), **inputs)
+        schema = replace(self.schema, node_feats=bits.shape[1], inputs=("fingerprint",), **inputs)
+        twin.preprocessing = replace(self.preprocessing, schema=schema)
         return twin
 
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:

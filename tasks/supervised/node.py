@@ -15,7 +15,7 @@ from ...kernels import Structure, constant, is_on_host
 from ...variants.nn.arguments import Count
 from ...variants.nn.linear import Features
 from ...variants.stack.encoder import Encoder
-from ...variants.stack.inputs import Batch, Column, LayerGraph
+from ...variants.stack.inputs import Batch, LayerGraph
 from ...variants.stack.settings import NotApplicableError
 from ..batching.packed_graphs import in_batches
 from ..batching.replay import Step
@@ -27,6 +27,7 @@ from ..features.columns import ROBUST_SCALING, fit_columns, fit_numbers, model_i
 from ..features.encodings import Width, positional_encodings
 from ..features.sparse import compact, identities, known_identities
 from ..predictions import Predicted
+from ..preprocessing import Column
 from ..task import CPU, Model
 from .base import Head, Loss, MetricChoice, Supervised, edge_inputs
 
@@ -63,20 +64,22 @@ class NodeClassification(Supervised):
         trained, is_early = _as_seen_by("train", data)
         names = tuple(compress(data.node_names, is_early.tolist()))
         embeddings = len(names) or len(data.targets)
-        self.schema = self._schema(
+        self.preprocessing = self._preprocessing(
             data,
             node_feats=embeddings if features is None else features.shape[1],
             node_vocabulary=(embeddings,) if features is None else (),
-            entities=names,
-            columns=columns,
-            edge_weight=_weight_scaling(trained, self.parts["train"]),
             laplacian=laplacian,
             random_walk=random_walk,
         )
+        if not data.fitted:
+            weight = _weight_scaling(trained, self.parts["train"])
+            self.preprocessing = replace(
+                self.preprocessing, entities=names, columns=columns, edge_weight=weight
+            )
         if features is not None:
             node_feat = compact(F.normalize(features, p=1) if normalize_rows else features)
         elif data.fitted or data.snapshots:
-            node_feat = known_identities(data.node_names, self.schema)
+            node_feat = known_identities(data.node_names, self.preprocessing)
         else:
             node_feat = identities(embeddings)
         self._whole: dict[Part, Batch] = {}
@@ -139,9 +142,9 @@ class NodeClassification(Supervised):
             new_ids = shown.cumsum(0) - 1
             edges = new_ids[edges[:, kept_edges]]
         inputs = edge_inputs(data, kept_edges)
-        if self.schema.edge_weight:
+        if self.preprocessing.edge_weight:
             inputs["edge_weight"] = scaled(
-                inputs["edge_weight"][:, None], [self.schema.edge_weight]
+                inputs["edge_weight"][:, None], [self.preprocessing.edge_weight]
             ).flatten()
         layer_graph = LayerGraph(Structure.from_edges(edges[0], edges[1], len(node_feat)), inputs)
         widths = self.schema.laplacian, self.schema.random_walk

@@ -16,7 +16,7 @@ from gnngrid.harness import leaderboard, run
 from gnngrid.harness.cli import main
 from gnngrid.harness.training import progress
 from gnngrid.harness.training.loop import evaluate
-from gnngrid.variants.stack.inputs import Schema
+from gnngrid.tasks.preprocessing import Preprocessing
 from held import held
 from support import COMMAND, make_cell
 
@@ -56,7 +56,7 @@ def test_a_stored_run_holds_what_gives_its_score_again(task):
     assert evaluate(model, cell.task, "test") == stored["test"]
     assert stored["valid"][record.metric] == curves[stored["selected_epoch"] - 1][f"valid/{record.metric}"]
     assert stored["config"] == cell.config
-    assert Schema.from_json((folder / "schema.json").read_text()) == cell.task.schema
+    assert Preprocessing.from_json((folder / "schema.json").read_text()) == cell.task.preprocessing
     assert {"torch", "dgl", "gnngrid"} < set(stored["environment"]["versions"])
     assert stored["seconds"] > 0
     assert [row["epoch"] for row in curves] == [1, 2, 3]

@@ -14,7 +14,8 @@ from gnngrid.harness.config.request import Request
 from gnngrid.harness.running.spec import RunSpec
 from gnngrid.harness.storage import store
 from gnngrid.harness.training.loop import evaluate
-from gnngrid.variants.stack.inputs import Column, Schema
+from gnngrid.tasks.preprocessing import Column, Preprocessing
+from gnngrid.variants.stack.inputs import Schema
 from support import ROOT
 
 OWN = ROOT / "tests/stores/own"
@@ -48,7 +49,7 @@ def test_its_weights_give_its_scores_and_none_of_its_runs_is_trained_again():
         model = cell.new_model()
         model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
         assert evaluate(model, cell.task, "test") == pytest.approx(record.test, rel=1e-4)
-        assert Schema.from_json((folder / "schema.json").read_text()) == cell.task.schema
+        assert Preprocessing.from_json((folder / "schema.json").read_text()) == cell.task.preprocessing
         assert run(like=folder, config_dir=OWN) == [record]
 
 
@@ -62,5 +63,6 @@ def test_every_name_that_a_stored_config_may_hold_still_works():
 
 def test_the_docs_name_every_stored_key():
     page = (ROOT / "docs/store.md").read_text()
-    keys = [each.name for stored in (Record, Schema, Column) for each in fields(stored)]
+    keys = [each.name for stored in (Record, Schema, Preprocessing, Column) for each in fields(stored)]
+    keys.remove("schema")
     assert [key for key in keys if f"`{key}`" not in page] == []

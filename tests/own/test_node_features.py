@@ -16,7 +16,7 @@ from gnngrid.tasks.data import DataError
 from gnngrid.tasks.data.leaks import label_copies
 from gnngrid.tasks.features.columns import fit_columns, model_inputs
 from gnngrid.tasks.own import read_nodes
-from gnngrid.variants.stack.inputs import Column
+from gnngrid.tasks.preprocessing import Column
 from support import write
 
 RNG = np.random.default_rng(0)

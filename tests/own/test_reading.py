@@ -233,7 +233,7 @@ def test_scaling_and_categories_come_from_the_training_part():
     rows[102][2] = "Pisa"
     write("shop/nodes.csv", lines_of([[*header, "split"], *rows]))
     task = NodeClassification(read_nodes("shop"))
-    ages, (age, city) = np.array([rows[k][1] for k in task.parts["train"]]), task.schema.columns
+    ages, (age, city) = np.array([rows[k][1] for k in task.parts["train"]]), task.preprocessing.columns
     assert (age.shift, age.scale, city.categories) == (
         pytest.approx(ages.mean()),
         pytest.approx(ages.std()),

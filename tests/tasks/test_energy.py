@@ -85,7 +85,7 @@ def test_scores_are_mean_absolute_errors_of_total_energies_and_of_force_componen
     data, model = prepared("schnet")
     task, rows = EnergyPrediction(data), data.splits[0]["test"]
     energies, forces = predict(model, data, rows.tolist())
-    totals = energies + torch.tensor(task.schema.element_energies, dtype=torch.float64)[
+    totals = energies + torch.tensor(task.preprocessing.element_energies, dtype=torch.float64)[
         data.atomic_numbers.view(100, 4)[rows]
     ].sum(1)
     errors = {

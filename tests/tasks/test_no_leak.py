@@ -40,7 +40,7 @@ def test_scrambled_test_labels_give_the_same_weights_and_curves(task, overrides)
     (model, curves), (other_model, other_curves) = (train(cell, each) for each in tasks)
     torch.testing.assert_close(model.state_dict(), other_model.state_dict(), rtol=0, atol=0)
     assert curves == other_curves
-    assert tasks[0].schema == tasks[1].schema
+    assert tasks[0].preprocessing == tasks[1].preprocessing
     assert tasks[0].evaluate(model, "test") != tasks[1].evaluate(model, "test")
 
 

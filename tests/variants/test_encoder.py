@@ -124,11 +124,6 @@ def test_a_missing_input_is_not_applicable():
         Encoder(SCHEMA, partial(Geometric), Stack())
 
 
-def test_a_schema_survives_json():
-    schema = Schema(7, 2, node_vocabulary=(3, 4), target_mean=(0.5, 1.0), entities=("007", "Ünal"))
-    assert Schema.from_json(schema.to_json()) == schema
-
-
 def encode(stack, variant=GCN):
     """The encoder, its states of two graphs in a batch, and their graph."""
     encoder = Encoder(replace(SCHEMA, per_graph=True), partial(variant), stack).eval()

@@ -2,51 +2,67 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal
 
 import torch
-from pydantic import TypeAdapter
 from torch import Tensor
 
 from ...kernels import Structure
-from ..nn.linear import Features
+from ..nn.parts import Features
 
 
 @dataclass(frozen=True)
-class Column:
-    """A feature in a user's table. A number becomes (value − shift) / scale."""
+class Input:
+    """A further input, which a layer can ask for by name beside the node states."""
 
-    name: str
-    categories: tuple[str, ...] = ()
-    fill: float = 0.0
-    """For a missing number."""
-    shift: float = 0.0
-    scale: float = 1.0
-    # Not in the repr, which data sets' checksums are made of.
-    limit: float = field(default=0.0, repr=False)
-    """Beyond ± this, a scaled number grows as a logarithm; 0 for no limit."""
+    level: Literal["node", "edge", "graph"]
+    """What it has a row for. On a sampled block, the nodes are the source nodes."""
+    width: int | Literal["edge_feats"] | None
+    """Its columns: a number, the `Schema` field that has the number, or None for one value in each row."""
+    description: str
+    """It completes the sentence "The variant needs ..."."""
+    is_derived: bool = False
+    """Whether it is worked out from a batch's structure, and is no part of a data set."""
 
-    @property
-    def vector(self) -> str | None:
-        """For an entry of a vector, such as feat[2], the table's column."""
-        found = re.fullmatch(r"(.+)\[\d+\]", self.name)
-        return found[1] if found else None
+    def shape(self, rows: int, schema: Schema) -> tuple[int, ...]:
+        if self.width is None:
+            return (rows,)
+        return rows, getattr(schema, self.width) if isinstance(self.width, str) else self.width
+
+
+INPUTS = {
+    "edge_feat": Input("edge", "edge_feats", "edge features"),
+    "edge_type": Input("edge", None, "edge types"),
+    "edge_weight": Input("edge", None, "edge weights"),
+    "pos": Input("node", 3, "coordinates"),
+    "fingerprint": Input("graph", 2048, "molecules"),
+    "graph_ids": Input("node", None, "each node's graph", is_derived=True),
+    "mask": Input("node", None, "the real nodes of a padded batch", is_derived=True),
+    "type_degree": Input("edge", None, "the whole graph's degrees by edge type", is_derived=True),
+}
+
+
+def select_rows(inputs: Mapping[str, Tensor], **ids: Tensor) -> dict[str, Tensor]:
+    """The inputs of part of a graph, given the ids for `node`, `edge` or `graph`. Other levels stay whole."""
+    selected = {}
+    for name, values in inputs.items():
+        rows = ids.get(INPUTS[name].level)
+        selected[name] = values if rows is None else values.index_select(0, rows)
+    return selected
 
 
 @dataclass(frozen=True)
 class Schema:
-    """All that is needed to build a model for a task and to read its outputs."""
+    """The shape of a task's inputs and outputs, which is all that is needed to build a model for it."""
 
     node_feats: int
     """The width of a node's input. Categorical columns count as their one-hot codes, here and below."""
     outputs: int
-    """Scores for each node or graph; 0 where the head scores something else."""
+    """The number of scores for each node or graph, or 0 where the head scores something else."""
     node_vocabulary: tuple[int, ...] = ()
-    """The number of categories in each column; empty for numeric features."""
+    """The number of categories in each column. It is empty for numeric features."""
     edge_feats: int = 0
     edge_vocabulary: tuple[int, ...] = ()
     num_relations: int = 1
@@ -54,7 +70,7 @@ class Schema:
     inverse_edges: bool = False
     """Whether the second half of the relations are the first half read backwards."""
     inputs: tuple[str, ...] = ()
-    """The further inputs that batches carry."""
+    """The names of the further inputs that batches carry."""
     per_graph: bool = False
     """Whether batches hold many graphs, each with a target of its own."""
     laplacian: int = 0
@@ -62,38 +78,6 @@ class Schema:
     """The widths of the two parts of the nodes' positional encodings."""
     cutoff: float | None = None
     """The distance within which atoms are joined by an edge."""
-    element_energies: tuple[float, ...] = ()
-    """What an atom of each atomic number adds to a predicted energy."""
-    target_mean: tuple[float, ...] = ()
-    target_std: tuple[float, ...] = ()
-    """A regression's prediction is output · std + mean."""
-    entities: tuple[str, ...] = ()
-    relations: tuple[str, ...] = ()
-    """The names of the nodes that have an embedding, and of the edge types."""
-    columns: tuple[Column, ...] = ()
-    """As they were fitted on the training part."""
-    edge_weight: Column | None = None
-    """How a user's edge weights are scaled."""
-    target_kind: str = ""
-    target_names: tuple[str, ...] = ()
-    class_names: tuple[tuple[str, ...], ...] = ()
-    """For each target."""
-    log_targets: bool = False
-    """Whether a regression is of the targets' log10."""
-    elements: tuple[int, ...] = ()
-    """The atomic numbers that training had."""
-    has_forces: bool = False
-    formulas: tuple[tuple[int, ...], ...] = ()
-    """Counts of those elements' atoms. Training settled `element_energies` for their combinations only."""
-    reference_energies: tuple[tuple[int, float], ...] = ()
-    """Atomic numbers, each with the energy that was given for its isolated atom."""
-
-    def to_json(self) -> str:
-        return json.dumps(vars(self), default=vars)
-
-    @staticmethod
-    def from_json(text: str) -> Schema:
-        return TypeAdapter(Schema).validate_json(text)
 
 
 @dataclass(frozen=True)
