@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ...kernels import Structure
-from ..nn.parts import Features
+from ..nn.linear import Features
 
 
 @dataclass(frozen=True)
