@@ -19,7 +19,7 @@ class ChebNet(MessagePassing):
     reduce = fn.sum("m", "h")
     uses = ("edge_weight",)
     takes_sparse = True
-    takes_blocks = False
+    receptive_field = "graph"
 
     def __init__(
         self,

@@ -44,6 +44,7 @@ class CompGCN(MessagePassing):
     reduce = fn.mean("m", "h")
     uses = ("edge_type",)
     needs = hands_on = ("relations",)
+    receptive_field = "neighbours"
 
     def __init__(
         self,

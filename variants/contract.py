@@ -254,6 +254,11 @@ def verdicts(variant: Variant, width: int) -> Iterator[tuple[str, str | Exceptio
             torch.default_generator.manual_seed(0)
             subjects = [Subject(variant, width, all_inputs, dtype) for all_inputs in (True, False)]
             layer = subjects[0].layer
-            exempt = {**layer.exempt, **({} if layer.takes_blocks else {ON_BLOCKS: "it takes no blocks"})}
+            exempt = {
+                **layer.exempt,
+                **(
+                    {} if layer.receptive_field in ("neighbours", None) else {ON_BLOCKS: "it takes no blocks"}
+                ),
+            }
             verdict = exempt.get(name) or _failure(check, subjects)
         yield name, verdict

@@ -20,7 +20,7 @@ class DimeNet(MessagePassing):
 
     needs = ("pos",)
     whole_stack = True
-    takes_blocks = False
+    receptive_field = "graph"
 
     def __init__(
         self,

@@ -8,3 +8,4 @@ class Fingerprint(MLP):
     """
 
     needs = ("fingerprint",)
+    receptive_field = "neighbours"

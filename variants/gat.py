@@ -29,6 +29,7 @@ class GAT(MessagePassing):
 
     uses = ("edge_feat",)
     takes_sparse = True
+    receptive_field = "neighbours"
 
     def __init__(
         self,

@@ -21,7 +21,7 @@ class GatedGCN(MessagePassing):
     message = fn.u_mul_e("h", "gate", "m")
     reduce = fn.sum("m", "h")
     uses = hands_on = ("edge_feat",)
-    takes_blocks = False
+    receptive_field = "graph"
 
     def __init__(self, in_feats: int, out_feats: int, *, edge_feats: int = 0) -> None:
         super().__init__()

@@ -18,6 +18,7 @@ class GATv2(MessagePassing):
 
     uses = ("edge_feat",)
     takes_sparse = True
+    receptive_field = "neighbours"
 
     def __init__(
         self,

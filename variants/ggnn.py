@@ -17,6 +17,7 @@ class GGNN(MessagePassing):
     reduce = fn.sum("m", "h")
     uses = ("edge_type",)
     tied = True
+    receptive_field = "neighbours"
 
     def __init__(self, in_feats: int, out_feats: int, num_relations: int = 1, *, blocks: Count = 1) -> None:
         super().__init__()

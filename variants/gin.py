@@ -20,7 +20,8 @@ class GIN(MessagePassing):
 
     message = fn.copy_u("h", "m")
     reduce = fn.sum("m", "h")
-    uses = ("edge_feat", "mask")
+    uses = ("edge_feat",)
+    receptive_field = "neighbours"
 
     def __init__(
         self,
@@ -42,15 +43,13 @@ class GIN(MessagePassing):
             self.message = ReluOfSum()
             self.edge_linear = Projection(edge_feats, in_feats)
 
-    def forward(
-        self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None, mask: Tensor | None = None
-    ) -> Tensor:
+    def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
         edge = {} if edge_feat is None else {"e": self.edge_linear.deferred(edge_feat)}
         sums = for_all_neighbours(graph, self.propagate(graph, src={"h": h_src}, edge=edge))
         z = self.hidden(sums + h_dst if self.eps is None else sums.addcmul(h_dst, 1 + self.eps))
         if isinstance(self.norm, BatchNorm):
-            return self.output(self.norm(z, mask, Epilogue(relu=True)))
+            return self.output(self.norm(z, graph, Epilogue(relu=True)))
         # A script may have put another norm in its place, such as SyncBatchNorm.
         return self.output(z.relu_() if self.norm is None else self.norm(z).relu())

@@ -9,6 +9,7 @@ class MLP(MessagePassing):
     """The control that ignores edges: h'_i = W h_i + b. The stack puts activations between its layers."""
 
     takes_sparse = True
+    receptive_field = "neighbours"
 
     def __init__(self, in_feats: int, out_feats: int, *, bias: bool = True) -> None:
         super().__init__()

@@ -21,6 +21,7 @@ class MPNN(MessagePassing):
     reduce = fn.sum("m", "h")
     uses = ("edge_feat",)
     tied = True
+    receptive_field = "neighbours"
 
     def __init__(self, in_feats: int, out_feats: int, *, edge_feats: int = 0, edge_hidden: Count = 8) -> None:
         super().__init__()

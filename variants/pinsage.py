@@ -19,7 +19,7 @@ class PinSAGE(MessagePassing):
     message = fn.u_mul_e("h", "importance", "m")
     reduce = fn.sum("m", "h")
     takes_sparse = True
-    takes_blocks = False
+    receptive_field = "graph"
 
     def __init__(
         self,

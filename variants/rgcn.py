@@ -24,6 +24,7 @@ class RGCN(MessagePassing):
 
     uses = ("edge_type", "type_degree")
     takes_sparse = True
+    receptive_field = "neighbours"
 
     def __init__(
         self,

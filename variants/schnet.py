@@ -18,7 +18,7 @@ class SchNet(MessagePassing):
     message = fn.u_mul_e("h", "filter", "m")
     reduce = fn.sum("m", "h")
     needs = ("pos",)
-    takes_blocks = False
+    receptive_field = "graph"
 
     def __init__(
         self, in_feats: int, out_feats: int, *, cutoff: Positive = 5.0, num_gaussians: Count = 25

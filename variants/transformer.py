@@ -32,6 +32,7 @@ class Transformer(MessagePassing):
 
     message = DotAttention()
     uses = ("edge_feat", "graph_ids")
+    receptive_field = "neighbours"
 
     def __init__(
         self,
@@ -48,7 +49,8 @@ class Transformer(MessagePassing):
         super().__init__()
         check_choice("attention", attention, Scope)
         check_choice("edges", edges, EdgeUse)
-        self.takes_blocks = attention == "neighbours"
+        if attention == "full":
+            self.receptive_field = "graph"
         self.attention, self.edge_use, self.edge_feats = attention, edges, edge_feats
         self.head_shape = head_shape(out_feats, heads)
         self.reduce = SoftmaxSum(attention_dropout)

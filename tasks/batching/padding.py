@@ -55,7 +55,8 @@ class PaddedGraphs:
         src, dst = (data.edges[:, edge_rows] + starts_of(node_counts)[graph_of_edge]).where(is_edge, spare)
         inputs = {name: constant(values) for name, values in edge_inputs(data, edge_rows).items()}
         layer_graph = LayerGraph(
-            Padded(Endpoints(src, nodes), Endpoints(dst, nodes), self.most_in_edges), {**inputs, "mask": mask}
+            Padded(Endpoints(src, nodes), Endpoints(dst, nodes), self.most_in_edges, mask),
+            {**inputs, "mask": mask},
         )
         return packed.around(layer_graph, graphs, node_rows, graph_of_node)
 

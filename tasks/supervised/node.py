@@ -153,9 +153,7 @@ class NodeClassification(Supervised):
 
     def accept(self, encoder: Encoder) -> None:
         super().accept(encoder)
-        if self.sampling and (
-            encoder.virtual_node is not None or not all(layer.takes_blocks for layer in encoder.layers)
-        ):
+        if self.sampling and not encoder.takes_blocks:
             raise NotApplicableError("needs the whole graph, and cannot train on sampled neighbours")
 
     def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:

@@ -110,7 +110,9 @@ def test_batch_norm_of_a_padded_batch(rows, real, relu, rate):
     x, residual = new(rows, 35), new(rows, 35)
     plain.weight = norm.weight = torch.nn.Parameter(torch.randn(35))
     plain.bias = norm.bias = torch.nn.Parameter(torch.randn(35))
-    found = norm((x + 30 * (real > 1)).where(mask[:, None], 1e3), mask, Epilogue(relu, rate, residual))
+    found = norm(
+        (x + 30 * (real > 1)).where(mask[:, None], 1e3), epilogue=Epilogue(relu, rate, residual), mask=mask
+    )
     assert type(found.grad_fn).__name__ == "_CompiledBackward"
     expected = plain.train(real > 1)(x[mask] + 30 * (real > 1))
     expected, is_kept = expected.relu() if relu else expected, (found != residual)[mask]

@@ -48,7 +48,7 @@ def test_blocks_give_what_the_whole_graph_gives(variant, rows):
     ):
         model = Model(task, cell.variant, stack)
         assert_like_the_whole_graph(task, model)
-        assert any(needed for _, needed in task._needed.values()) == model.encoder.layers[0].takes_blocks
+        assert any(needed for _, needed in task._needed.values()) == model.encoder.takes_blocks
 
 
 class TwoHops(GCN):

@@ -23,6 +23,7 @@ from gnngrid.variants import (
     structure_of,
 )
 from gnngrid.variants.nn.norms import BatchNorm
+from gnngrid.variants.passing.graphs import Padded
 from gnngrid.variants.stack.encoder import Encoder
 from gnngrid.variants.stack.inputs import Batch, LayerGraph, Schema
 from gnngrid.variants.stack.settings import NotApplicableError, Stack
@@ -70,9 +71,8 @@ def test_padding_reaches_neither_batch_norm_nor_readout(variant, readout, pool):
     encoder = Encoder(replace(SCHEMA, per_graph=True), variant, stack)
     twin, x, graph_ids = copy.deepcopy(encoder), torch.randn(6, 4), torch.tensor([0, 0, 0, 1, 1, 1])
     plain = encoder(Batch((LayerGraph(structure_of(make_graph(AWKWARD))),), x, membership(graph_ids)))
-    layer_graph = LayerGraph(
-        structure_of(make_graph((9, [*AWKWARD[1], (7, 8)]))), {"mask": torch.arange(9) < 6}
-    )
+    graph, mask = structure_of(make_graph((9, [*AWKWARD[1], (7, 8)]))), torch.arange(9) < 6
+    layer_graph = LayerGraph(Padded(graph.src, graph.dst, 9, mask), {"mask": mask})
     padded = twin(
         Batch(
             (layer_graph,),

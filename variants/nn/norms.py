@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...kernels import BatchNormFinish, LayerNormFinish, MaskedBatchNormFinish, finish, is_on_host
+from ..passing.graphs import Graph, Padded
 
 
 class Epilogue(NamedTuple):
@@ -20,43 +21,56 @@ NO_EPILOGUE = Epilogue()
 
 
 class BatchNorm(nn.BatchNorm1d):
-    """Batch norm that takes its statistics from the real rows alone, those where `mask` is true.
+    """Batch norm over the nodes of `graph`, or over the rows where `mask` is true.
 
     A single row has no variance, so it is normalised by the running statistics and leaves them alone.
     """
 
-    def forward(self, input: Tensor, mask: Tensor | None = None, epilogue: Epilogue = NO_EPILOGUE) -> Tensor:
-        running = self.running_mean, self.running_var
+    def forward(
+        self,
+        input: Tensor,
+        graph: Graph | None = None,
+        epilogue: Epilogue = NO_EPILOGUE,
+        mask: Tensor | None = None,
+    ) -> Tensor:
+        if isinstance(graph, Padded):
+            mask = graph.mask
         if mask is not None and self.training:
-            if not is_on_host(input):
-                masked = MaskedBatchNormFinish(
-                    self.eps,
-                    epilogue.relu,
-                    epilogue.dropout,
-                    mask=mask,
-                    running=(*running, self.num_batches_tracked),
-                    momentum=self.momentum or 0.0,
-                )
-                return masked(input, self.weight, self.bias, epilogue.residual)
-            return finish(input.index_put((mask,), self.forward(input[mask])), *epilogue)
+            return self._masked(input, mask, epilogue)
+        running = self.running_mean, self.running_var
         if self.momentum is None or running[0] is None:
             return finish(super().forward(input), *epilogue)
-        if self.training and len(input) > 1:
-            self.num_batches_tracked.add_(1)  # pyright: ignore[reportOptionalMemberAccess]
-            operation = BatchNormFinish(
-                self.eps, epilogue.relu, epilogue.dropout, running=running, momentum=self.momentum
-            )
-            return operation(input, self.weight, self.bias, epilogue.residual)
-        return finish(F.batch_norm(input, *running, self.weight, self.bias, eps=self.eps), *epilogue)
+        if not self.training or len(input) <= 1:
+            return finish(F.batch_norm(input, *running, self.weight, self.bias, eps=self.eps), *epilogue)
+        self.num_batches_tracked.add_(1)  # pyright: ignore[reportOptionalMemberAccess]
+        relu, dropout, residual = epilogue
+        norm = BatchNormFinish(self.eps, relu, dropout, running=running, momentum=self.momentum)
+        return norm(input, self.weight, self.bias, residual)
+
+    def _masked(self, input: Tensor, mask: Tensor, epilogue: Epilogue) -> Tensor:
+        if is_on_host(input):
+            return finish(input.index_put((mask,), self.forward(input[mask])), *epilogue)
+        # On a GPU, selecting the rows would make the host wait for their count.
+        relu, dropout, residual = epilogue
+        running = self.running_mean, self.running_var, self.num_batches_tracked
+        norm = MaskedBatchNormFinish(
+            self.eps, relu, dropout, mask=mask, running=running, momentum=self.momentum or 0.0
+        )
+        return norm(input, self.weight, self.bias, residual)
 
 
 class LayerNorm(nn.LayerNorm):
-    """Layer norm, callable like `BatchNorm`. Rows do not affect each other, so it needs no mask."""
+    """Layer norm, callable like `BatchNorm`. Rows do not affect each other, so it ignores which count."""
 
-    def forward(self, input: Tensor, mask: Tensor | None = None, epilogue: Epilogue = NO_EPILOGUE) -> Tensor:
-        return LayerNormFinish(self.eps, epilogue.relu, epilogue.dropout)(
-            input, self.weight, self.bias, epilogue.residual
-        )
+    def forward(
+        self,
+        input: Tensor,
+        graph: Graph | None = None,
+        epilogue: Epilogue = NO_EPILOGUE,
+        mask: Tensor | None = None,
+    ) -> Tensor:
+        relu, dropout, residual = epilogue
+        return LayerNormFinish(self.eps, relu, dropout)(input, self.weight, self.bias, residual)
 
 
 def relu_of_layer_norm(x: Tensor, residual: Tensor | None) -> Tensor:

@@ -40,6 +40,8 @@ class Padded(Structure):
 
     most_in_edges: int
     """Of any real node."""
+    mask: Tensor
+    """True for the real nodes."""
 
 
 @dataclass(frozen=True, eq=False)

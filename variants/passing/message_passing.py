@@ -18,6 +18,7 @@ from .reordering import summed_first
 from .shared import origin_of
 
 Backend: TypeAlias = Literal["fused", "dgl"]
+ReceptiveField: TypeAlias = Literal["neighbours", "graph", "batch"]
 NodeInput: TypeAlias = Features | tuple[Features, Features]
 
 
@@ -43,10 +44,13 @@ class MessagePassing(nn.Module):
     """Whether one instance holds all the layers. It is then also built with `layers`."""
     takes_sparse: bool = False
     """Whether `h` only ever goes into a `Projection`, and so may be sparse."""
-    takes_blocks: bool = True
-    """Whether a node's output depends on its in-neighbours alone, so that they can be sampled.
+    receptive_field: ReceptiveField | None = None
+    """Which nodes a node's output may depend on.
 
-    A class that sets it to True itself is also spared the nodes that a loss does not depend on."""
+    "neighbours" promises the node and its in-neighbours alone, so nodes that a loss does not need are
+    skipped. "graph" promises the node's own graph, and "batch" promises nothing. Neither of these two can
+    train on sampled neighbours. A layer that states nothing may be sampled, and gets no other shortcut.
+    """
     exempt: Mapping[str, str] = MappingProxyType({})
     """The checks of `gnngrid check` that the layer cannot pass by design, each with the reason."""
 
@@ -54,6 +58,18 @@ class MessagePassing(nn.Module):
     """A built-in variant raises it when its maths changes, which supersedes its stored runs."""
 
     backend: Backend = "fused"
+
+    def __init_subclass__(cls, **settings: Any) -> None:
+        """Drop the promises that a subclass does not repeat, since its own code may break them."""
+        super().__init_subclass__(**settings)
+        own = vars(cls)
+        if own.get("takes_blocks") is True:
+            cls.receptive_field = "neighbours"
+        if "receptive_field" not in own:
+            cls.receptive_field = "batch" if cls.receptive_field in ("graph", "batch") else None
+        promising = next(each for each in cls.__mro__ if "takes_sparse" in vars(each))
+        if cls.forward is not getattr(promising, "forward", cls.forward):
+            cls.takes_sparse = False
 
     @property
     def runs_fused(self) -> bool:

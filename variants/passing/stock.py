@@ -26,7 +26,7 @@ class Stock(MessagePassing):
 
     uses = ("graph_ids",)
     # Many stock layers count degrees on the graph that they get, or take several hops.
-    takes_blocks = False
+    receptive_field = "batch"
 
     def __init__(self, layer: nn.Module, linear: nn.Module | None = None) -> None:
         super().__init__()

@@ -13,7 +13,6 @@ from ..nn.linear import Projection, glorot
 from ..nn.norms import BatchNorm, Epilogue, LayerNorm
 from ..passing.message_passing import MessagePassing
 from ..passing.shared import note_origin, one_pass
-from ..passing.stock import Stock
 from .inputs import Batch, LayerGraph, Schema
 from .readout import Set2Set, membership_of, pool, with_padding_apart
 from .settings import Stack, Variant, declarations, new_layer
@@ -79,7 +78,7 @@ class Encoder(nn.Module):
         self.set2set = Set2Set(self.width) if schema.per_graph and stack.readout == "set2set" else None
         self.graph_width = self.width if self.set2set is None else 2 * self.width
 
-        self._are_layers_local = all(_promises(layer, "takes_blocks") for layer in self.layers)
+        self._are_layers_local = all(layer.receptive_field == "neighbours" for layer in self.layers)
         self._has_batch_norm = any(
             isinstance(each, nn.modules.batchnorm._BatchNorm) for each in self.modules()
         )
@@ -91,9 +90,18 @@ class Encoder(nn.Module):
         return self._are_layers_local and not looks_further and not (self.training and self._has_batch_norm)
 
     @property
+    def takes_blocks(self) -> bool:
+        """Whether it can run on sampled neighbours."""
+        is_one_hop = all(layer.receptive_field in ("neighbours", None) for layer in self.layers)
+        return is_one_hop and self.virtual_node is None
+
+    @property
     def ignores_padding(self) -> bool:
         """A user's layer may look at all the rows of a batch, unless it asks which are real."""
-        return all(_is_built_in(each) or "mask" in vars(type(each)).get("uses", ()) for each in self.layers)
+        return all(
+            each.receptive_field in ("neighbours", "graph") or "mask" in vars(type(each)).get("uses", ())
+            for each in self.layers
+        )
 
     def _new_layers(self, schema: Schema, variant: Variant, widths: list[int]) -> list[MessagePassing]:
         declared, layers = declarations(variant), []
@@ -141,7 +149,7 @@ class Encoder(nn.Module):
         if self.embedding is None:
             stays_sparse = self.depth > 0 and self.layers[0].takes_sparse
             if isinstance(h, Lookup):
-                stays_sparse = stays_sparse and _promises(self.layers[0], "takes_sparse")
+                stays_sparse = stays_sparse and self.layers[0].receptive_field == "neighbours"
             return h if isinstance(h, Tensor) or stays_sparse else h.to_dense()
         features, h = h, self.embedding(h)
         if self.encoding_linear is None or batch.encodings is None:
@@ -183,8 +191,8 @@ class Encoder(nn.Module):
         activation = self.stack.activation if self.stack.final_activation or not is_last else "none"
         then = Epilogue(activation == "relu", self.stack.dropout * self.training, residual)
         if activation in ("relu", "none"):
-            return self.norms[depth](h, inputs.get("mask"), then) if self.norms else finish(h, *then)
-        return finish(self.activation(self.norms[depth](h, inputs.get("mask")) if self.norms else h), *then)
+            return self.norms[depth](h, layer_graph.graph, then) if self.norms else finish(h, *then)
+        return finish(self.activation(self.norms[depth](h, layer_graph.graph) if self.norms else h), *then)
 
     def with_jumps(self, states: list[Any]) -> list[Any]:
         """The states, followed by their combination if there is jumping knowledge (Xu et al. 2018)."""
@@ -195,16 +203,6 @@ class Encoder(nn.Module):
         if kind in ("concat", "scores"):
             return [*states, torch.cat(hidden, dim=1)]
         return [*states, torch.stack(hidden).sum(dim=0) if kind == "sum" else torch.stack(hidden).amax(dim=0)]
-
-
-def _promises(layer: nn.Module, name: str) -> bool:
-    """Not by inheritance, since a subclass may have changed what its parent promised."""
-    return getattr(layer, name) and (_is_built_in(layer) or name in vars(type(layer)))
-
-
-def _is_built_in(layer: nn.Module) -> bool:
-    """`Stock` only wraps a layer, of which nothing is known."""
-    return type(layer).__module__.startswith("gnngrid.variants.") and not isinstance(layer, Stock)
 
 
 def _first_rows(h: Any, rows: int) -> Any:

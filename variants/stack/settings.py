@@ -108,7 +108,8 @@ def new_layer(
     accepted = inspect.signature(variant.func).parameters
     facts = {name: getattr(schema, name) for name in FROM_THE_TASK if name in accepted}
     layer = variant(in_feats, out_feats, **facts | settings)
-    if declared.whole_stack and settings.get("layers", 1) > 1 and "takes_blocks" not in vars(declared):
-        # It would get one block for all its hops.
-        layer.takes_blocks = False
+    has_many_hops = declared.whole_stack and settings.get("layers", 1) > 1
+    # `takes_blocks = False` is the older way to say this.
+    if not getattr(layer, "takes_blocks", True) or (has_many_hops and layer.receptive_field is None):
+        layer.receptive_field = "batch"
     return layer

@@ -34,5 +34,5 @@ class VirtualNode(nn.Module):
         z = pool("sum" if self.per_graph else "mean", membership, h) + state
         is_real = (membership.dst.degrees() > 0) & (torch.arange(len(z), device=z.device) < graphs)
         for index in (2 * depth, 2 * depth + 1):
-            z = self.norms[index](self.linears[index](z), is_real).relu()
+            z = self.norms[index](self.linears[index](z), mask=is_real).relu()
         return h, self.dropout(z)
