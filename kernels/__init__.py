@@ -6,9 +6,9 @@ from .lazy.factors import Factors
 from .lazy.lookup import Lookup, embedded
 from .lazy.sparse_rows import SparseRows
 from .ops.attention import additive_softmax, edge_softmax, head_dot, leaky_dot
-from .ops.finish import BatchNormFinish, LayerNormFinish, dropout, finish
+from .ops.epilogue import FusedBatchNorm, FusedLayerNorm, apply_epilogue, dropout
 from .ops.full_attention import full_attention
-from .ops.masked_norm import MaskedBatchNormFinish
+from .ops.masked_norm import MaskedBatchNorm
 from .ops.product_sum import product_sum
 from .ops.relations import relation_sum, typed_edges
 from .ops.relu_sum import relu_sum
@@ -20,17 +20,19 @@ from .ops.walks import most_visited, walk_step
 from .ops.weighted_sum import edge_dot, weighted_sum
 from .ranges import concatenated_ranges, starts_of
 from .structure import Endpoints, Structure, constant, is_constant, prepared, take_rows
+from .switch import is_plain_torch, plain_torch
 
 __all__ = [
-    "BatchNormFinish",
     "Endpoints",
     "Factors",
-    "LayerNormFinish",
+    "FusedBatchNorm",
+    "FusedLayerNorm",
     "Lookup",
-    "MaskedBatchNormFinish",
+    "MaskedBatchNorm",
     "SparseRows",
     "Structure",
     "additive_softmax",
+    "apply_epilogue",
     "concatenated_ranges",
     "constant",
     "divide_by_degree",
@@ -38,17 +40,18 @@ __all__ = [
     "edge_dot",
     "edge_softmax",
     "embedded",
-    "finish",
     "full_attention",
     "gather_dst",
     "gather_src",
     "head_dot",
     "is_constant",
     "is_on_host",
+    "is_plain_torch",
     "leaky_dot",
     "mean_weights",
     "most_visited",
     "neighbour_max",
+    "plain_torch",
     "prepared",
     "product_sum",
     "relation_sum",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,6 +17,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from .cpu import sorting
 from .cpu.launch import is_on_host
 from .gpu import has_triton
+from .torch_internals import version_of
 
 # With at most so many edges and nodes, a GPU's time goes into launches and not into work.
 FEW = 2**14
@@ -35,7 +36,7 @@ class Kept(NamedTuple):
 
     @property
     def is_edited(self) -> bool:
-        return self.version is not None and self.version != self.value._version
+        return self.version is not None and self.version != version_of(self.value)
 
 
 def prepared(
@@ -58,7 +59,7 @@ def prepared(
             value = build(owner, *args)  # pyright: ignore[reportCallIssue]
         has_version = isinstance(value, Tensor) and not value.is_inference()
         if kept is None:
-            owner.memo[key] = Kept(value, cast(Tensor, value)._version if has_version else None)
+            owner.memo[key] = Kept(value, version_of(value) if has_version else None)
         elif has_version:
             # What is computed from it must not be kept either, or each call would add to the memo.
             _constants.pop(value, None)
@@ -251,11 +252,11 @@ _constants = WeakIdKeyDictionary()
 
 def constant(values: Tensor) -> Tensor:
     """Allow what is computed from the tensor and a graph to be kept, until torch sees it change."""
-    _constants.setdefault(values, None if values.is_inference() else values._version)
+    _constants.setdefault(values, None if values.is_inference() else version_of(values))
     return values
 
 
 def is_constant(values: Any) -> bool:
     if not isinstance(values, Tensor) or values.requires_grad:
         return False
-    return (version := _constants.get(values)) is not None and version == values._version
+    return (version := _constants.get(values)) is not None and version == version_of(values)

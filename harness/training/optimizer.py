@@ -1,4 +1,3 @@
-# pyright: reportPrivateImportUsage=false
 """Adam and AdamW on torch's fused kernel.
 
 `torch.optim`'s classes run the same kernel, but import the compiler, which takes over a second, and their
@@ -11,6 +10,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from ...kernels.torch_internals import add_to_each, copy_to_each, fused_adam, fused_adamw
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8
 
@@ -30,7 +31,7 @@ class Adam:
             each.data = each.data.contiguous()
         chosen = set(self.parameters if decayed is None else decayed)
         self.decays = [weight_decay * (each in chosen) for each in self.parameters]
-        self.kernel: Any = torch._fused_adamw_ if is_decoupled else torch._fused_adam_
+        self.kernel = fused_adamw if is_decoupled else fused_adam
         self.state = [
             [
                 torch.zeros_like(each),
@@ -57,7 +58,7 @@ class Adam:
         }
         for decay, rows in groups.items():
             parameters, grads, firsts, seconds, steps = map(list, zip(*rows, strict=True))
-            torch._foreach_add_(steps, 1)
+            add_to_each(steps, 1)
             self.kernel(parameters, grads, firsts, seconds, [], steps, weight_decay=decay, **settings)
 
     @torch.no_grad()
@@ -74,4 +75,4 @@ class Adam:
 
     def load(self, state: Any) -> None:
         for own, saved in zip(self.state, state, strict=True):
-            torch._foreach_copy_(own, saved)
+            copy_to_each(own, saved)

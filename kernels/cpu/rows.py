@@ -17,7 +17,7 @@ def _passes(value: Any, index: Any, relu: bool, key: int, dropped: int) -> Any:
 
 
 @parallel
-def finish(
+def apply_epilogue(
     x: Any, residual: Any, relu: bool, key: int, dropped: int, gain: Any, passed: Any, out: Any
 ) -> None:
     for piece in prange(PIECES):
@@ -69,7 +69,7 @@ def column_moments(x: Any, width: int, centres: Any, sums: Any) -> None:
 
 
 @parallel
-def normalize_and_finish(
+def normalize_with_epilogue(
     x: Any,
     width: int,
     by_row: bool,

@@ -25,11 +25,11 @@ def _layout(x: Tensor) -> tuple[tuple[int, int], Tensor, tuple[int, int, int]]:
     return grid, x.new_empty(grid[0], 3, width), (count, part_rows, width)
 
 
-def forward(x: Tensor, mask: Tensor, *norm_and_finish: Any) -> tuple[Tensor, Tensor]:
+def forward(x: Tensor, mask: Tensor, *norm_and_epilogue: Any) -> tuple[Tensor, Tensor]:
     """The result; and each column's mean, scale and number of real rows. See `_normalize` for the others."""
     (grid, sums, sizes), out, statistics = _layout(x), x.new_empty(x.shape), x.new_empty(3, x.shape[1])
     launch(_moments, grid, x, mask, sums, *sizes)
-    launch(_normalize, grid, x, mask, sums, *norm_and_finish, statistics, out, *sizes)
+    launch(_normalize, grid, x, mask, sums, *norm_and_epilogue, statistics, out, *sizes)
     return out, statistics
 
 

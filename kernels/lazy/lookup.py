@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..ops.finish import dropout
+from ..ops.epilogue import dropout
 from ..ops.weighted_sum import weighted_sum
 from ..structure import Endpoints, Structure
 

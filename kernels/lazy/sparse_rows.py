@@ -10,7 +10,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from ..ops.finish import dropout
+from ..ops.epilogue import dropout
 from ..ops.weighted_sum import weighted_sum
 from ..ranges import concatenated_ranges
 from ..structure import Structure, prepared

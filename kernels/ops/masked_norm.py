@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from ..gpu import is_triton_for
-from .finish import NormFinish
+from .epilogue import FusedNorm
 
 
 @dataclass(kw_only=True)
-class MaskedBatchNormFinish(NormFinish):
+class MaskedBatchNorm(FusedNorm):
     """`running` are the running mean and variance and their number of batches, which it updates once.
 
     A single real row is normalised by the running statistics. What the padding's rows become is left open.

@@ -8,7 +8,7 @@ from torch import Tensor
 from ..gpu import is_triton_for
 from ..structure import Structure, require_rows
 from .attention import additive_softmax
-from .finish import dropout
+from .epilogue import dropout
 from .first_order import Operation
 from .segments import segment_sum
 from .weighted_sum import weighted_sum

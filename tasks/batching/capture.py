@@ -9,6 +9,8 @@ from weakref import WeakSet
 
 import torch
 
+from ...kernels.torch_internals import end_allocation_to_pool
+
 Result = TypeVar("Result")
 
 
@@ -58,7 +60,7 @@ class Captures:
     def _recover(self) -> None:
         """After CUDA has refused a capture, torch's allocator and generator still take it to be running."""
         with suppress(RuntimeError), torch.cuda.device(self.device):
-            torch._C._cuda_endAllocateToPool(torch.cuda.current_device(), self._pool)  # pyright: ignore
+            end_allocation_to_pool(self._pool)
         self._pool = None
         with warnings.catch_warnings(action="ignore"):
             self._recorded(lambda: None, None)

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+
+from ...kernels.torch_internals import DispatchMode, copy_to_device, tree_leaves
 
 Result = TypeVar("Result")
 aten: Any = torch.ops.aten
@@ -29,17 +29,12 @@ def _host_draws(device: torch.device) -> Any:
     return random.getstate(), pickle.dumps(np.random.get_state()), torchs
 
 
-class Watch(TorchDispatchMode):
+class Watch(DispatchMode):
     """Notes each operation with its shapes and numbers, and the first that a CUDA graph cannot hold."""
 
     def __init__(self, device: torch.device) -> None:
         super().__init__()
         self.device, self.trace, self.obstacle = device, [], ""
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        """torch would otherwise import its compiler, which takes seconds."""
-        return False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         results, given = func(*args, **(kwargs or {})), tree_leaves((args, kwargs))
@@ -59,7 +54,7 @@ class Watch(TorchDispatchMode):
     def _needs_the_host(self, func: Any, args: Any, kwargs: Any, values: list[Any]) -> bool:
         tensors = [each for each in values if isinstance(each, Tensor)]
         elsewhere = [each for each in tensors if each.device.type != self.device.type]
-        is_copy = func in (aten._to_copy.default, aten.copy_.default) and 0 < len(elsewhere) < len(tensors)
+        is_copy = func in (copy_to_device, aten.copy_.default) and 0 < len(elsewhere) < len(tensors)
         if is_copy or any(each.dim() and each.numel() for each in elsewhere):
             return True
         if len(elsewhere) == len(tensors):

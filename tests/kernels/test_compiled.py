@@ -22,7 +22,7 @@ SHAPES = [(1, 1), (1, 7), (3, 8), (2, 9), (1, 16), (4, 17), (1, 32), (2, 43), (1
 
 @pytest.fixture(autouse=True)
 def loops_for_small_norms_too(monkeypatch):
-    monkeypatch.setattr(import_module("gnngrid.kernels.ops.finish"), "SMALL", 0)
+    monkeypatch.setattr(import_module("gnngrid.kernels.ops.epilogue"), "SMALL", 0)
 
 
 def new_graph(edges=EDGES):
@@ -105,7 +105,7 @@ def test_norms_with_what_follows_them(shape, relu):
         return (x.relu() if relu else x) + residual
 
     assert_like_double(
-        kernels.LayerNormFinish(1e-2, relu, 0.0),
+        kernels.FusedLayerNorm(1e-2, relu, 0.0),
         shape,
         width,
         width,
@@ -113,7 +113,7 @@ def test_norms_with_what_follows_them(shape, relu):
         reference=lambda x, w, b, r: after(F.layer_norm(x, width, w, b, 1e-2), r),
     )
     assert_like_double(
-        kernels.BatchNormFinish(1e-2, relu, 0.0, running=running),
+        kernels.FusedBatchNorm(1e-2, relu, 0.0, running=running),
         shape,
         width,
         width,
@@ -125,7 +125,7 @@ def test_norms_with_what_follows_them(shape, relu):
 
 def test_batch_norm_far_from_zero():
     x = 1e4 + torch.randn(500, 4)
-    norm = kernels.BatchNormFinish(1e-5, False, 0.0, running=(torch.zeros(4), torch.ones(4)))
+    norm = kernels.FusedBatchNorm(1e-5, False, 0.0, running=(torch.zeros(4), torch.ones(4)))
     expected = F.batch_norm(x.double(), None, None, training=True).float()
     torch.testing.assert_close(norm(x, torch.ones(4), torch.zeros(4), None), expected, atol=2e-3, rtol=0)
 
@@ -135,8 +135,8 @@ def test_a_fused_dropout_is_a_mask_in_every_derivative(with_norm):
     def fused(x, weight, bias, residual):
         torch.manual_seed(1)
         if with_norm:
-            return kernels.LayerNormFinish(1e-5, True, 0.4)(x, weight, bias, residual)
-        return kernels.finish(x * weight + bias, True, 0.4, residual)
+            return kernels.FusedLayerNorm(1e-5, True, 0.4)(x, weight, bias, residual)
+        return kernels.apply_epilogue(x * weight + bias, True, 0.4, residual)
 
     def plain(x, weight, bias, residual):
         return ((F.layer_norm(x, (11,)) if with_norm else x) * weight + bias).relu() * mask + residual
@@ -161,8 +161,8 @@ def test_nan_is_passed_on():
         kernels.relu_sum(graph, x, torch.zeros(2, 9)),
         kernels.edge_softmax(graph, x),
         kernels.additive_softmax(graph, x, x, None, 0.2, 1.0),
-        kernels.finish(x, True, 0.5),
-        kernels.LayerNormFinish(1e-5, True, 0.0)(x, x[1], x[1], None),
+        kernels.apply_epilogue(x, True, 0.5),
+        kernels.FusedLayerNorm(1e-5, True, 0.0)(x, x[1], x[1], None),
     ]
     assert [bool(each[0].isnan().all()) for each in results] == [True] * 6
 
@@ -189,7 +189,7 @@ def test_the_number_of_threads_changes_no_bit():
     for threads in (1, 2):
         torch.set_num_threads(threads)
         torch.manual_seed(0)
-        norm = kernels.BatchNormFinish(1e-5, True, 0.5, running=(torch.zeros(20), torch.ones(20)))
+        norm = kernels.FusedBatchNorm(1e-5, True, 0.5, running=(torch.zeros(20), torch.ones(20)))
         found.append(norm(kernels.weighted_sum(graph, x), x[0], x[1], None))
     torch.set_num_threads(before)
     assert torch.equal(*found)
@@ -225,10 +225,10 @@ def test_a_forked_worker_can_use_the_kernels():
 def test_a_loop_gives_the_same_bits_newly_compiled_and_from_disk(tmp_path):
     code = """
 import sys, torch
-from gnngrid.kernels import LayerNormFinish
+from gnngrid.kernels import FusedLayerNorm
 torch.manual_seed(0)
 inputs = [torch.randn(shape, requires_grad=True) for shape in ((5000, 32), 32, 32, (5000, 32))]
-out = LayerNormFinish(1e-5, True, 0.3)(*inputs)
+out = FusedLayerNorm(1e-5, True, 0.3)(*inputs)
 for each in (out, *torch.autograd.grad(out, inputs, torch.randn_like(out))):
     sys.stdout.buffer.write(each.detach().numpy().tobytes())
 """

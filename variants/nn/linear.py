@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import Factors, Lookup, SparseRows
+from ...kernels.torch_internals import has_hooks
 
 Features: TypeAlias = Tensor | SparseRows | Lookup
 
@@ -32,9 +33,7 @@ class Projection(nn.Module):
     @property
     def is_plain(self) -> bool:
         """Whether its weights say all that a call does, so that a fast path may use them in its place."""
-        kinds = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
-        has_hooks = any(getattr(self, kind) or getattr(nn.modules.module, f"_global{kind}") for kind in kinds)
-        return type(self) is Projection and not has_hooks
+        return type(self) is Projection and not has_hooks(self)
 
     def deferred(self, edge_feat: Tensor) -> Tensor | Factors:
         """The result as an edge field for `propagate`, which may then never spell it out."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...kernels import BatchNormFinish, LayerNormFinish, MaskedBatchNormFinish, finish, is_on_host
+from ...kernels import FusedBatchNorm, FusedLayerNorm, MaskedBatchNorm, apply_epilogue, is_on_host
 from ..passing.graphs import Graph, Padded
 
 
@@ -39,21 +39,23 @@ class BatchNorm(nn.BatchNorm1d):
             return self._masked(input, mask, epilogue)
         running = self.running_mean, self.running_var
         if self.momentum is None or running[0] is None:
-            return finish(super().forward(input), *epilogue)
+            return apply_epilogue(super().forward(input), *epilogue)
         if not self.training or len(input) <= 1:
-            return finish(F.batch_norm(input, *running, self.weight, self.bias, eps=self.eps), *epilogue)
+            return apply_epilogue(
+                F.batch_norm(input, *running, self.weight, self.bias, eps=self.eps), *epilogue
+            )
         self.num_batches_tracked.add_(1)  # pyright: ignore[reportOptionalMemberAccess]
         relu, dropout, residual = epilogue
-        norm = BatchNormFinish(self.eps, relu, dropout, running=running, momentum=self.momentum)
+        norm = FusedBatchNorm(self.eps, relu, dropout, running=running, momentum=self.momentum)
         return norm(input, self.weight, self.bias, residual)
 
     def _masked(self, input: Tensor, mask: Tensor, epilogue: Epilogue) -> Tensor:
         if is_on_host(input):
-            return finish(input.index_put((mask,), self.forward(input[mask])), *epilogue)
+            return apply_epilogue(input.index_put((mask,), self.forward(input[mask])), *epilogue)
         # On a GPU, selecting the rows would make the host wait for their count.
         relu, dropout, residual = epilogue
         running = self.running_mean, self.running_var, self.num_batches_tracked
-        norm = MaskedBatchNormFinish(
+        norm = MaskedBatchNorm(
             self.eps, relu, dropout, mask=mask, running=running, momentum=self.momentum or 0.0
         )
         return norm(input, self.weight, self.bias, residual)
@@ -70,9 +72,9 @@ class LayerNorm(nn.LayerNorm):
         mask: Tensor | None = None,
     ) -> Tensor:
         relu, dropout, residual = epilogue
-        return LayerNormFinish(self.eps, relu, dropout)(input, self.weight, self.bias, residual)
+        return FusedLayerNorm(self.eps, relu, dropout)(input, self.weight, self.bias, residual)
 
 
 def relu_of_layer_norm(x: Tensor, residual: Tensor | None) -> Tensor:
     """ReLU(LayerNorm(x)) + residual, for a norm without parameters."""
-    return LayerNormFinish(1e-5, True, 0.0)(x, x.new_ones(x.shape[1]), x.new_zeros(x.shape[1]), residual)
+    return FusedLayerNorm(1e-5, True, 0.0)(x, x.new_ones(x.shape[1]), x.new_zeros(x.shape[1]), residual)

@@ -6,14 +6,12 @@ from functools import partial
 from typing import Any
 
 import torch
-from dgl.function.base import TargetCode
-from dgl.function.message import BinaryMessageFunction, CopyMessageFunction
-from dgl.function.reducer import SimpleReduceFunction
 from torch import Tensor
 
 from ... import kernels
 from ...kernels import Factors, Lookup, Structure
 from ..nn.dropout import Dropout
+from .dgl_internals import BinaryMessageFunction, CopyMessageFunction, SimpleReduceFunction, TargetCode
 from .functions import (
     AdditiveAttention,
     Attention,

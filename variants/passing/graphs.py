@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ...kernels import Endpoints, Structure, prepared
+from .dgl_internals import index_of, peek_at_edge_field
 
 Graph: TypeAlias = dgl.DGLGraph | Structure
 
@@ -66,10 +67,10 @@ def structure_of(graph: Graph) -> Structure:
     if isinstance(graph, Structure):
         return graph
     index, structure = _structures.get(graph, (None, None))
-    if structure is None or index is not graph._graph:
+    if structure is None or index is not index_of(graph):
         with torch.inference_mode(False):
             structure = _read_structure(graph)
-        _structures[graph] = (graph._graph, structure)
+        _structures[graph] = (index_of(graph), structure)
     return structure
 
 
@@ -105,11 +106,11 @@ def _has_stale_degrees(block: Any) -> bool:
         return True
     if not block.num_edges():
         return False
-    if (column := block._edge_frames[0]._columns.get(EDGE_STAMPS)) is None:
+    if EDGE_STAMPS not in list(block.edata):
         return True
-    # Until it is read, a block's column is a view of the whole graph's, which tells its number of edges now.
-    stamps, edges_then = column.clone().data.unbind(1)
-    if (stamps < FIRST_STAMP).any() or len(column.storage) > max(edges_then[0], len(stamps)):
+    field, edges_now = peek_at_edge_field(block, EDGE_STAMPS)
+    stamps, edges_then = field.unbind(1)
+    if (stamps < FIRST_STAMP).any() or edges_now > max(edges_then[0], len(stamps)):
         return True
     # A block made by hand numbers its edges from 0, and not as the graph does.
     ids = block.edata.get(dgl.EID)

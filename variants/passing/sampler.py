@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ...kernels import Structure, prepared
+from ...kernels.torch_internals import version_of
 from .degrees import parent_degrees
 from .graphs import DEGREES, EDGE_STAMPS, OWN_IDS, structure_of
 
@@ -46,7 +47,7 @@ class DegreeSampler(dgl.dataloading.Sampler):
         if self.edge_weight is None:
             return _degrees(structure)
         weight, known = graph.edata[self.edge_weight], _weighted.get(structure)
-        if known is None or known[0] is not weight or known[1] != weight._version:
+        if known is None or known[0] is not weight or known[1] != version_of(weight):
             with torch.inference_mode(False):
-                known = _weighted[structure] = weight, weight._version, parent_degrees(structure, weight)
+                known = _weighted[structure] = weight, version_of(weight), parent_degrees(structure, weight)
         return known[2]

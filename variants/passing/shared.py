@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from torch import Tensor
 
+from ...kernels.torch_internals import version_of
+
 Result = TypeVar("Result")
 
 _results: ContextVar[dict[Any, Any] | None] = ContextVar("results", default=None)
@@ -25,7 +27,7 @@ def one_pass() -> Iterator[None]:
 
 def _identity(value: Any) -> Any:
     if isinstance(value, Tensor) and not value.is_inference():
-        return id(value), value._version
+        return id(value), version_of(value)
     return value if isinstance(value, int | float) else id(value)
 
 

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...kernels import Structure, prepared
+from .dgl_internals import needs_in_edges
 from .dgl_setup import dgl
 from .graphs import Graph, graph_sizes, with_self_loops
 from .message_passing import MessagePassing, whole_graph
@@ -38,7 +39,7 @@ class Stock(MessagePassing):
 
     def forward(self, graph: Graph, h: Tensor, graph_ids: Tensor | None = None) -> Tensor:
         structure, sizes, nodes = whole_graph(graph, self.layer), graph_sizes(graph, graph_ids), len(h)
-        if not getattr(self.layer, "_allow_zero_in_degree", True):
+        if needs_in_edges(self.layer):
             structure = with_self_loops(structure)
         if structure.num_edges == 0:
             # Without edges DGL calls no reduce function and writes nothing. One spare node gets a loop.

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ...kernels import Lookup, Structure, finish, weighted_sum
+from ...kernels import Lookup, Structure, apply_epilogue, weighted_sum
+from ...kernels.torch_internals import AnyBatchNorm
 from ..nn.dropout import Dropout
 from ..nn.linear import Projection, glorot
 from ..nn.norms import BatchNorm, Epilogue, LayerNorm
@@ -79,9 +80,7 @@ class Encoder(nn.Module):
         self.graph_width = self.width if self.set2set is None else 2 * self.width
 
         self._are_layers_local = all(layer.receptive_field == "neighbours" for layer in self.layers)
-        self._has_batch_norm = any(
-            isinstance(each, nn.modules.batchnorm._BatchNorm) for each in self.modules()
-        )
+        self._has_batch_norm = any(isinstance(each, AnyBatchNorm) for each in self.modules())
 
     @property
     def is_local(self) -> bool:
@@ -191,8 +190,10 @@ class Encoder(nn.Module):
         activation = self.stack.activation if self.stack.final_activation or not is_last else "none"
         then = Epilogue(activation == "relu", self.stack.dropout * self.training, residual)
         if activation in ("relu", "none"):
-            return self.norms[depth](h, layer_graph.graph, then) if self.norms else finish(h, *then)
-        return finish(self.activation(self.norms[depth](h, layer_graph.graph) if self.norms else h), *then)
+            return self.norms[depth](h, layer_graph.graph, then) if self.norms else apply_epilogue(h, *then)
+        return apply_epilogue(
+            self.activation(self.norms[depth](h, layer_graph.graph) if self.norms else h), *then
+        )
 
     def with_jumps(self, states: list[Any]) -> list[Any]:
         """The states, followed by their combination if there is jumping knowledge (Xu et al. 2018)."""

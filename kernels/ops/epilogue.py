@@ -23,26 +23,28 @@ def _dropout_settings(rate: float) -> tuple[int, int, np.float32]:
     return random_key() if rate else 0, min(round(rate * LEVELS), LEVELS - 1), gain
 
 
-def finish(x: Tensor, relu: bool = False, rate: float = 0.0, residual: Tensor | None = None) -> Tensor:
+def apply_epilogue(
+    x: Tensor, relu: bool = False, rate: float = 0.0, residual: Tensor | None = None
+) -> Tensor:
     """dropout(ReLU(x)) + residual."""
     if rate and is_compiled_for(x, residual) and (residual is None or residual.shape == x.shape):
-        return _Finish.apply(x, residual, relu, rate)  # pyright: ignore[reportReturnType]
+        return _Epilogue.apply(x, residual, relu, rate)  # pyright: ignore[reportReturnType]
     x = x.relu() if relu else x
     x = F.dropout(x, rate) if rate else x
     return x if residual is None else x + residual
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
-    return finish(x, rate=rate)
+    return apply_epilogue(x, rate=rate)
 
 
-class _Finish(torch.autograd.Function):
+class _Epilogue(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, residual: Tensor | None, relu: bool, rate: float) -> Tensor:
         out = x.new_empty(x.shape)
         passed = x.new_empty(x.shape, dtype=torch.uint8)
         settings = _dropout_settings(rate)
-        rows.finish(x, residual, relu, *settings, passed, out)
+        rows.apply_epilogue(x, residual, relu, *settings, passed, out)
         ctx.gain = settings[2]
         ctx.save_for_backward(passed)
         return out
@@ -58,7 +60,7 @@ class _Finish(torch.autograd.Function):
 
 
 @dataclass
-class NormFinish(Operation):
+class FusedNorm(Operation):
     """Its inputs are x, as (rows, width), the norm's weight and bias, and the residual."""
 
     epsilon: float
@@ -70,8 +72,8 @@ class NormFinish(Operation):
         x, weight, bias, residual = inputs
         x = self.normalized(x, weight, bias)
         if self.passed is None:
-            return finish(x, self.relu, self.rate, residual)
-        return finish(x * self.passed * float(self.gain), residual=residual)
+            return apply_epilogue(x, self.relu, self.rate, residual)
+        return apply_epilogue(x * self.passed * float(self.gain), residual=residual)
 
     def fits(self, *inputs: Any) -> bool:
         x, weight, bias, residual = inputs
@@ -92,7 +94,7 @@ class NormFinish(Operation):
         *draws, self.gain = _dropout_settings(self.rate)
         out = x.new_empty(x.shape)
         self.passed = x.new_empty(x.shape, dtype=torch.uint8) if self.relu or self.rate else None
-        rows.normalize_and_finish(
+        rows.normalize_with_epilogue(
             x,
             x.shape[1],
             by_row,
@@ -113,7 +115,7 @@ class NormFinish(Operation):
         return np.empty(0, np.uint8) if self.passed is None else self.passed
 
 
-class LayerNormFinish(NormFinish):
+class FusedLayerNorm(FusedNorm):
     def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         return F.layer_norm(x, x.shape[-1:], weight, bias, self.epsilon)
 
@@ -134,7 +136,7 @@ class LayerNormFinish(NormFinish):
 
 
 @dataclass
-class BatchNormFinish(NormFinish):
+class FusedBatchNorm(FusedNorm):
     """In training. `running` are the running mean and variance, which it updates once."""
 
     running: tuple[Any, Any] = (None, None)
