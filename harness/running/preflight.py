@@ -8,7 +8,7 @@ from weakref import WeakSet
 
 from ...tasks.data import DataError, Dataset
 from ...tasks.data.checks import CHECKS
-from ...tasks.data.errors import some
+from ...tasks.data.errors import abridged
 from ...tasks.data.leaks import label_copies, repeats
 from ...tasks.supervised.base import Supervised
 from ...variants.stack.settings import NotApplicableError
@@ -87,8 +87,8 @@ def _check_leaks(cell: RunSpec) -> None:
         names = ",".join(name if name.isalnum() else f'"{name}"' for name in copies)
         ignore, allow = (shlex.quote(f"task.{key}=[{names}]") for key in ("ignore", "allow_leak"))
         raise DataError(
-            f"{some(list(copies.values()), 3)}. Leave it out with {ignore}, or, if it is known before the "
-            f"label is, keep it with {allow}"
+            f"{abridged(list(copies.values()), 3)}. Leave it out with {ignore}, or, if it is known before "
+            f"the label is, keep it with {allow}"
         )
     for sign in repeats(cell.data, parts):
         print(f"{cell.task_name}: a sign of leakage: {sign}", file=sys.stderr)

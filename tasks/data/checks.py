@@ -15,7 +15,7 @@ from .datasets import (
     StructureDataset,
     TripleDataset,
 )
-from .errors import some
+from .errors import abridged
 from .triples import fact_numbers
 
 
@@ -26,7 +26,7 @@ def _rows(data: Dataset) -> int:
 
 
 def _some(rows: Tensor) -> str:
-    return some(rows.tolist(), 3)
+    return abridged(rows.tolist(), 3)
 
 
 def _splits(data: Dataset) -> Iterator[str]:

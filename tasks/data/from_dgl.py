@@ -11,7 +11,7 @@ from ...variants import structure_of
 from ...variants.passing.dgl_setup import dgl
 from .arrays import undirected
 from .datasets import GraphDataset, ItemDataset, NodeDataset, Split, TripleDataset
-from .errors import DataError, some
+from .errors import DataError, abridged
 from .node_files import related_items
 from .splits import random_splits, split_of_masks
 
@@ -136,7 +136,7 @@ def unread_notes(
     """The arguments name the fields that the task reads."""
     found = {"ndata": _unread(graphs, "ndata", of_nodes), "edata": _unread(graphs, "edata", of_edges)}
     return tuple(
-        f"these fields of {place} are not used: {some(names)}" for place, names in found.items() if names
+        f"these fields of {place} are not used: {abridged(names)}" for place, names in found.items() if names
     )
 
 

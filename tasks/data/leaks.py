@@ -12,7 +12,7 @@ from ...kernels import starts_of
 from ..own.table import key_of
 from . import Dataset, GraphDataset, ItemDataset, NodeDataset, StructureDataset, TripleDataset
 from .datasets import Split
-from .errors import some
+from .errors import abridged
 
 # Rounds of neighbours by which graphs are told apart.
 HASH_ROUNDS = 3
@@ -149,7 +149,7 @@ def _triple_leaks(data: TripleDataset, parts: Split) -> list[str]:
     size, (heads, types, tails), leaks = len(data.entities), data.triples.T.numpy(), []
     pairs, mirrored = heads * size + tails, tails * size + heads
     if inverses := _inverses(data.relations, types, pairs, mirrored):
-        leaks.append(f"some relations are nearly each other's inverse: {some(inverses, 3)}")
+        leaks.append(f"some relations are nearly each other's inverse: {abridged(inverses, 3)}")
     train, test = parts["train"].numpy(), parts["test"].numpy()
     if count := int(np.isin(mirrored[test], pairs[train]).sum()):
         leaks.append(

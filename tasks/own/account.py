@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 from .table import Table, key_of
 
 Choice: TypeAlias = str | Literal[False] | None
@@ -41,9 +41,8 @@ class Account:
     def named(self, role: str, key: str, name: str, in_all_files: bool = True) -> int:
         """The column that `task.KEY` names."""
         if (column := self.table.find(name)) is None:
-            raise DataError(
-                f"{self.table.name} has no column {name}; it has {some(self.table.header)}: see task.{key}"
-            )
+            has = abridged(self.table.header)
+            raise DataError(f"{self.table.name} has no column {name}; it has {has}: see task.{key}")
         return self.give(role, column, in_all_files)
 
     def optional(self, role: str, key: str, choice: Choice, usual: Sequence[str] = ()) -> int | None:
@@ -58,7 +57,7 @@ class Account:
         if (column := self.optional(role, key, choice, usual)) is None:
             raise DataError(
                 f"{self.table.name} has no column {usual[0]}: "
-                f"name one of {some(self.table.header)} with task.{key}=NAME"
+                f"name one of {abridged(self.table.header)} with task.{key}=NAME"
             )
         return column
 
@@ -80,9 +79,9 @@ class Account:
         for column, role in (self.roles | dict.fromkeys(self.free(), "not used")).items():
             name = self.table.header[column]
             names.setdefault(role, []).append(name if is_named(name) else f"column {column + 1}")
-        roles = "; ".join(f"{role}: {some(each, MOST_NAMED)}" for role, each in names.items())
+        roles = "; ".join(f"{role}: {abridged(each, MOST_NAMED)}" for role, each in names.items())
         skipped = [
-            f"{file}: titles and comments are skipped: rows {some(rows)}"
+            f"{file}: titles and comments are skipped: rows {abridged(rows)}"
             for file, rows in self.table.skipped.items()
             if rows
         ]

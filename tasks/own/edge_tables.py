@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 from .account import Account, Choice
 from .cells import NO_NUMBER, Spelling, finite_numbers, floats_of, numbers_in
 from .dates import joint_date_ranks, looks_like_dates
@@ -143,7 +143,7 @@ def read_edges(
                 f"{edges.name} has {len(types):,} edge types; {MOST_TYPES:,} are the most: see task.edge_type"
             )
         numbers = pd.Index(types).get_indexer(keys)[codes]
-        edges.refuse(numbers < 0, column, "the model knows no type {}, but " + some(types))
+        edges.refuse(numbers < 0, column, "the model knows no type {}, but " + abridged(types))
         fields |= {"edge_type": torch.from_numpy(numbers), "type_names": types}
     return fields
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError, GraphDataset
-from ..data.errors import some
+from ..data.errors import abridged
 from ..data.from_dgl import packed, unread_notes
 from ..preprocessing import Preprocessing
 from .dgl_csv import graphs_in, meta_of
@@ -33,7 +33,7 @@ def read_graphs(
     loaded = [_load(file) for file in files.values()]
     for file, (own, values) in zip(files.values(), loaded, strict=True):
         if target not in values:
-            has = some(list(values)) or "none"
+            has = abridged(list(values)) or "none"
             raise DataError(f"{file} has no labels named {target}; it has {has}: see task.target")
         if len(values[target]) != len(own) or values[target].shape[1:] != loaded[0][1][target].shape[1:]:
             raise DataError(
@@ -45,12 +45,12 @@ def read_graphs(
     rows = Rows(is_labelled(labels), strata_of(labels))
     if is_split:
         parts = np.repeat(list(files), [len(own) for own, _ in loaded])
-        splits = given_splits(rows, [parts], f"from {some([file.name for file in files.values()])}")
+        splits = given_splits(rows, [parts], f"from {abridged([file.name for file in files.values()])}")
     else:
         splits = split_fields(rows, None, Splitting())
     if unlabelled := np.flatnonzero(~rows.is_used).tolist():
         notes.append(
-            f"{len(unlabelled):,} graphs have no label, and are left out: from 0, {some(unlabelled)}"
+            f"{len(unlabelled):,} graphs have no label, and are left out: from 0, {abridged(unlabelled)}"
         )
     targets, inference = target_fields(labels, labelling, splits["splits"])
     return GraphDataset(

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 from .account import Account, Choice
 from .cells import NO_NUMBER, Spelling
 from .table import Table, category_of, folded, key_of
@@ -134,7 +134,7 @@ def _wanted(account: Account, keep: list[str]) -> dict[int, list[str]]:
         column, value = next((cut for cut in cuts if cut[0] is not None), (None, ""))
         if column is None:
             raise DataError(
-                f"task.keep takes COLUMN:VALUE, not {each}; {table.name} has {some(table.header)}"
+                f"task.keep takes COLUMN:VALUE, not {each}; {table.name} has {abridged(table.header)}"
             )
         if column in account.free():
             account.give(KEPT, column)
@@ -148,7 +148,7 @@ def _kept(account: Account, table: Table, wanted: dict[int, list[str]]) -> np.nd
         name, words = table.header[column], _words(table, column)
         for value in values:
             if _word(value) not in words:
-                has = some(pd.unique(table.texts(column)).tolist())
+                has = abridged(pd.unique(table.texts(column)).tolist())
                 raise DataError(f"task.keep: no row of {table.name} has {value} as its {name}, only {has}")
         is_wanted = pd.Series(words).isin([*map(_word, values)]).to_numpy()
         account.leave_out(table[is_kept & ~is_wanted], f"have another {name} (task.keep)")
@@ -253,7 +253,7 @@ def _refuse_mixtures(table: Table, target: int, roles: dict[int, str], keep: lis
     for (column, words), word in zip(mixed.items(), commonest, strict=True):
         spelled = dict(zip(words, table.texts(column), strict=True))
         listed = [f"{size:,} {spelled[each] or 'empty'}" for each, size in Counter(words).most_common()]
-        shown.append(f"{table.header[column]} has {some(listed, 8)}")
+        shown.append(f"{table.header[column]} has {abridged(listed, 8)}")
         suggested.append(f"{table.header[column]}:{spelled[word]}")
     entries = ",".join(map(_quoted_if_needed, suggested))
     cancelled = " ".join(f"task.{role}=false" for role in dict.fromkeys(map(roles.get, mixed)))

@@ -13,7 +13,7 @@ from rdkit import rdBase
 
 from ..data import DataError, GraphDataset
 from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, parsed, vocabularies
-from ..data.errors import some
+from ..data.errors import abridged
 from ..preprocessing import Preprocessing
 from .account import Account, Choice
 from .cells import Decimal, Spelling
@@ -66,7 +66,7 @@ def read_molecules(
     column = _smiles_column(account, smiles)
     if target is None:
         raise DataError(
-            f"name the column to learn, as in task.target=NAME; {table.name} has {some(table.header)}"
+            f"name the column to learn, as in task.target=NAME; {table.name} has {abridged(table.header)}"
         )
     names = [target] if isinstance(target, str) else target
     columns = list(dict.fromkeys(account.named("target", "target", name) for name in names))
@@ -123,7 +123,7 @@ def _smiles_column(account: Account, name: str | None) -> int:
         raise DataError(f"{table.name} has {len(table):,} rows; {MOST_MOLECULES:,} molecules are the most")
     alike = [table.header[each] for each in account.free() if "smiles" in key_of(table.header[each])]
     if name is None and len(alike) > 1 and "smiles" not in map(key_of, alike):
-        raise DataError(f"{table.name} has {some(alike)}: choose one with task.smiles")
+        raise DataError(f"{table.name} has {abridged(alike)}: choose one with task.smiles")
     return account.needed("SMILES", "smiles", name, ["smiles", *alike])
 
 

@@ -13,7 +13,7 @@ import torch
 from ...variants.passing.dgl_setup import dgl
 from ..data import DataError
 from ..data.arrays import sparse_matrix
-from ..data.errors import some
+from ..data.errors import abridged
 from ..data.from_dgl import edges_of, node_features_of, unread_notes
 from ..preprocessing import Column
 from .cells import LARGEST
@@ -90,7 +90,7 @@ def _from_npz(path: Path) -> Arrays:
             sparse_matrix(arrays, "attr").toarray() if "attr_data" in arrays else arrays.get("node_features")
         )
     except KeyError as error:
-        raise DataError(f"{path.name}: {error.args[0]}; it has {some(list(arrays))}") from error
+        raise DataError(f"{path.name}: {error.args[0]}; it has {abridged(list(arrays))}") from error
     given = arrays.get("node_labels", arrays.get("labels"))
     labels = {} if given is None else {"label": given}
     if edges.ndim != 2 or 2 not in edges.shape or edges.dtype.kind not in "iu":

@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 from ..preprocessing import Column, Preprocessing
 from .account import Account, is_named
 from .cells import LARGEST, NOTHING, Spelling, is_numeric, numbers_in
@@ -98,7 +98,7 @@ class Features:
             if (column := self.table.find(name)) is None:
                 raise DataError(
                     f"{self.table.name} has no column {name}, a feature of the model; "
-                    f"it has {some(self.table.header)}"
+                    f"it has {abridged(self.table.header)}"
                 )
             self.account.give(
                 VECTORS if name != each.name else CATEGORIES if each.categories else NUMBERS, column

@@ -9,7 +9,7 @@ import torch
 from annotated_types import Len
 
 from ..data import DataError, NodeDataset
-from ..data.errors import some
+from ..data.errors import abridged
 from ..features.columns import ROBUST_SCALING
 from .account import Account, Choice
 from .cells import Decimal, Spelling
@@ -132,7 +132,7 @@ def _from_tables(
     unread = files.unread
     if files.part_lists and not (is_chosen or splitting.given):
         parts, lists = listed_parts(files.part_lists, ids, files.keys.id)
-        splits = given_splits(_rows(labels), [parts], f"from {some(lists)}")
+        splits = given_splits(_rows(labels), [parts], f"from {abridged(lists)}")
         unread = [name for name in unread if name not in lists]
     else:
         splits = split_fields(_rows(labels), table, splitting)
@@ -147,7 +147,7 @@ def _from_tables(
             *notes,
             *nodes.notes(),
             *edges.notes(),
-            *[f"these files are not read: {some(unread)}"] * bool(unread),
+            *[f"these files are not read: {abridged(unread)}"] * bool(unread),
         ],
         dates,
     )
@@ -176,12 +176,12 @@ def _from_arrays(
 ) -> _Graph:
     arrays = read_arrays(file)
     for name in set(names) - arrays.labels.keys():
-        has = some(list(arrays.labels)) or "none"
+        has = abridged(list(arrays.labels)) or "none"
         raise DataError(f"{file.name} has no labels named {name}; it has {has}: see task.target")
     given = {name: arrays.labels[name] for name in names}
     labels, notes = array_labels(given, arrays.nodes, labelling, missing, arrays.class_names)
     if unread := sorted(name for name in arrays.labels.keys() - {*names, "label"} if name[:1] != "_"):
-        notes.append(f"these fields of ndata are not used: {some(unread)}")
+        notes.append(f"these fields of ndata are not used: {abridged(unread)}")
     if arrays.parts and splitting == Splitting():
         splits = given_splits(
             _rows(labels), arrays.parts, "from the masks (task.split_column=false draws splits)"

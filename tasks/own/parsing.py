@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 from .files import content_of, suffix_of, text_of
 from .name_lists import has_literal_quotes, without_comments
 from .table import Table, key_of
@@ -77,7 +77,7 @@ def read_table(
     start, has_header = starts[way].row, bool(starts[way].match)
     if sheets and len(rivals := [each for each in starts if starts[each].match == starts[way].match]) > 1:
         raise DataError(
-            f"{path} has several sheets with {wanted} ({some(rivals)}): save the one to use alone"
+            f"{path} has several sheets with {wanted} ({abridged(rivals)}): save the one to use alone"
         )
     is_literal = of_names and way == "\t" and has_literal_quotes(text, start + has_header)
     cells = (sheets[way] if sheets else _parsed(path, text, way, tops[way], is_literal)).iloc[start:]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 from .files import files_in, words_of
 from .table import Table, category_of, key_of
 
@@ -125,7 +125,7 @@ def parts_of_masks(file: str, masks: Mapping[str, np.ndarray], nodes: int) -> li
     flags = {MASKS[key_of(name)]: np.atleast_2d(mask).astype(bool) for name, mask in masks.items()}
     if not {TRAIN, TEST} <= flags.keys():
         raise DataError(
-            f"{file} has {some(list(masks))}, and needs masks for both train and test, "
+            f"{file} has {abridged(list(masks))}, and needs masks for both train and test, "
             "or task.split_column=false"
         )
     if any(each.shape != (len(flags[TRAIN]), nodes) for each in flags.values()):

@@ -10,7 +10,7 @@ import scipy.sparse
 import torch
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 from ..data.splits import SPLITS, split_of_masks
 from .account import Account, Choice
 from .dates import date_ranks
@@ -64,7 +64,7 @@ def _split_among(table: Table, found: list[int]) -> list[int]:
         return found
     if len(found) > 1:
         raise DataError(
-            f"{table.name} has several splits ({some(names)}): "
+            f"{table.name} has several splits ({abridged(names)}): "
             "name one with task.split_column, or set that to false"
         )
     training = int((parts_in(table, found) == TRAIN).sum())
@@ -85,12 +85,14 @@ class Rows:
     strata: np.ndarray | None = None
     same: np.ndarray | None = None
     """Rows with one number here never lie in two parts."""
-    kin: np.ndarray | None = None
+    related: np.ndarray | None = None
     """Nor do rows with one number here, in drawn splits, where no column says otherwise."""
     held_out: float = 0.1
 
 
-def split_fields(rows: Rows, table: Table | None, splitting: Splitting, kin_name: str = "") -> dict[str, Any]:
+def split_fields(
+    rows: Rows, table: Table | None, splitting: Splitting, related_name: str = ""
+) -> dict[str, Any]:
     """`splitting` is as `decided` returned it. `table` has a row for each of `rows`."""
     same = np.arange(len(rows.is_used)) if rows.same is None else rows.same
     if table is None and (splitting.date or splitting.group or splitting.split_column):
@@ -98,7 +100,7 @@ def split_fields(rows: Rows, table: Table | None, splitting: Splitting, kin_name
             "task.date, task.group and task.split_column name columns, which this file does not have"
         )
     if table is not None and table.parts is not None:
-        return given_splits(rows, [table.parts], f"from {some(list(table.files.values()))}")
+        return given_splits(rows, [table.parts], f"from {abridged(list(table.files.values()))}")
     if table is not None and splitting.date:
         parts = _by_date(date_ranks(table, table.column(splitting.date)), same, rows)
         return _fields([parts], "date", f"by the dates in {splitting.date}, the newest to test")
@@ -108,13 +110,13 @@ def split_fields(rows: Rows, table: Table | None, splitting: Splitting, kin_name
         table.refuse((texts == "")[codes] & rows.is_used, column, "the group is missing")
         return _drawn(rows, joined(same, codes), f"{key_of(splitting.group)} group", False)
     if table is not None and splitting.given:
-        names = some([table.header[column] for column in splitting.given])
+        names = abridged([table.header[column] for column in splitting.given])
         origin = f"from the column{'s' * (len(splitting.given) > 1)} {names}"
         return given_splits(
             rows, [parts_in(table, list(splitting.given))], f"{origin} (task.split_column=false draws splits)"
         )
-    if rows.kin is not None:
-        return _drawn(rows, joined(same, rows.kin), kin_name, True)
+    if rows.related is not None:
+        return _drawn(rows, joined(same, rows.related), related_name, True)
     return _drawn(rows, same, "random" if rows.strata is None else "stratified random", False)
 
 
@@ -127,7 +129,7 @@ def given_splits(rows: Rows, given: list[np.ndarray], origin: str = "from the fi
     if unplaced := int((rows.is_used & (given[0] == UNUSED)).sum()):
         origin += f", which puts {unplaced:,} labelled rows in no part"
     for parts in all_parts:
-        for groups in (same,) if rows.kin is None else (joined(same, rows.kin), same):
+        for groups in (same,) if rows.related is None else (joined(same, rows.related), same):
             if (parts == TRAIN).any() and not (parts == VALID).any():
                 parts[next(_draws(Rows(parts == TRAIN, rows.strata), groups, 1, True)) == VALID] = VALID
     return _fields(all_parts, "given", origin)
@@ -145,7 +147,7 @@ def drop_repeats(
         split[part] = members[~is_repeat]
         dropped += members[is_repeat].tolist()
         seen[same[members.numpy()]] = True
-    listed = some([name(row) for row in sorted(dropped)])
+    listed = abridged([name(row) for row in sorted(dropped)])
     return [
         f"{len(dropped):,} held-out {what} stand in an earlier part too, and are not scored: {listed}"
     ] * bool(dropped)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from ..data import DataError, StructureDataset
-from ..data.errors import some
+from ..data.errors import abridged
 from ..data.structures import packed_frames
 from ..preprocessing import Preprocessing
 from ..supervised.element_energies import is_determined
@@ -81,7 +81,7 @@ def read_structures(
     repeats = drop_repeats(splits, same, "structures", lambda row: frames[row].where)
     summary = f"{len(frames):,} structures with energies" + " and forces" * (all_forces is not None)
     if references:
-        summary += f", and {len(references)} reference atoms ({some(_symbols(references))})"
+        summary += f", and {len(references)} reference atoms ({abridged(_symbols(references))})"
     return StructureDataset(
         **packed_frames([each.atoms for each in frames]),
         energies=torch.tensor(energies, dtype=torch.float64),
@@ -134,7 +134,7 @@ def _energy(frame: _Frame, target: str, cutoff: float) -> float:
     energy = (values := _values(frame)).get(key_of(target))
     if isinstance(energy, bool) or not (isinstance(energy, int | float | np.number) and np.isfinite(energy)):
         hint = (
-            f"task.target can name one of {some([*values])}"
+            f"task.target can name one of {abridged([*values])}"
             if values
             else f"write {target}=NUMBER on the next line"
         )
@@ -164,7 +164,7 @@ def _forces(frame: _Frame, name: str) -> Any:
     if force is None and (alike or name != "forces"):
         raise DataError(
             f"{frame.where}: the structure has no {name}; "
-            f"task.forces can name one of {some(alike or [*values])}, or be null"
+            f"task.forces can name one of {abridged(alike or [*values])}, or be null"
         )
     return force
 
@@ -198,7 +198,7 @@ def _unknown(atoms: tuple[int, ...], models: list[Preprocessing]) -> str:
     if len(atoms) == 1 and all(atoms[0] in dict(each.reference_energies) for each in models):
         return ""
     if new := {element for each in models for element in set(atoms) - set(each.elements)}:
-        return f"the model was not trained on {some(_symbols(new))}"
+        return f"the model was not trained on {abridged(_symbols(new))}"
     if len(atoms) == 1:
         return "training had no isolated atom of this element"
     if not all(is_determined(atoms, each) for each in models):

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 
 WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d{0,30})\.0+|-?\d\.\d{1,30}[eE]\+\d\d")
 
@@ -113,9 +113,9 @@ class Table:
     def listed(self, most: int = 50) -> str:
         """The rows, as a user finds them."""
         if self.parts is None:
-            return f"rows {some(self.rows.tolist(), most)}"
+            return f"rows {abridged(self.rows.tolist(), most)}"
         return "; ".join(
-            f"{file} rows {some(self.rows[self.parts == part].tolist(), most)}"
+            f"{file} rows {abridged(self.rows[self.parts == part].tolist(), most)}"
             for part, file in self.files.items()
             if part in self.parts
         )
@@ -140,7 +140,7 @@ class Table:
 
     def column(self, *names: str) -> int:
         if (place := self.find(*names)) is None:
-            raise DataError(f"{self.name} has no column {names[0]}; it has {some(self.header)}")
+            raise DataError(f"{self.name} has no column {names[0]}; it has {abridged(self.header)}")
         return place
 
     def distinct(self, column: int) -> tuple[np.ndarray, np.ndarray]:

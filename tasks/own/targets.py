@@ -11,7 +11,7 @@ import torch
 
 from ..data import DataError
 from ..data.datasets import Split
-from ..data.errors import some
+from ..data.errors import abridged
 from .cells import BOUNDS, NO_NUMBER, NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
 from .table import Table, category_of, folded, one_spelling
 
@@ -107,7 +107,8 @@ def inferred(labels: list[Label], labelling: Labelling, drops_minus_one: bool = 
     if 0 < len(yes_or_no) < len(labels) and (labelling.kind is None or any(each.classes for each in labels)):
         numbers = [each.name for each in labels if each.name not in yes_or_no]
         raise DataError(
-            f"some targets are classes ({some(yes_or_no, 5)}) and others numbers ({some(numbers, 5)}), which "
+            f"some targets are classes ({abridged(yes_or_no, 5)}) and others numbers "
+            f"({abridged(numbers, 5)}), which "
             "no one score can judge: give each kind a run of its own with task.target, or pool 0 and 1 "
             "as numbers with task.kind=regression"
         )
@@ -170,7 +171,7 @@ def _positive_last(label: Label, named: str | int | bool | None, splits: Sequenc
     words = [category_of(each) for each in label.classes]
     if named is not None:
         if len(words) != 2 or (word := category_of(str(named))) not in words:
-            has = f"has {some(label.classes, 5)}" if words else "is a regression"
+            has = f"has {abridged(label.classes, 5)}" if words else "is a regression"
             raise DataError(f"task.positive={named} must be one of two classes, and {label.name} {has}")
         is_first = word == words[0]
     elif len(words) != 2 or words[1] in POSITIVE or words[1] == "1":
@@ -202,20 +203,20 @@ def target_fields(
     if len(classes) > 2:
         numbers = torch.from_numpy(np.nan_to_num(values[:, 0], nan=-1)).long()
         fields |= {"target_kind": "classes", "targets": numbers, "classes": len(classes)}
-    return fields, f"{some(names, 5)}: {'; '.join(_clauses(labels, labelling))}"
+    return fields, f"{abridged(names, 5)}: {'; '.join(_clauses(labels, labelling))}"
 
 
 def _clauses(labels: list[Label], labelling: Labelling) -> Iterator[str]:
     if classes := labels[0].classes:
         are_numbers = all(each.lstrip("-").isdecimal() for each in classes)
         hint = " (task.kind=regression would take numbers)" * are_numbers
-        yield f"{len(classes)} classes, {some(classes, 10)}{hint}"
+        yield f"{len(classes)} classes, {abridged(classes, 10)}{hint}"
     elif labelling.log:
         yield "regression on a log10 scale, scores too (task.log=false would not)"
     else:
         yield "regression (task.kind=classes would take classes)"
     if positives := list(dict.fromkeys(each.classes[1] for each in labels if len(each.classes) == 2)):
-        yield f"the positive is {some(positives, 5)} (task.positive)"
+        yield f"the positive is {abridged(positives, 5)} (task.positive)"
     if bounds := sum(each.bounds for each in labels):
         yield f"{bounds:,} bounds are {'left out' if labelling.censored == 'drop' else 'taken as values'}"
     if gaps := sum(each.minus_ones for each in labels):
@@ -231,7 +232,7 @@ def check_learnable(labels: list[Label]) -> None:
                 f"{MOST_CLASSES:,} are the most" if len(labels) == 1 else "several targets can have two each"
             )
             raise DataError(
-                f"{each.name} has {len(each.classes):,} classes ({some(each.classes, 5)}); {limit}"
+                f"{each.name} has {len(each.classes):,} classes ({abridged(each.classes, 5)}); {limit}"
             )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data import DataError
-from ..data.errors import some
+from ..data.errors import abridged
 from .account import Account, Choice
 from .parsing import HeaderMatch, naming
 from .table import Table, category_of, key_of
@@ -51,8 +51,8 @@ class Endpoints(NamedTuple):
         if missing and len(account.free()) != len(missing):
             raise DataError(
                 f"{table.name} has {len(table.header)} columns and no header with head, relation and tail; "
-                f"it begins with {some(table.cells.iloc[0].tolist(), 6)}. Give the three's names or numbers, "
-                "as in task.head=1 task.relation=2 task.tail=3"
+                f"it begins with {abridged(table.cells.iloc[0].tolist(), 6)}. "
+                "Give the three's names or numbers, as in task.head=1 task.relation=2 task.tail=3"
             )
         for role, column in zip(missing, account.free(), strict=False):
             account.give(role, column)
@@ -89,8 +89,9 @@ def _truth_column(account: Account) -> str | None:
             found = name
         elif name and len(words) > 1 and words <= {*TRUTH, ""}:
             raise DataError(
-                f"{table.name}: column {name} has {some(sorted(words - {''}))}, and may say which triples "
-                f"are false. task.truth={name} keeps the rows where it is true; task.ignore=[{name}], all"
+                f"{table.name}: column {name} has {abridged(sorted(words - {''}))}, and may say which "
+                f"triples are false. task.truth={name} keeps the rows where it is true; "
+                f"task.ignore=[{name}], all"
             )
     return found
 

@@ -114,7 +114,9 @@ def _splits(
     forwards, facts, _ = fact_numbers(numbered)
     # In drawn splits, all triples between two entities lie in one part: one would give its reverse away.
     pairs = pd.factorize(np.minimum(heads, tails) * size + np.maximum(heads, tails))[0]
-    splits = split_fields(Rows(np.ones(len(facts), bool), same=facts, kin=pairs), table, splitting, "random")
+    splits = split_fields(
+        Rows(np.ones(len(facts), bool), same=facts, related=pairs), table, splitting, "random"
+    )
     notes, is_repeat = drop_repeats(splits, facts, "triples", table.row_name), pd.Index(forwards).duplicated()
     if splits["split_name"] == "given":
         # The row that counts is the first of those that are left.

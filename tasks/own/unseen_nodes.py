@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..data import DataError, NodeDataset
 from ..data.datasets import PARTS
-from ..data.errors import some
+from ..data.errors import abridged
 from ..features.sparse import embedding_places
 from ..preprocessing import Column, Preprocessing
 from .account import Account, is_named
@@ -124,7 +124,7 @@ def _new_categories(inputs: dict[str, Any], fitted: Preprocessing) -> Iterator[s
             if name not in known.get(key_of(column.name), ())
         ]:
             count = np.isin(inputs["features"][:, place], new).sum()
-            names = some([column.categories[code] for code in new], 5)
+            names = abridged([column.categories[code] for code in new], 5)
             yield f"{column.name}: the categories of {count:,} nodes are new, and count as none: {names}"
 
 
@@ -141,7 +141,7 @@ def _gaps(data: NodeDataset, fitted: Preprocessing) -> np.ndarray:
         dict.fromkeys(each.vector or each.name for each in needed if key_of(each.name) not in filled)
     )
     return np.full(
-        len(data.features), f"the feature {some(empty, 5)} is empty in every row" * bool(empty), object
+        len(data.features), f"the feature {abridged(empty, 5)} is empty in every row" * bool(empty), object
     )
 
 
