@@ -15,6 +15,7 @@ from .mlp import MLP
 from .mpnn import MPNN
 from .nn.extras import add_loss, log_diagnostic
 from .nn.linear import Projection
+from .passing.backends import set_backend
 from .passing.degrees import attach_degrees, degree_norm, for_all_neighbours
 from .passing.functions import (
     AdditiveAttention,
@@ -26,7 +27,7 @@ from .passing.functions import (
     SoftmaxSum,
 )
 from .passing.graphs import structure_of, with_self_loops
-from .passing.message_passing import MessagePassing, set_backend, split_input
+from .passing.message_passing import MessagePassing, split_input
 from .passing.sampler import DegreeSampler
 from .pinsage import PinSAGE
 from .rgcn import RGCN

@@ -14,11 +14,12 @@ from torch import Tensor
 from ..kernels import Endpoints
 from .nn.extras import collect_extras
 from .nn.serialization import weights_bytes
+from .passing.backends import set_backend
 from .passing.degrees import Norm, degree_norm, parent_degrees
 from .passing.dgl_setup import dgl
 from .passing.edits import Snapshot, remade
 from .passing.graphs import Block, structure_of
-from .passing.message_passing import MessagePassing, set_backend
+from .passing.message_passing import MessagePassing
 from .stack.inputs import Schema
 from .stack.settings import Variant, declarations, new_layer
 

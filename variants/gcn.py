@@ -24,6 +24,7 @@ class GCN(MessagePassing):
     reduce = fn.sum("m", "h")
     uses = ("edge_feat", "edge_weight")
     takes_sparse = True
+    takes_embedded = True
     receptive_field = "neighbours"
 
     def __init__(

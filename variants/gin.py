@@ -21,6 +21,7 @@ class GIN(MessagePassing):
     message = fn.copy_u("h", "m")
     reduce = fn.sum("m", "h")
     uses = ("edge_feat",)
+    takes_embedded = True
     receptive_field = "neighbours"
 
     def __init__(

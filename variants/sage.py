@@ -22,6 +22,7 @@ class SAGE(MessagePassing):
     message = fn.copy_u("h", "m")
     uses = ("edge_feat",)
     takes_sparse = True
+    takes_embedded = True
     receptive_field = "neighbours"
 
     def __init__(

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from annotated_types import Ge, Lt
 
 from ...variants.nn.arguments import Count
-from ...variants.passing.message_passing import Backend
+from ...variants.passing.backends import Backend
 from ...variants.stack.settings import (
     ALWAYS_THERE,
     FROM_THE_BATCH,

@@ -18,7 +18,7 @@ import torch
 from omegaconf import DictConfig
 from pydantic_core import to_json
 
-from ...kernels import triton_kernels
+from ...kernels import plain_torch, triton_kernels
 from ...variants.nn.serialization import weights_bytes
 from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_raised_by_user
@@ -156,7 +156,12 @@ class Job:
         files, checkpoint = {}, None
         try:
             cell = _as_submitted(record)
-            with shared_out(cell.device) as cell.device, threads(cell.config["threads"]), reusing_memory():
+            with (
+                shared_out(cell.device) as cell.device,
+                threads(cell.config["threads"]),
+                reusing_memory(),
+                plain_torch(cell.config["backend"] == "dgl"),
+            ):
                 record.environment |= {"device": str(cell.device), "threads": torch.get_num_threads()}
                 announce(self.grid, cell.device, cell.config["device"])
                 cell.meet_budget()

@@ -16,6 +16,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..switch import is_plain_torch
+
 # No fastmath: with it, a loop rounds differently when it is newly compiled and when it comes from disk.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True}
 # Work is cut into this many pieces on any number of threads, so that their number changes no sum.
@@ -47,11 +49,11 @@ def _note_fork() -> None:
 
 def is_on_host(values: Tensor) -> bool:
     """Whether it can be looked at for free, and given to compiled loops."""
-    return values.is_cpu and not _is_forked
+    return values.is_cpu and not (_is_forked or is_plain_torch())
 
 
 def is_compiled_for(*tensors: Tensor | None) -> bool:
-    return not _is_forked and all(
+    return not (_is_forked or is_plain_torch()) and all(
         each is None or (each.dtype is torch.float32 and each.is_cpu) for each in tensors
     )
 
@@ -108,6 +110,11 @@ def draw(key: int, counter: int) -> Any:
     x = np.uint32(np.uint32(x ^ np.uint32(x >> np.uint32(16))) * np.uint32(0x21F0AAAD) + np.uint32(key >> 31))
     x = np.uint32(np.uint32(x ^ np.uint32(x >> np.uint32(15))) * np.uint32(0x735A2D97))
     return np.uint32(x ^ np.uint32(x >> np.uint32(15)))
+
+
+def draws(key: int, counters: Tensor) -> Tensor:
+    """What `draw` gives for each of the counters, computed by NumPy."""
+    return torch.from_numpy(draw.py_func(np.int64(key), counters.numpy()).astype(np.int64))
 
 
 @inner

@@ -9,6 +9,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from ..switch import is_plain_torch
+
 # For the whole process, as torch runs a GPU's backward pass in a thread of its own.
 _is_on, _is_interpreted = True, False
 
@@ -25,7 +27,9 @@ def triton_kernels(on: bool = True) -> Iterator[None]:
 
 
 def has_triton(device: torch.device) -> bool:
-    return _is_on and (_is_interpreted or (device.type == "cuda" and _runs_on(device)))
+    return (
+        _is_on and not is_plain_torch() and (_is_interpreted or (device.type == "cuda" and _runs_on(device)))
+    )
 
 
 def is_triton_for(*tensors: Tensor | None) -> bool:

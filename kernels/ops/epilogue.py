@@ -9,7 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..cpu import rows
-from ..cpu.launch import PIECES, is_compiled_for, random_key
+from ..cpu.launch import PIECES, draws, is_compiled_for, random_key
+from ..switch import is_plain_torch
 from .first_order import Operation
 
 LEVELS = 2**32
@@ -30,7 +31,12 @@ def apply_epilogue(
     if rate and is_compiled_for(x, residual) and (residual is None or residual.shape == x.shape):
         return _Epilogue.apply(x, residual, relu, rate)  # pyright: ignore[reportReturnType]
     x = x.relu() if relu else x
-    x = F.dropout(x, rate) if rate else x
+    if rate and is_plain_torch() and x.is_cpu and x.dtype is torch.float32:
+        # The compiled loop would drop the same elements, so a seed gives one run on both back ends.
+        key, threshold, gain = _dropout_settings(rate)
+        x = x * (draws(key, torch.arange(x.numel())).view(x.shape) >= threshold) * float(gain)
+    elif rate:
+        x = F.dropout(x, rate)
     return x if residual is None else x + residual
 
 
@@ -91,7 +97,7 @@ class FusedNorm(Operation):
         self, by_row: bool, means: Tensor, scales: Tensor, *inputs: Any
     ) -> tuple[Tensor, tuple[Tensor, ...]]:
         x, weight, bias, residual = inputs
-        *draws, self.gain = _dropout_settings(self.rate)
+        key, threshold, self.gain = _dropout_settings(self.rate)
         out = x.new_empty(x.shape)
         self.passed = x.new_empty(x.shape, dtype=torch.uint8) if self.relu or self.rate else None
         rows.normalize_with_epilogue(
@@ -104,7 +110,8 @@ class FusedNorm(Operation):
             bias,
             residual,
             self.relu,
-            *draws,
+            key,
+            threshold,
             self.gain,
             self._flags(),
             out,

@@ -4,10 +4,15 @@ import math
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
+
+from ..switch import is_plain_torch
 
 
 def shifted_softplus(x: Tensor) -> Tensor:
+    if is_plain_torch():
+        return F.softplus(x) - math.log(2)
     return _ShiftedSoftplus.apply(x)[0]  # pyright: ignore[reportOptionalSubscript]
 
 

@@ -13,6 +13,7 @@ from ..cpu import sums
 from ..cpu.launch import is_compiled_for
 from ..gpu import is_triton_for
 from ..structure import OneEach, Structure, is_constant, prepared, require_rows, take_rows, walk
+from ..switch import is_plain_torch
 
 # Elements that the dot product gathers at a time: few enough to stay in the processor's cache.
 DOT_CHUNK = 2**18
@@ -26,6 +27,11 @@ def weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None = None) 
     """
     if weight is not None and weight.dtype != x.dtype:
         weight = weight.to(x.dtype)
+    if is_plain_torch():
+        messages = x.index_select(0, structure.src.ids)
+        if weight is not None:
+            messages = messages * weight.view(*weight.shape, *[1] * (x.dim() - weight.dim()))
+        return x.new_zeros(structure.dst.size, *x.shape[1:]).index_add(0, structure.dst.ids, messages)
     if torch.is_grad_enabled() and (x.requires_grad or (weight is not None and weight.requires_grad)):
         return _WeightedSum.apply(structure, x, weight)  # pyright: ignore[reportReturnType]
     return _weighted_sum(structure, x, weight)
@@ -33,6 +39,10 @@ def weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None = None) 
 
 def edge_dot(structure: Structure, x_src: Tensor, x_dst: Tensor, heads: int | None = None) -> Tensor:
     """out[e] = x_src[j] · x_dst[i] for the edge e = j → i; with `heads`, (edges, heads) of such products."""
+    if is_plain_torch():
+        products = x_src.index_select(0, structure.src.ids) * x_dst.index_select(0, structure.dst.ids)
+        products = products.flatten(1)
+        return (products.unflatten(1, (heads, -1)) if heads else products).sum(dim=-1)
     return _EdgeDot.apply(structure, x_src, x_dst, heads)  # pyright: ignore[reportReturnType]
 
 

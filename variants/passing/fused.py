@@ -83,6 +83,11 @@ def can_fuse(reduce: Any) -> bool:
     return type(reduce) in (SimpleReduceFunction, SoftmaxSum)
 
 
+def sums_sparse_rows(message: Any, reduce: Any) -> bool:
+    """Whether the kernel for these functions takes sparse source features as they are."""
+    return type(message) is RelationLinear and getattr(reduce, "name", "") in ("sum", "mean")
+
+
 def fused_propagate(edges: Edges, message: Any, reduce: Any) -> Tensor:
     # Named functions are matched by exact type, as a subclass may compute something else.
     if type(reduce) is SoftmaxSum:

@@ -8,21 +8,18 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import SparseRows, Structure, constant, prepared
-from ..nn.arguments import check_choice
 from ..nn.linear import Features, Projection
-from .functions import RelationLinear
-from .fused import Edges, Fields, can_fuse, fused_propagate
+from .backends import OnBackend
+from .fused import Edges, Fields, can_fuse, fused_propagate, sums_sparse_rows
 from .graphs import Bipartite, Block, Graph, structure_of
 from .reference import dgl_propagate
-from .reordering import summed_first
-from .shared import origin_of
+from .reordering import Embedded, summed_first
 
-Backend: TypeAlias = Literal["fused", "dgl"]
 ReceptiveField: TypeAlias = Literal["neighbours", "graph", "batch"]
-NodeInput: TypeAlias = Features | tuple[Features, Features]
+NodeInput: TypeAlias = Features | Embedded | tuple[Features, Features]
 
 
-class MessagePassing(nn.Module):
+class MessagePassing(OnBackend):
     """A layer that is defined by a DGL message function and a DGL reduce function.
 
     A subclass is built as `Layer(in_feats, out_feats, ...)`, sets `message` and `reduce`, and calls
@@ -44,6 +41,8 @@ class MessagePassing(nn.Module):
     """Whether one instance holds all the layers. It is then also built with `layers`."""
     takes_sparse: bool = False
     """Whether `h` only ever goes into a `Projection`, and so may be sparse."""
+    takes_embedded: ClassVar[bool] = False
+    """Whether `h` may be a lazy `Embedded`, since its sources' rows only ever go into `propagate`."""
     receptive_field: ReceptiveField | None = None
     """Which nodes a node's output may depend on.
 
@@ -57,7 +56,8 @@ class MessagePassing(nn.Module):
     revision: ClassVar[int] = 1
     """A built-in variant raises it when its maths changes, which supersedes its stored runs."""
 
-    backend: Backend = "fused"
+    edge_log: list[Edges] | None = None
+    """While this is a list, `propagate` adds the edges that it sends along, with their fields."""
 
     def __init_subclass__(cls, **settings: Any) -> None:
         """Drop the promises that a subclass does not repeat, since its own code may break them."""
@@ -75,12 +75,6 @@ class MessagePassing(nn.Module):
     def runs_fused(self) -> bool:
         return not hasattr(self, "reduce") or can_fuse(self.reduce)
 
-    def __call__(self, *inputs: Any, **named: Any) -> Any:
-        # torch.compile cannot trace the kernels, and compiles what lies around the layer.
-        if torch.compiler.is_compiling():
-            return torch.compiler.disable(super().__call__)(*inputs, **named)
-        return super().__call__(*inputs, **named)
-
     def propagate(
         self,
         graph: Graph,
@@ -91,23 +85,27 @@ class MessagePassing(nn.Module):
     ) -> Tensor:
         """Send `message` along every edge and `reduce` at every destination node; zeros where none arrive.
 
-        `linear` is a map of src["h"]. Where that gives the same for less, it is applied to the result.
+        `linear` is a linear map of src["h"]. It is applied after the sum where that gives the same for less.
         """
-        src, edge = src or {}, edge or {}
-        may_reorder = self.backend == "fused" and (linear is not None or origin_of(src.get("h")) is not None)
-        if may_reorder and (result := summed_first(self, structure_of(graph), src, edge, linear)) is not None:
-            return result
-        if linear is not None:
-            src = {**src, "h": linear(src["h"])}
+        src = src or {}
+        edge = edge or {}
+        h = src.get("h")
         is_fused = self.backend == "fused" and can_fuse(self.reduce)
-        if not isinstance(h := src.get("h"), Tensor | None):
-            takes_rows = (
-                is_fused
-                and type(self.message) is RelationLinear
-                and getattr(self.reduce, "name", "") in ("sum", "mean")
+        if is_fused and (linear is not None or isinstance(h, Embedded)):
+            result = summed_first(self, structure_of(graph), src, edge, linear)
+            if result is not None:
+                return result
+        if linear is not None:
+            src = {**src, "h": linear(h.to_dense() if isinstance(h, Embedded) else h)}
+        elif h is not None and not isinstance(h, Tensor):
+            stays_sparse = (
+                is_fused and isinstance(h, SparseRows) and sums_sparse_rows(self.message, self.reduce)
             )
-            src = src if takes_rows and isinstance(h, SparseRows) else {**src, "h": h.to_dense()}
+            if not stays_sparse:
+                src = {**src, "h": h.to_dense()}
         edges = edges_with_fields(graph, src, dst or {}, edge)
+        if self.edge_log is not None:
+            self.edge_log.append(edges)
         if is_fused:
             return fused_propagate(edges, self.message, self.reduce)
         return dgl_propagate(edges, self.message, self.reduce)
@@ -131,6 +129,8 @@ def split_input(graph: Graph, h: NodeInput) -> tuple[Any, Any]:
     """The source nodes' and the destination nodes' rows of `h`. In a block, destinations come first."""
     if isinstance(h, tuple):
         return h
+    if isinstance(h, Embedded):
+        return h, split_input(graph, h.to_dense())[1]
     structure = structure_of(graph)
     if structure.src.size == structure.dst.size:
         return h, h
@@ -148,7 +148,7 @@ def whole_graph(graph: Graph, layer: nn.Module) -> Structure:
 
 
 def check_edge_feat(edge_feat: Tensor | None, edge_feats: int) -> None:
-    """A layer neither ignores edge features nor goes without those that it was built for."""
+    """A layer must neither ignore edge features nor go without those that it was built for."""
     given = 0 if edge_feat is None else edge_feat.shape[-1]
     if given != edge_feats:
         raise ValueError(
@@ -157,7 +157,7 @@ def check_edge_feat(edge_feat: Tensor | None, edge_feats: int) -> None:
 
 
 def edge_types(graph: Graph, edge_type: Tensor | None, num_relations: int) -> Tensor:
-    """A graph of one relation need not spell its types out."""
+    """Each edge's type. A graph with a single relation need not give any."""
     if edge_type is not None:
         return edge_type
     if num_relations > 1:
@@ -176,11 +176,3 @@ def needs_dgl_kernels(model: nn.Module) -> bool:
         type(part).__module__.startswith("dgl.") or (isinstance(part, MessagePassing) and not part.runs_fused)
         for part in model.modules()
     )
-
-
-def set_backend(model: nn.Module, backend: Backend) -> None:
-    """Choose how all the layers in `model` run. The result is the same on either back end."""
-    check_choice("backend", backend, Backend)
-    for module in model.modules():
-        if isinstance(module, MessagePassing):
-            module.backend = backend

@@ -1,4 +1,4 @@
-"""What several layers compute alike from the same inputs."""
+"""A cache for what every layer of a stack would compute alike, such as the distances between atoms."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ _results: ContextVar[dict[Any, Any] | None] = ContextVar("results", default=None
 
 @contextmanager
 def one_pass() -> Iterator[None]:
-    """A result cannot be kept for longer, since a backward pass uses up its graph of gradients."""
+    """The cache lasts for one forward pass, since the backward pass frees its results' autograd graphs."""
     token = _results.set({})
     try:
         yield
@@ -25,32 +25,23 @@ def one_pass() -> Iterator[None]:
         _results.reset(token)
 
 
-def _identity(value: Any) -> Any:
+def _key_of(value: Any) -> Any:
     if isinstance(value, Tensor) and not value.is_inference():
         return id(value), version_of(value)
     return value if isinstance(value, int | float) else id(value)
 
 
 def once_in_a_pass(compute: Callable[..., Result]) -> Callable[..., Result]:
+    """Inside `one_pass`, a repeated call with the same arguments returns the first call's result."""
+
     @wraps(compute)
     def lookup(*arguments: Any) -> Result:
         if (results := _results.get()) is None:
             return compute(*arguments)
-        key = compute, *map(_identity, arguments)
+        key = compute, *map(_key_of, arguments)
         if key not in results:
-            # With the arguments, so that no other object takes their ids.
+            # The arguments are kept alive, so that no other object takes their ids.
             results[key] = compute(*arguments), arguments
         return results[key][0]
 
     return lookup
-
-
-def note_origin(h: Tensor, origin: Any) -> None:
-    """Say, for the rest of the pass, how `h` was made."""
-    if (results := _results.get()) is not None and not h.is_inference():
-        results[note_origin, _identity(h)] = origin, h
-
-
-def origin_of(h: Any) -> Any:
-    """None if nothing was noted, or `h` has changed since."""
-    return (_results.get() or {}).get((note_origin, _identity(h)), [None])[0]

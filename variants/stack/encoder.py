@@ -12,8 +12,10 @@ from ...kernels.torch_internals import AnyBatchNorm
 from ..nn.dropout import Dropout
 from ..nn.linear import Projection, glorot
 from ..nn.norms import BatchNorm, Epilogue, LayerNorm
+from ..passing.backends import OnBackend
 from ..passing.message_passing import MessagePassing
-from ..passing.shared import note_origin, one_pass
+from ..passing.reordering import Embedded, embed_for
+from ..passing.shared import one_pass
 from .inputs import Batch, LayerGraph, Schema
 from .readout import Set2Set, membership_of, pool, with_padding_apart
 from .settings import Stack, Variant, declarations, new_layer
@@ -37,7 +39,7 @@ class Encoded(NamedTuple):
     relations: Tensor | None
 
 
-class Encoder(nn.Module):
+class Encoder(OnBackend):
     """Input → (virtual node → layer + skip → norm → activation → dropout → residual) × layers
     → jumps → readout.
     """
@@ -126,10 +128,13 @@ class Encoder(nn.Module):
         for depth, layer_graph in zip(range(self.depth), layer_graphs, strict=True):
             h = states[-1] if layer_graph.sources is None else weighted_sum(layer_graph.sources, states[-1])
             if self.virtual_node is not None:
+                h = h.to_dense()
                 h, virtual = self.virtual_node(depth, membership or _one_graph(h), count, h, virtual)
             h = self.step(depth, layer_graph, h, handed_on)
             # Padding could otherwise grow without bounds, and 0 · ∞ would reach the gradients.
             states.append(h if mask is None else h.where(mask[:, None], 0))
+        if isinstance(states[0], Embedded):
+            states[0] = states[0].to_dense()
         states = self.with_jumps(states)
         graphs = None
         if membership is not None:
@@ -150,11 +155,9 @@ class Encoder(nn.Module):
             if isinstance(h, Lookup):
                 stays_sparse = stays_sparse and self.layers[0].receptive_field == "neighbours"
             return h if isinstance(h, Tensor) or stays_sparse else h.to_dense()
-        features, h = h, self.embedding(h)
         if self.encoding_linear is None or batch.encodings is None:
-            if isinstance(features, Tensor) and self.embedding.bias is not None and self.embedding.is_plain:
-                note_origin(h, (features, self.embedding))
-            return h
+            return embed_for(self.layers[0], self.embedding, h) if self.depth else self.embedding(h)
+        h = self.embedding(h)
         signs = torch.ones(batch.encodings.shape[1], device=h.device)
         if self.training:
             # An eigenvector's sign is arbitrary, so the model must not learn it.
@@ -208,6 +211,8 @@ class Encoder(nn.Module):
 
 def _first_rows(h: Any, rows: int) -> Any:
     """A block's destination nodes. A slice of everything would still cost a copy in the backward pass."""
+    if isinstance(h, Embedded):
+        h = h.to_dense()
     if len(h) == rows:
         return h
     return h[:rows] if isinstance(h, Tensor) else h.first(rows)
