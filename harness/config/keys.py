@@ -10,15 +10,8 @@ from annotated_types import Ge, Lt
 
 from ...variants.nn.arguments import Count
 from ...variants.passing.backends import Backend
-from ...variants.stack.settings import (
-    ALWAYS_THERE,
-    FROM_THE_BATCH,
-    FROM_THE_TASK,
-    INPUT_DESCRIPTIONS,
-    Stack,
-    declarations,
-    takes_widths,
-)
+from ...variants.stack.inputs import INPUTS
+from ...variants.stack.settings import FROM_THE_STACK, FROM_THE_TASK, Stack, declarations, takes_widths
 from ..errors import UsageError, suggestion
 from ..running.tracking import Tracking
 from ..training.loop import Training
@@ -93,8 +86,15 @@ def _check_variant(variant: dict[str, Any], model: dict[str, Any]) -> None:
         raise UsageError(
             f"variant.{clashes.pop()} is set by gnngrid, which builds Layer(in_feats, out_feats, ...)"
         )
-    declared, name = declarations(partial(layer)), variant["_target_"]
-    supplied = [*widths, *FROM_THE_TASK, *["layers"] * declared.whole_stack]
+    declared = declarations(partial(layer))
+    name = variant["_target_"]
+    supplied = [*widths, *FROM_THE_TASK]
+    if declared.whole_stack:
+        supplied.append("layers")
+    if declared is layer and "layer_index" in parameters:
+        if declared.tied or declared.whole_stack:
+            raise UsageError(f"{name} is one module for all layers, so it cannot take a layer_index")
+        supplied.append("layer_index")
     checked(layer, variant, "variant.", supplied)
     model["last_layer"] = checked(layer, model.get("last_layer", {}), "model.last_layer.", supplied)
     if model["last_layer"] and (declared.tied or declared.whole_stack) and model.get("layers") != 1:
@@ -106,7 +106,7 @@ def _check_variant(variant: dict[str, Any], model: dict[str, Any]) -> None:
     if declared.whole_stack:
         # Without a head, all of its layers would be as narrow as the task's outputs.
         model["head"] = True
-    known = [*INPUT_DESCRIPTIONS, *ALWAYS_THERE, *FROM_THE_BATCH, *declared.hands_on]
+    known = [*INPUTS, *FROM_THE_STACK, *declared.hands_on]
     for kind in ("hands_on", "uses", "needs"):
         if isinstance(inputs := getattr(declared, kind), str):
             raise UsageError(f'{name}.{kind} must be a tuple of names: write ("{inputs}",)')

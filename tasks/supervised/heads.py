@@ -6,7 +6,8 @@ from typing import Any
 from torch import Tensor, nn
 
 from ...variants.nn.dropout import Dropout
-from ...variants.stack.encoder import ACTIVATIONS, Encoder
+from ...variants.stack.block import ACTIVATIONS
+from ...variants.stack.encoder import Encoder
 
 
 def standard_head(encoder: Encoder, outputs: int) -> nn.Module:
@@ -14,7 +15,7 @@ def standard_head(encoder: Encoder, outputs: int) -> nn.Module:
     if stack.jumping_knowledge == "scores":
         if stack.head_layers > 1 or encoder.set2set is not None:
             raise ValueError("model.jumping_knowledge=scores takes neither set2set nor more head layers")
-        return SummedScores(encoder.joined_widths, outputs, stack.head_dropout)
+        return SummedScores(encoder.readout.joined_widths, outputs, stack.head_dropout)
     if stack.head_layers == 1 and not stack.head_dropout:
         return nn.Linear(width, outputs)
     parts = []

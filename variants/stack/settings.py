@@ -14,21 +14,15 @@ from ..nn.arguments import Count, Rate
 from ..nn.linear import Projection
 from ..passing.message_passing import MessagePassing
 from ..passing.stock import Stock
-from .inputs import Schema
-from .readout import Readout
+from .inputs import INPUTS, Schema
 
 Variant: TypeAlias = "partial[Any]"
 """A layer's class with its settings, still to be given its widths."""
+Pooling: TypeAlias = Literal["sum", "mean", "max", "set2set"]
 
-INPUT_DESCRIPTIONS = {
-    "edge_feat": "edge features",
-    "edge_type": "edge types",
-    "edge_weight": "edge weights",
-    "pos": "coordinates",
-    "fingerprint": "molecules",
-}
-ALWAYS_THERE = ("relations",)
-FROM_THE_BATCH = ("graph_ids", "mask", "type_degree")
+# The stack itself supplies these further inputs, whatever the task.
+FROM_THE_STACK = ("relations", "initial")
+# A layer whose constructor has arguments of these names gets them from the task's `Schema`.
 FROM_THE_TASK = ("edge_feats", "num_relations", "inverse_edges", "cutoff")
 
 
@@ -56,7 +50,7 @@ class Stack:
     skip: bool = False
     virtual_node: bool = False
     jumping_knowledge: Literal["none", "concat", "sum", "max", "scores"] = "none"
-    readout: Readout = "mean"
+    readout: Pooling = "mean"
     head: bool = True
     head_layers: Count = 1
     head_dropout: Rate = 0.0
@@ -69,8 +63,18 @@ def declarations(variant: Variant) -> type[MessagePassing]:
     return layer if isinstance(layer, type) and issubclass(layer, MessagePassing) else Stock
 
 
+def takes_initial(declared: type[MessagePassing]) -> bool:
+    """Whether the stack gives the layers its initial state. They may hand on a state of that name instead."""
+    return "initial" in (*declared.needs, *declared.uses) and "initial" not in declared.hands_on
+
+
+def takes_blocks(layer: MessagePassing) -> bool:
+    """Whether the layer may run on sampled neighbours."""
+    return layer.receptive_field in ("neighbours", None)
+
+
 def takes_widths(layer: Callable[..., Any], configured: Collection[str]) -> bool:
-    """Whether its first two arguments are the widths. `configured` are the names of its settings."""
+    """Whether the first two arguments of a layer's class are its widths. A config sets those `configured`."""
     if isinstance(layer, type) and issubclass(layer, MessagePassing):
         return True
     first = list(inspect.signature(layer).parameters.values())[:2]
@@ -91,25 +95,27 @@ def takes_widths(layer: Callable[..., Any], configured: Collection[str]) -> bool
 
 
 def new_layer(
-    variant: Variant, schema: Schema, in_feats: int, out_feats: int, **settings: Any
+    variant: Variant, schema: Schema, in_feats: int, out_feats: int, index: int = 0, **settings: Any
 ) -> MessagePassing:
+    """Build the layer at this index in the stack, with `settings` in place of the variant's own."""
     declared = declarations(variant)
     for name in declared.needs:
-        if name not in (*schema.inputs, *ALWAYS_THERE):
-            raise NotApplicableError(f"needs {INPUT_DESCRIPTIONS.get(name, name)}")
+        if name not in (*schema.inputs, *FROM_THE_STACK):
+            raise NotApplicableError(f"needs {INPUTS[name].description if name in INPUTS else name}")
     # A module among the settings, such as an activation with weights, must not be shared between layers.
     variant = copy.deepcopy(variant)
     if declared is Stock:
         if takes_widths(variant.func, variant.keywords):
             return Stock(variant(in_feats, out_feats, **settings))
-        return Stock(
-            variant(**settings), None if in_feats == out_feats else Projection(in_feats, out_feats, True)
-        )
+        stock = variant(**settings)
+        return Stock(stock, None if in_feats == out_feats else Projection(in_feats, out_feats, bias=True))
     accepted = inspect.signature(variant.func).parameters
-    facts = {name: getattr(schema, name) for name in FROM_THE_TASK if name in accepted}
-    layer = variant(in_feats, out_feats, **facts | settings)
+    supplied = {name: getattr(schema, name) for name in FROM_THE_TASK if name in accepted}
+    if "layer_index" in accepted:
+        supplied["layer_index"] = index
+    layer = variant(in_feats, out_feats, **supplied | settings)
     has_many_hops = declared.whole_stack and settings.get("layers", 1) > 1
-    # `takes_blocks = False` is the older way to say this.
+    # A user's layer may still say `takes_blocks = False`, even on the instance.
     if not getattr(layer, "takes_blocks", True) or (has_many_hops and layer.receptive_field is None):
         layer.receptive_field = "batch"
     return layer

@@ -1,10 +1,11 @@
 import torch
 from torch import Tensor, nn
 
-from ...kernels import Structure, weighted_sum
+from ...kernels import weighted_sum
 from ..nn.dropout import Dropout
 from ..nn.norms import BatchNorm, LayerNorm
-from .readout import pool
+from .padding import BatchedGraphs
+from .readout import membership_of, pool
 
 
 class VirtualNode(nn.Module):
@@ -16,23 +17,29 @@ class VirtualNode(nn.Module):
 
     def __init__(self, width: int, layers: int, dropout: float, per_graph: bool) -> None:
         super().__init__()
-        self.per_graph, self.dropout = per_graph, Dropout(dropout)
+        self.per_graph = per_graph
+        self.dropout = Dropout(dropout)
         self.start = nn.Parameter(torch.zeros(1, width))
-        sizes = [(width, 2 * width), (2 * width, width)] * (layers - 1)
-        self.linears = nn.ModuleList(nn.Linear(*size) for size in sizes)
-        self.norms = nn.ModuleList((BatchNorm if per_graph else LayerNorm)(size[1]) for size in sizes)
+        norm = BatchNorm if per_graph else LayerNorm
+        sizes = (width, 2 * width), (2 * width, width)
+        # No layer follows the last, so that one needs no update.
+        self.mlps = [[(nn.Linear(*size), norm(size[1])) for size in sizes] for _ in range(layers - 1)]
+        self.linears = nn.ModuleList(linear for mlp in self.mlps for linear, _ in mlp)
+        self.norms = nn.ModuleList(norm for mlp in self.mlps for _, norm in mlp)
 
     def forward(
-        self, depth: int, membership: Structure, graphs: int, h: Tensor, state: Tensor | None
+        self, depth: int, graphs: BatchedGraphs | None, h: Tensor, state: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        """The input of the layer at this depth, and the state for the next. Past `graphs` is padding."""
+        """Return the input of the layer at this depth, and the state for the next."""
+        if graphs is None:
+            graphs = BatchedGraphs(membership_of(h.new_zeros(len(h), dtype=torch.int64), 1))
         if state is None:
-            state = self.start.expand(membership.dst.size, -1)
-        h = h + weighted_sum(membership.reverse(), state)
-        if 2 * depth >= len(self.linears):
+            state = self.start.expand(graphs.membership.dst.size, -1)
+        h = h + weighted_sum(graphs.membership.reverse(), state)
+        if depth == len(self.mlps):
             return h, state
-        z = pool("sum" if self.per_graph else "mean", membership, h) + state
-        is_real = (membership.dst.degrees() > 0) & (torch.arange(len(z), device=z.device) < graphs)
-        for index in (2 * depth, 2 * depth + 1):
-            z = self.norms[index](self.linears[index](z), mask=is_real).relu()
-        return h, self.dropout(z)
+        state = pool("sum" if self.per_graph else "mean", graphs.membership, h) + state
+        mask = graphs.with_real_nodes()
+        for linear, norm in self.mlps[depth]:
+            state = norm(linear(state), mask=mask).relu()
+        return h, self.dropout(state)
