@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .cpu import sorting
-from .cpu.launch import is_on_host
+from .cpu.launch import has_loops_for
 from .gpu import has_triton
 from .torch_internals import version_of
 
@@ -135,14 +135,14 @@ class Endpoints:
     @prepared
     def offsets(self) -> Tensor:
         """Where each node's edges start among the sorted edges, and then the number of edges."""
-        if is_on_host(self.ids):
+        if has_loops_for(self.ids):
             return torch.from_numpy(self.groups().offsets)
         return self.sorted()[2]
 
     @prepared
     def order(self) -> Tensor | None:
         """The stable permutation that sorts edges by node; None if they are known to be sorted."""
-        if not is_on_host(self.ids):
+        if not has_loops_for(self.ids):
             return self.sorted()[1]
         return (
             None

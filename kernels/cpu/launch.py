@@ -48,14 +48,20 @@ def _note_fork() -> None:
 
 
 def is_on_host(values: Tensor) -> bool:
-    """Whether it can be looked at for free, and given to compiled loops."""
-    return values.is_cpu and not (_is_forked or is_plain_torch())
+    """Whether its values can be read without waiting for a device. A forked process takes a GPU's code."""
+    return values.is_cpu and not _is_forked
+
+
+def has_loops_for(ids: Tensor) -> bool:
+    """Whether the Numba loops may sort these indices."""
+    return is_on_host(ids) and not is_plain_torch()
 
 
 def is_compiled_for(*tensors: Tensor | None) -> bool:
-    return not (_is_forked or is_plain_torch()) and all(
-        each is None or (each.dtype is torch.float32 and each.is_cpu) for each in tensors
-    )
+    """Whether the Numba loops may compute with these values."""
+    if _is_forked or is_plain_torch():
+        return False
+    return all(each is None or (each.dtype is torch.float32 and each.is_cpu) for each in tensors)
 
 
 def serial(function: Callable[..., Any], parallel: bool = False) -> Callable[..., Any]:

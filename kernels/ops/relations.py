@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from ..cpu.launch import is_on_host
+from ..cpu.launch import has_loops_for, is_on_host
 from ..cpu.sorting import distinct_pairs
 from ..gpu import is_triton_for
 from ..lazy.sparse_rows import SparseRows
@@ -64,7 +64,7 @@ class TypedEdges:
     def _pairs(self, ends: Endpoints) -> tuple[Tensor, Tensor]:
         """Each edge's number among the sorted distinct (relation, node) pairs, and an edge of each pair."""
         edges = torch.arange(len(self.types), device=self.types.device)
-        if not is_on_host(self.types) or not len(edges):
+        if not has_loops_for(self.types) or not len(edges):
             pairs, numbers = (self.types * ends.size + ends.ids).unique(return_inverse=True)
             return numbers, torch.empty_like(pairs).scatter_(0, numbers, edges)
         order = Endpoints(ends.sort(self.types), int(self.types.max()) + 1).sort(ends.sort(edges))

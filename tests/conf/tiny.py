@@ -1,5 +1,7 @@
 """Small data sets for the kinds of task that have no generated one."""
 
+from dataclasses import replace
+
 import torch
 
 from gnngrid.tasks.data import StructureDataset, communities
@@ -10,6 +12,12 @@ from gnngrid.tasks.data.splits import random_splits
 def items():
     graph = communities(nodes=200)
     return related_items(graph.edges, graph.features)
+
+
+def words():
+    """Features that are mostly zero."""
+    graph = communities(nodes=200)
+    return replace(graph, features=graph.features * (torch.rand(graph.features.shape) < 0.15))
 
 
 def atoms():
