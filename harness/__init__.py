@@ -1,16 +1,19 @@
 """The command line's commands as functions. Importing this does not import torch."""
 
-from .board import Row, dataframe, leaderboard, log_to_wandb, render
+from .board.export import dataframe, log_to_wandb
+from .board.formats import render
+from .board.rows import Row
 from .commands.check import Finding, check
 from .commands.inspect import Inspection, inspect_runs, inspect_task
+from .commands.leaderboard import leaderboard
 from .commands.list import Entry, catalogue
 from .commands.predict import predict
 from .commands.reproduce import Reproduction, presets, reproduce
+from .commands.run import dry_run, run
 from .commands.tune import Tuned, tune
 from .config.published import Published
 from .errors import UsageError
-from .running.dry_run import Preview, dry_run
-from .running.grid import run
+from .running.reporting import Preview
 from .storage.store import Record
 
 __all__ = [

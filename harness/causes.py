@@ -1,9 +1,16 @@
 """An exception's cause, in one line for the user."""
 
+import site
+import sysconfig
 import traceback
 from pathlib import Path
 
-from .identity.user_code import is_installed
+INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+INSTALLED += map(Path, [*site.getsitepackages(), site.getusersitepackages()])
+
+
+def is_installed(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in INSTALLED)
 
 
 def is_raised_by_user(error: BaseException) -> bool:

@@ -71,6 +71,20 @@ def test_imports_run_one_way(folder, forbidden):
     assert [each for each in imports if re.match(forbidden, each[1])] == []
 
 
+def test_the_harness_imports_downwards():
+    order = ["storage", "training", "identity", "config", "running", "board"]
+    order += ["tuning", "prediction", "inspection", "commands"]
+    assert {path.parent.name for path in ROOT.glob("harness/*/__init__.py")} == set(order)
+    upwards = [
+        (path.name, name)
+        for level, folder in enumerate(order)
+        for path in (ROOT / "harness" / folder).glob("*.py")
+        for name in imported_by(path)
+        if name.startswith(tuple(f"gnngrid.harness.{higher}." for higher in order[level + 1 :]))
+    ]
+    assert upwards == []
+
+
 def test_no_task_names_a_variant():
     layers = {name for name in variants.__all__ if name.lower() in VARIANTS}
     names = {name.rpartition(".")[2] for path in (ROOT / "tasks").rglob("*.py") for name in imported_by(path)}

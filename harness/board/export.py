@@ -5,7 +5,9 @@ import secrets
 import sys
 from typing import TYPE_CHECKING, Any
 
+from ..config.wandb_settings import WandbSettings
 from ..errors import UsageError
+from ..running.tracking import open_run
 from ..spreadsheet import csv_text
 from .rows import Row
 
@@ -20,20 +22,19 @@ def dataframe(rows: list[Row]) -> "pd.DataFrame":
 
 
 def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
-    """As the table `leaderboard` of a run of its own, in the project of the newest run."""
+    """Log the rows as the table `leaderboard` of a new W&B run, in the project of the newest stored run."""
     import wandb
-
-    from ..running.tracking import Tracking
 
     if not rows:
         raise UsageError("there are no rows to log")
     newest = max((run for row in rows for run in row.runs), key=lambda run: run.started)
     place = newest.environment.get("wandb", {})
-    settings, flat = Tracking(mode, place.get("project"), place.get("entity")), _flat(rows)
+    settings = WandbSettings(mode, place.get("project"), place.get("entity"))
+    flat = _flat(rows)
     settings.check()
     try:
         names = {"id": secrets.token_hex(6), "name": "leaderboard", "job_type": "leaderboard"}
-        with settings.open(settings.chosen_mode, rows[0].store, **names) as run:
+        with open_run(settings, settings.chosen_mode, rows[0].store, **names) as run:
             run.log({"leaderboard": wandb.Table(list(flat[0]), [list(each.values()) for each in flat])})
     except (wandb.Error, TimeoutError) as error:
         raise UsageError(f"W&B did not take the table: {error}") from error
@@ -44,7 +45,7 @@ def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
 
 
 def _flat(rows: list[Row]) -> list[dict[str, Any]]:
-    """Every value is a number, a text or None."""
+    """Flatten the rows' fields, so that every value is a number, a text or None."""
     names = dict.fromkeys(name for row in rows for name in row.scores)
     flat = []
     for row in rows:

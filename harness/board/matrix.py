@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..config.overrides import SETTINGS, key_of
+from ..config.overrides import key_of
+from ..config.own_files import reader_keys
+from ..identity import SETTINGS
 from .ranking import CONTEST_KEYS, ROUNDING
 from .rows import Row, grouped
 
@@ -76,7 +78,7 @@ def _is_complete(row: Row | None) -> bool:
 
 def _typed_settings(row: Row) -> set[str]:
     prefixes = ("paper", *(f"{group}." for group in SETTINGS))
-    data_keys = row.runs[0].config.get("task", {}).get("data", {})
+    data_keys = reader_keys(row.runs[0].config)
     return {
         # Hydra spells a swept value as Python does.
         re.sub(r"=(True|False)$", lambda found: found[0].lower(), each)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from ..config.overrides import NO_SETTINGS, as_override, key_of
+from ..config.overrides import as_override, is_setting, key_of
 from ..config.published import Published
 from ..storage import store
 from ..storage.store import Record, Status
@@ -121,7 +121,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list
 
 def new_row(records: list[Record], label: str | None, results: Path) -> Row:
     """The row of these records, which have the same settings, code and data."""
-    runs = [store.counting(each) for each in grouped(records, lambda record: record.identity)]
+    runs = [store.decisive(each) for each in grouped(records, lambda record: record.identity)]
     runs.sort(key=lambda run: (run.seed, run.split))
     finished, counts = [run for run in runs if run.status == "ok"], Counter(run.status for run in runs)
     first = min(runs, key=lambda run: store.PRECEDENCE.index(run.status))
@@ -164,12 +164,11 @@ def _claims() -> TypeAdapter[Published]:
 
 
 def _command(first: Record, runs: list[Record]) -> str:
-    names = [as_override("variant", first.variant), as_override("task", first.task)]
-    # A user's file gives its task another name than the one that was typed.
-    names[1] = next((each for each in first.overrides if key_of(each) == "task"), names[1])
+    """Return a command that makes these runs. It names the variant and the task, typed or not."""
+    by_key = {key_of(each): each for each in first.overrides}
+    names = [by_key.get(key, as_override(key, getattr(first, key))) for key in ("variant", "task")]
     typed = [each for each in first.overrides if key_of(each) not in ("variant", "task", "split")]
-    words = ["gnngrid", "run", "-m", *first.options, *names]
-    words += [each for each in typed if not NO_SETTINGS.match(key_of(each))]
+    words = ["gnngrid", "run", "-m", *first.options, *names, *filter(is_setting, typed)]
     # Runs whose split followed the seed, and then those of each split that was given.
     commands = []
     for group in grouped(runs, lambda run: run.config.get("split")):

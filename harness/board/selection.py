@@ -1,7 +1,7 @@
-"""`gnngrid leaderboard`: which of a store's runs are shown."""
+"""Which of a store's runs are shown."""
 
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import UsageError, suggestion
@@ -11,29 +11,21 @@ from .ranking import ranked
 from .rows import Row, grouped, new_row
 
 
-def leaderboard(
-    results: str | Path | None = None,
-    *,
-    experiment: str | Path | None = None,
-    overrides: Sequence[str] = (),
-    config_dir: str | Path | None = None,
-    variants: Collection[str] | str | None = None,
-    tasks: Collection[str] | str | None = None,
+def selected(
+    rows: list[Row],
+    variants: Collection[str] | str | None,
+    tasks: Collection[str] | str | None,
     best: bool = False,
     superseded: bool = False,
 ) -> list[Row]:
-    """The rows of a store, by default `results`, task by task and best first.
-
-    With an experiment file they are its rows, as `run` would make them with the same overrides.
-    """
-    if experiment is not None:
-        rows = _experiment_rows([experiment, *overrides], results, config_dir)
-    elif overrides:
-        raise UsageError(f"{overrides[0]} needs an experiment file; to choose rows, use --variant and --task")
-    else:
-        rows = stored_rows(Path(results or "results").expanduser())
-    rows = _chosen(rows, "variant", variants, lambda row: row.variant)
-    rows = _chosen(rows, "task", tasks, lambda row: row.task)
+    """Filter the rows, and rank those that are left."""
+    for kind, names in (("variant", variants), ("task", tasks)):
+        if names is not None:
+            wanted = set(names.split(",") if isinstance(names, str) else names)
+            known = {getattr(row, kind) for row in rows}
+            if (unknown := min(wanted - known, default=None)) is not None:
+                raise UsageError(f"there are no runs of the {kind} {unknown}. {suggestion(unknown, known)}")
+            rows = [row for row in rows if getattr(row, kind) in wanted]
     if not superseded and (hidden := sum(row.superseded for row in rows)):
         print(
             f"rows of superseded code are hidden ({hidden} of {len(rows)}); --superseded shows them",
@@ -43,9 +35,11 @@ def leaderboard(
 
 
 def stored_rows(results: Path) -> list[Row]:
-    # In this order, a run that ends meanwhile is in both and not in neither.
-    announced, records = list(announced_runs(results)), store.load(results)
-    current, rows = store.current(results, records), []
+    # Reading in this order, a run that ends meanwhile is seen twice. In the other order it would be missed.
+    announced = list(announced_runs(results))
+    records = store.load(results)
+    current = store.current(results, records)
+    rows = []
     trial_rows = {
         record.row for record in records if record.seed in store.TRIAL_SEEDS and record.status != "ok"
     }
@@ -58,43 +52,3 @@ def stored_rows(results: Path) -> list[Row]:
     if not rows:
         raise UsageError(f"there are no runs in {results.resolve()}; `gnngrid run` makes some")
     return sorted(rows, key=lambda row: row.task)
-
-
-def _experiment_rows(
-    words: list[str | Path], results: str | Path | None, config_dir: str | Path | None
-) -> list[Row]:
-    from ..config.request import Request
-
-    request = Request(words, config_dir=config_dir)
-    folder = request.results if results is None else Path(results).expanduser()
-    if request.experiment is None or not folder.is_dir():
-        raise UsageError(
-            f"there is no store {folder}" if request.experiment else f"{words[0]} is no .yaml file"
-        )
-
-    # These import torch: a run's identity takes its code and its data.
-    from ..running.planning import new_records, plan
-    from ..running.spec import in_command
-
-    with in_command():
-        planned = plan(request, request.configs, folder, on_cpu=True)
-        absent = [each for each in planned if not each.stored]
-        for each, record in zip(
-            absent, new_records([each.cell for each in absent], request, ""), strict=True
-        ):
-            each.stored = [record]
-    return [
-        new_row([record for each in cells for record in each.stored], cells[0].cell.composed.label, folder)
-        for cells in grouped(planned, lambda each: (each.cell.composed.label, each.cell.row))
-    ]
-
-
-def _chosen(
-    rows: list[Row], kind: str, names: Collection[str] | str | None, name_of: Callable[[Row], str]
-) -> list[Row]:
-    if names is None:
-        return rows
-    wanted, known = set(names.split(",") if isinstance(names, str) else names), set(map(name_of, rows))
-    for name in sorted(wanted - known):
-        raise UsageError(f"there are no runs of the {kind} {name}. {suggestion(name, known)}")
-    return [row for row in rows if name_of(row) in wanted]

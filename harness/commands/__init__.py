@@ -1,1 +1,10 @@
-"""A file for each command: its Python function, its options, and what it prints."""
+"""A file for each command: its Python function, its options, and what it prints.
+
+A command imports what needs torch only after checking its arguments, so that a typo is reported at once.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+AddArgument: TypeAlias = Callable[..., object]
+"""The `add_argument` of a command's parser."""

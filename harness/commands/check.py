@@ -1,7 +1,8 @@
-"""`gnngrid check`: a variant or a task against what the built-in ones must do."""
+"""Test a variant or a task against the contract."""
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from ..causes import explained
 from ..config.request import Request
 from ..errors import UsageError
+from . import AddArgument
 
 if TYPE_CHECKING:
     from ..running.spec import RunSpec
@@ -64,3 +66,14 @@ def _task_findings(cell: RunSpec) -> Iterator[Finding]:
         _ = cell.task
     for name, problem in problems.items():
         yield Finding(cell.task_name, name, "FAILED" if problem else "ok", problem)
+
+
+def add_arguments(add: AddArgument) -> None:
+    add("words", nargs="+", metavar="KEY=VALUE", help="variant=NAME or task=NAME, and overrides")
+
+
+def execute(arguments: Namespace) -> int:
+    findings = check(*arguments.words, config_dir=arguments.config_dir)
+    for each in findings:
+        print(f"{each.status:<7}{each.subject}: {each.check}" + (f": {each.reason}" if each.reason else ""))
+    return int(any(each.status == "FAILED" for each in findings))

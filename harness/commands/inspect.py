@@ -1,6 +1,12 @@
-"""The two forms of the command. Torch is imported only once the words are known to be right."""
+"""Show a task's statistics with advice, or draw a picture of runs.
+
+examples:
+  gnngrid inspect task=molecules task.path=assay.csv task.target=active
+  gnngrid inspect results --variant gcn,gat -o runs.png
+"""
 
 import shlex
+from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +16,8 @@ from ..config.request import Request
 from ..errors import UsageError
 from ..outputs import require_replaceable
 from ..prediction.choosing import in_folders, is_store, rows_of_one_task, runs_of
-from .predict import use_own_code
+from . import AddArgument
+from .predict import add_row_arguments, use_own_code
 
 MOST_PICTURED = 4
 PICTURES = (".png", ".svg", ".pdf")
@@ -113,3 +120,20 @@ def inspect_runs(
     with in_command(), input_errors():
         draw({name: Restored(*each) for name, each in named.items()}, path)
     return path
+
+
+def add_arguments(add: AddArgument) -> None:
+    add("words", nargs="+", metavar="WORD", help="task=NAME and overrides; or a store, or runs' folders")
+    add("-o", "--output", metavar="FILE", help="the picture: .png, .svg or .pdf (runs.png)")
+    add_row_arguments(add)
+
+
+def execute(arguments: Namespace) -> None:
+    if all(Path(word).expanduser().is_dir() or "=" not in word for word in arguments.words):
+        options = {name: getattr(arguments, name) for name in ("task", "variant", "row", "config_dir")}
+        path = inspect_runs(*arguments.words, output=arguments.output or "runs.png", **options)
+        print(f"The picture is in {path}")
+    elif arguments.output or arguments.task or arguments.variant or arguments.row:
+        raise UsageError("-o, --task, --variant and --row are for runs; a task is inspected as task=NAME")
+    else:
+        print(inspect_task(*arguments.words, config_dir=arguments.config_dir))

@@ -1,21 +1,23 @@
-"""`gnngrid list`: the variants and tasks that can be named."""
+"""Show the variants and tasks."""
 
 import re
+from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 
 from ... import conf
 from ..identity.user_code import user_folder
 from ..terminal import aligned
+from . import AddArgument
 
 
 @dataclass(frozen=True)
 class Entry:
     group: str
-    """ "variant" or "task"."""
+    """Either `variant` or `task`."""
     name: str
     kind: str
-    """A task's kind: its file under kind/."""
+    """For a task, the name of its file in conf/kind/."""
     description: str
     """The first comment in its YAML file."""
 
@@ -36,8 +38,13 @@ def _entry(group: str, name: str, text: str) -> Entry:
     return Entry(group, name, kind[1] if kind else "", description[1].strip() if description else "")
 
 
-def catalogue_text(entries: list[Entry]) -> str:
+def add_arguments(add: AddArgument) -> None:
+    """This command has no options of its own."""
+
+
+def execute(arguments: Namespace) -> None:
+    entries = catalogue(arguments.config_dir)
     variants = [(each.name, each.description) for each in entries if each.group == "variant"]
     tasks = [(each.name, each.kind, each.description) for each in entries if each.group == "task"]
-    tables = [("variant", "description"), *variants], [("task", "kind", "description"), *tasks]
-    return "\n\n".join("\n".join(aligned(table)) for table in tables)
+    print(*aligned([("variant", "description"), *variants]), "", sep="\n")
+    print(*aligned([("task", "kind", "description"), *tasks]), sep="\n")

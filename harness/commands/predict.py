@@ -1,9 +1,16 @@
-"""`gnngrid predict`: what stored runs say of new rows."""
+"""Apply stored models to a file.
+
+examples:
+  gnngrid predict results new_compounds.csv -o predictions.csv
+  gnngrid predict results/runs/shop-gcn-* new_graph/ --embeddings nodes.npz
+  gnngrid predict results 'aspirin,treats,?' --top 5
+"""
 
 from __future__ import annotations
 
 import io
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +20,7 @@ from ..identity.user_code import use_code_in, user_folder
 from ..outputs import require_replaceable, write_output
 from ..prediction.choosing import Located, in_folders, is_store, rows_of_one_task, runs_of
 from ..spreadsheet import columns_text
+from . import AddArgument
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,3 +118,27 @@ def _checked_output(name: str | Path | None, source: Path, *suffixes: str) -> Pa
         raise UsageError(f"{path} is the input, and is not overwritten")
     require_replaceable(path)
     return path
+
+
+def add_row_arguments(add: AddArgument) -> None:
+    add("--task", help="in a store: only this task")
+    add("--variant", metavar="A,B", help="in a store: only these variants")
+    add("--row", metavar="ID", help="in a store: this row of the leaderboard")
+
+
+def add_arguments(add: AddArgument) -> None:
+    add("words", nargs="+", metavar="PATH", help="a store or runs' folders, and then the input")
+    add("-o", "--output", metavar="FILE", help="a .csv file, or .xyz for structures; by default it prints")
+    add("--embeddings", metavar="FILE", help="also save the rows' embeddings, as .npz")
+    add("--top", type=int, default=10, metavar="K", help="answers for each open triple (10)")
+    add_row_arguments(add)
+
+
+def execute(arguments: Namespace) -> None:
+    *runs, source = arguments.words
+    if not runs:
+        raise UsageError("give a store or runs' folders, and then the file to predict")
+    names = ("output", "embeddings", "top", "task", "variant", "row", "config_dir")
+    table = predict(runs, source, **{name: getattr(arguments, name) for name in names})
+    if arguments.output is None:
+        print(columns_text(table), end="")  # pyright: ignore[reportArgumentType]

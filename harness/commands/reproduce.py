@@ -1,28 +1,37 @@
-"""`gnngrid reproduce`: run papers' recipes, and set our scores beside theirs."""
+"""Run papers' recipes, and compare the scores.
 
+examples:
+  gnngrid reproduce                                   (lists the presets and their cost)
+  gnngrid reproduce gcn_cora gat_cora launcher=joblib
+  gnngrid reproduce --report --format md              (all presets, from the store)
+"""
+
+from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from ..board.rows import Row, grouped, new_row
+from ..board.formats import FORMATS
+from ..board.rows import Row, new_row
 from ..board.selection import stored_rows
 from ..board.sheets import Entry, Sheet
 from ..board.statistics import deviation
 from ..config.composition import Composer
-from ..config.overrides import NO_SETTINGS, as_override, key_of
+from ..config.overrides import as_override, is_setting, key_of
 from ..config.published import FEWEST_RUNS, Published
 from ..config.request import Request
 from ..config.validation import checked
 from ..errors import UsageError
 from ..running.grid import run_request, started
 from ..storage import store
+from . import AddArgument
 
 
 @dataclass(frozen=True)
 class Reproduction:
     published: Published
     verdict: str
-    """The rule's, or why there is none."""
+    """The verdict of `Published.verdict`, or the reason why there is none."""
     mean: float | None = None
     std: float | None = None
     n: int = 0
@@ -30,7 +39,7 @@ class Reproduction:
 
 
 def presets(config_dir: str | Path | None = None) -> list[Published]:
-    """Cheapest first."""
+    """Return the presets, cheapest first."""
     composer = Composer(config_dir)
     found = [_published(composer, name) for name in composer.loader.get_group_options("paper")]
     return sorted(filter(None, found), key=lambda each: (each.minutes or 0, each.preset))
@@ -44,10 +53,12 @@ def _published(composer: Composer, name: str) -> Published | None:
 def reproduce(*words: str, config_dir: str | Path | None = None, train: bool = True) -> list[Reproduction]:
     """The words are presets' names, and overrides as for `run`.
 
-    Without `train`, it reports on what the store has, and no name stands for all presets.
+    With `train=False` it reports on what the store has, by default for all presets.
     """
     names = list(dict.fromkeys(name for word in words if "=" not in word for name in word.split(",")))
-    overrides, composer, chosen = [word for word in words if "=" in word], Composer(config_dir), []
+    overrides = [word for word in words if "=" in word]
+    composer = Composer(config_dir)
+    chosen = []
     for name in names:
         if (published := _published(composer, name)) is None:
             raise UsageError(f"paper/{name}.yaml has no published figure")
@@ -67,34 +78,30 @@ def reproduce(*words: str, config_dir: str | Path | None = None, train: bool = T
 
 def _run(chosen: list[Published], overrides: list[str], config_dir: str | Path | None) -> list[Reproduction]:
     has_seeds = any(key_of(each) == "seed" for each in overrides)
-    requests = [
-        Request(
-            [as_override("paper", each.preset), *overrides, *[f"seed=range({each.seeds})"] * (not has_seeds)],
-            config_dir=config_dir,
-        )
-        for each in chosen
-    ]
-    # As one grid, so that a launcher gets all the runs at once.
-    request, cells = requests[0], [each.configs for each in requests]
-    request.configs = [cell for own in cells for cell in own]
+    requests = []
+    for each in chosen:
+        seeds = [] if has_seeds else [f"seed=range({each.seeds})"]
+        words = [as_override("paper", each.preset), *overrides, *seeds]
+        requests.append(Request(words, config_dir=config_dir))
+    firsts = [each.configs[0] for each in requests]
+    # The presets run as one grid, so that a launcher gets all the runs at once.
+    request = requests[0]
+    request.configs = [composed for each in requests for composed in each.configs]
+    changes = " ".join(filter(is_setting, overrides))
     with started(request) as grid:
         from ..running.spec import RunSpec
 
         records = run_request(request, grid)
-        rows = {
-            each[0].row: new_row(each, None, request.results)
-            for each in grouped(records, lambda run: run.row)
-        }
-        own_rows = [rows[RunSpec(own[0]).row] for own in cells]
-    changes = " ".join(each for each in overrides if not NO_SETTINGS.match(key_of(each)))
-    return [
-        _compared(published, row, "" if own[0].config["published"] else changes)
-        for published, row, own in zip(chosen, own_rows, cells, strict=True)
-    ]
+        found = []
+        for published, first in zip(chosen, firsts, strict=True):
+            row_id = RunSpec(first).row
+            row = new_row([each for each in records if each.row == row_id], None, request.results)
+            found.append(_compared(published, row, "" if first.config["published"] else changes))
+        return found
 
 
 def _report(chosen: list[Published], results: Path) -> list[Reproduction]:
-    """Of each preset's rows, the latest."""
+    """Judge each preset by its latest row."""
     rows = stored_rows(results) if store.names_in(results / "runs") else []
     current = sorted(
         (row for row in rows if not row.superseded), key=lambda row: max(run.started for run in row.runs)
@@ -107,15 +114,18 @@ def _compared(published: Published, row: Row | None, changes: str) -> Reproducti
     if row is None or not row.n:
         return Reproduction(published, "failed" if row and row.failed else "not run", row=row)
     # The deviation is over the splits where there are several, however many seeds each has.
-    mean, std, count = row.mean, row.std, len(row.splits) if len(row.splits) > 1 else row.n
+    mean, std = row.mean, row.std
+    count = len(row.splits) if len(row.splits) > 1 else row.n
     if published.protocol == "best_mean_epoch":
         scores = _at_best_mean_epoch(row)
-        mean, std, count = fmean(scores), deviation(scores) if row.n > 1 else None, row.n
+        mean = fmean(scores)
+        std = deviation(scores) if row.n > 1 else None
+        count = row.n
     assert mean is not None
     if changes:
         verdict = f"no verdict: changed by {changes}"
     elif row.failed:
-        # The survivors would flatter it.
+        # The mean of the runs that survived would be too good.
         verdict = f"no verdict: {row.failed} failed"
     elif not row.has_splits_of(published):
         verdict = "too few runs to tell" if row.n < published.seeds else "no verdict: other splits"
@@ -126,12 +136,28 @@ def _compared(published: Published, row: Row | None, changes: str) -> Reproducti
 
 def _at_best_mean_epoch(row: Row) -> tuple[float, ...]:
     """The runs' validation scores at the one epoch where their mean is best."""
-    key, curves = f"valid/{row.metric}", []
+    curves = []
     for run in row.finished:
-        if (epochs := run.curves(row.store)) is None:
+        if not (curve := run.validation_curve(run.folder(row.store))):
             raise UsageError(f"{run.folder(row.store)} has damaged curves: delete it, and run it again")
-        curves.append([epoch[key] for epoch in epochs if key in epoch])
+        curves.append(curve.values())
     return max(zip(*curves, strict=False), key=lambda scores: row.merit(fmean(scores)))
+
+
+def add_arguments(add: AddArgument) -> None:
+    add("words", nargs="*", metavar="PRESET", help="presets, and overrides as for run")
+    add("--report", action="store_true", help="train nothing, and show what the store has")
+    add("--format", choices=["table", "md", "latex"], default="table")
+
+
+def execute(arguments: Namespace) -> int:
+    write = FORMATS[arguments.format].write
+    if not (arguments.words or arguments.report):
+        print(write([_presets_sheet(presets(arguments.config_dir))]), end="")
+        return 0
+    found = reproduce(*arguments.words, config_dir=arguments.config_dir, train=not arguments.report)
+    print(write([_reproductions_sheet(found)]), end="")
+    return int(any(each.verdict == "below" or (each.row and each.row.failed) for each in found))
 
 
 def _with_spread(mean: float | None, std: float | None) -> str:
@@ -143,7 +169,7 @@ def _sheet(title: str, lines: list[dict[str, str]], notes: list[str]) -> Sheet:
     return Sheet(title, list(lines[0]), entries, notes, text_columns=("preset", "verdict", "source"))
 
 
-def presets_sheet(listed: list[Published]) -> Sheet:
+def _presets_sheet(listed: list[Published]) -> Sheet:
     lines = [
         {
             "preset": each.preset,
@@ -157,7 +183,7 @@ def presets_sheet(listed: list[Published]) -> Sheet:
     return _sheet("Presets", lines, ["minutes: roughly, for all its runs on one CPU core"])
 
 
-def reproductions_sheet(found: list[Reproduction]) -> Sheet:
+def _reproductions_sheet(found: list[Reproduction]) -> Sheet:
     lines = [
         {
             "preset": each.published.preset,

@@ -1,1 +1,1 @@
-"""From a command's words and YAML files to each cell's checked config."""
+"""From the words of a command and YAML files to a checked config for each run."""

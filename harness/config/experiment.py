@@ -8,9 +8,9 @@ from typing import Annotated, Any, BinaryIO, NamedTuple
 
 import yaml
 from annotated_types import Ge, Len
-from omegaconf._utils import get_yaml_loader
 
 from ..errors import UsageError, suggestion
+from ..internals import get_yaml_loader
 from .overrides import as_override
 from .validation import checked
 
@@ -19,7 +19,7 @@ Tasks = Annotated[list[str], Len(1)]
 Seeds = Annotated[int, Ge(1)] | Annotated[list[int], Len(1)]
 
 
-class Listed(NamedTuple):
+class ExperimentEntry(NamedTuple):
     """One row on one task."""
 
     label: str
@@ -50,12 +50,14 @@ class Experiment:
     def shared(self) -> list[str]:
         return list(_overrides(self.settings or {}))
 
-    def cells(self) -> Iterator[Listed]:
+    def entries(self) -> Iterator[ExperimentEntry]:
         for label, values in (self.rows or {}).items():
             where = f"rows.{label}."
             fixed = {key: values[key] for key in values.keys() & ExperimentRow.__annotations__}
             row = ExperimentRow(**checked(ExperimentRow, fixed, where))
-            tasks, seeds, per_task = row.tasks or self.tasks, row.seeds or self.seeds, row.per_task or {}
+            tasks = row.tasks or self.tasks
+            seeds = row.seeds or self.seeds
+            per_task = row.per_task or {}
             if row.variant is None or tasks is None:
                 raise UsageError(f"the row {label} names no {'variant' if row.variant is None else 'tasks'}")
             for name in per_task.keys() - set(tasks):
@@ -64,7 +66,7 @@ class Experiment:
             sweep = f"range({seeds})" if isinstance(seeds, int) else ",".join(map(str, seeds))
             for task in tasks:
                 overrides = [*_overrides(own), *_overrides(per_task.get(task, {}))]
-                yield Listed(str(label), row.variant, task, overrides, f"seed={sweep}")
+                yield ExperimentEntry(str(label), row.variant, task, overrides, f"seed={sweep}")
 
 
 def is_experiment(word: str) -> bool:
@@ -83,8 +85,9 @@ def read_experiment(path: str | Path) -> Experiment:
         if values.get("config_dir") is not None:
             values["config_dir"] = str(path.parent / Path(values["config_dir"]).expanduser())
         experiment = Experiment(**values)
-        if not list(experiment.cells()):
+        if not list(experiment.entries()):
             raise UsageError("it lists no rows")
+        # Reading the shared settings checks them.
         _ = experiment.shared
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}") from error
@@ -107,7 +110,7 @@ def _load(file: BinaryIO) -> Any:
 
 
 def _check_forms(values: dict[str, Any]) -> None:
-    """Show the right form for the usual slips."""
+    """Answer the usual mistakes with the right form, which pydantic's messages would not show."""
     rows = values.get("rows", {})
     if not isinstance(rows, dict) or not all(isinstance(row, dict) for row in rows.values()):
         raise UsageError("each row is a label with its keys, as in `GCN: {variant: gcn}`")

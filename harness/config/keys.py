@@ -13,11 +13,13 @@ from ...variants.passing.backends import Backend
 from ...variants.stack.inputs import INPUTS
 from ...variants.stack.settings import FROM_THE_STACK, FROM_THE_TASK, Stack, declarations, takes_widths
 from ..errors import UsageError, suggestion
-from ..running.tracking import Tracking
+from ..identity.targets import target_of
 from ..training.loop import Training
 from .composition import HEADER
+from .own_files import reader_settings
 from .published import Published
-from .validation import checked, target_of
+from .validation import checked
+from .wandb_settings import WandbSettings
 
 Seed = Annotated[int, Ge(0), Lt(2**63)]
 
@@ -30,7 +32,7 @@ class Keys:
     task: dict[str, Any]
     model: Stack
     train: Training
-    wandb: Tracking
+    wandb: WandbSettings
     published: dict[str, Any] | None
     seed: Seed
     split: Annotated[int, Ge(0)] | None
@@ -40,13 +42,6 @@ class Keys:
     fast_gpu: bool | Literal["auto"]
     threads: Count | None
     checkpoint_seconds: Annotated[float, Ge(0)]
-
-
-def own_data_of(task: Any) -> Mapping[str, Any] | None:
-    """The keys for the reader, if the task's data is a user's file."""
-    data = task.get("data") if isinstance(task, Mapping) else None
-    is_own = isinstance(data, Mapping) and str(data.get("_target_")).startswith("gnngrid.tasks.own.")
-    return data if is_own else None
 
 
 def checked_config(composed: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,8 +54,8 @@ def checked_config(composed: Mapping[str, Any]) -> dict[str, Any]:
     if config["published"] is not None:
         checked(Published, config["published"], "published.")
     _check_variant(config["variant"], config["model"])
-    if data := own_data_of(config["task"]):
-        # Under the names that were typed.
+    if data := reader_settings(config):
+        # An error names the key as it was typed: `task.path`, and not `task.data.path`.
         config["task"]["data"] = checked(target_of(data, "task.data"), data, "task.")
     checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))
     target_of(config["task"].get("data"), "task.data")

@@ -1,4 +1,4 @@
-"""Hydra's KEY=VALUE words."""
+"""Reading and writing Hydra's KEY=VALUE overrides."""
 
 import json
 import re
@@ -7,11 +7,10 @@ from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-# The config's groups that decide a score.
-SETTINGS = ("variant", "task", "model", "train")
-# Keys that say which seed is run, where and how, and make no other row.
-NO_SETTINGS = re.compile(
-    r"(seed|results|device|backend|fast_gpu|threads|checkpoint_seconds|launcher|wandb|hydra)\b"
+from ..identity import SETTINGS
+
+EXECUTION_KEYS = re.compile(
+    r"(results|device|backend|fast_gpu|threads|checkpoint_seconds|launcher|wandb|hydra)\b"
 )
 
 
@@ -20,8 +19,13 @@ def key_of(override: str) -> str:
 
 
 def is_execution(override: str) -> bool:
-    """Whether it says only where and how the runs are made."""
-    return key_of(override) != "seed" and bool(NO_SETTINGS.match(key_of(override)))
+    """Whether the override says only where and how the runs are made."""
+    return bool(EXECUTION_KEYS.match(key_of(override)))
+
+
+def is_setting(override: str) -> bool:
+    """Whether the override says what is run, apart from the seed."""
+    return key_of(override) != "seed" and not is_execution(override)
 
 
 def as_override(key: str, value: Any) -> str:

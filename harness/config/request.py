@@ -1,4 +1,4 @@
-"""What a command asks for: from its words, an experiment file or a stored row to the cells' configs."""
+"""What a command asks for: from its words, an experiment file or a stored row to its runs' configs."""
 
 import re
 from collections import defaultdict
@@ -10,12 +10,13 @@ from pathlib import Path
 from hydra.types import RunMode
 
 from ..errors import UsageError, suggestion
+from ..identity import SETTINGS
 from ..storage import store
 from .composition import PRIMARY_CONFIG, Composed, Composer
 from .experiment import is_experiment, read_experiment
-from .overrides import NO_SETTINGS, SETTINGS, as_override, dotted, key_of
+from .overrides import as_override, dotted, is_setting, key_of
 
-MOST_CELLS = 100_000
+MOST_RUNS = 100_000
 
 
 class Request:
@@ -35,10 +36,8 @@ class Request:
         if self.experiment and config_name == PRIMARY_CONFIG:
             config_name = self.experiment.config_name or config_name
         self.shared = self.experiment.shared if self.experiment else []
-        self.composer, self.like = (
-            Composer(self.config_dir, config_name, [*self.shared, *map(str, words)]),
-            like,
-        )
+        self.composer = Composer(self.config_dir, config_name, [*self.shared, *map(str, words)])
+        self.like = like
         # Hydra cannot parse a bare ~, which some shells leave in place.
         typed = [
             self.composer.as_typed(re.sub(r"^results=~(?=/|$)", lambda _: f"results={Path.home()}", word))
@@ -58,21 +57,21 @@ class Request:
     @cached_property
     def configs(self) -> list[Composed]:
         if self.experiment is not None:
-            return self._experiment_cells()
-        cells = list(self._compose(self.overrides, self._stored_row() if self.like else None))
-        self._refuse_unused(self.overrides, cells)
-        return cells
+            return self._experiment_configs()
+        configs = list(self._compose(self.overrides, self._stored_row() if self.like else None))
+        self._refuse_unused(self.overrides, configs)
+        return configs
 
     @cached_property
     def results(self) -> Path:
         """The store's folder."""
-        folders = {str(cell.config.get("results")) for cell in self.configs}
+        folders = {str(composed.config.get("results")) for composed in self.configs}
         if len(folders) > 1:
             raise UsageError("a command writes to one store: give results one value")
         return Path(folders.pop()).expanduser()
 
     @cached_property
-    def model_run(self) -> store.Record | None:
+    def template_run(self) -> store.Record | None:
         """The stored run that `like` names: by its folder, or by its row's id."""
         if self.like is None:
             return None
@@ -88,42 +87,41 @@ class Request:
         return records[0]
 
     def _stored_row(self) -> Composed:
-        record = self.model_run
+        record = self.template_run
         assert record is not None
         for choice in filter(self.composer.chooses_group, self.overrides):
-            if not NO_SETTINGS.match(key_of(choice)):
+            if is_setting(choice):
                 raise UsageError(f"--like takes its settings from the store, and cannot take {choice}")
         stored = {key: record.config[key] for key in (*SETTINGS, "split", "seed")}
-        typed = [each for each in record.overrides if not NO_SETTINGS.match(key_of(each))]
+        typed = list(filter(is_setting, record.overrides))
         is_changed = any(key_of(each).split(".")[0] in SETTINGS for each in self.overrides)
         config = self.composer.compose([]).config | stored
-        return Composed(
-            record.variant, record.task, config, typed, label=None if is_changed else record.label
-        )
+        label = None if is_changed else record.label
+        return Composed(record.variant, record.task, config, typed, label=label)
 
-    def _experiment_cells(self) -> list[Composed]:
+    def _experiment_configs(self) -> list[Composed]:
         assert self.experiment is not None
-        listed = list(self.experiment.cells())
+        listed = list(self.experiment.entries())
         filters = [each for each in self.overrides if key_of(each) in ("variant", "task")]
         for override in filters:
+            kind = key_of(override)
             names = {each[0].split("=")[1] for each in self._combinations([override])}
-            known = {getattr(entry, key_of(override)) for entry in listed}
+            known = {getattr(entry, kind) for entry in listed}
             for name in sorted(names - known):
-                raise UsageError(
-                    f"the experiment has no {key_of(override)} {name}. {suggestion(name, known)}"
-                )
-            listed = [entry for entry in listed if getattr(entry, key_of(override)) in names]
-        typed, rows = [each for each in self.overrides if each not in filters], defaultdict(list)
+                raise UsageError(f"the experiment has no {kind} {name}. {suggestion(name, known)}")
+            listed = [entry for entry in listed if getattr(entry, kind) in names]
+        typed = [each for each in self.overrides if each not in filters]
+        rows = defaultdict(list)
         for label, variant, task, own, seeds in listed:
             names = [as_override("variant", variant), as_override("task", task)]
-            cells = self._compose([*names, *self.shared, *own, seeds, *typed])
-            rows[label].append((own, [replace(cell, label=label) for cell in cells]))
+            configs = self._compose([*names, *self.shared, *own, seeds, *typed])
+            rows[label].append((own, [replace(composed, label=label) for composed in configs]))
         everything = []
         for label, tasks in rows.items():
             for override in {each for own, _ in tasks for each in own} if not filters else ():
-                given_to = [cell for own, cells in tasks if override in own for cell in cells]
+                given_to = [composed for own, configs in tasks if override in own for composed in configs]
                 self._refuse_unused([override], given_to, f"the row {label}")
-            everything += [cell for _, cells in tasks for cell in cells]
+            everything += [composed for _, configs in tasks for composed in configs]
         self._refuse_unused(typed if filters else [*self.shared, *typed], everything)
         return everything
 
@@ -131,25 +129,27 @@ class Request:
         count = 1
         for parsed in map(self.composer.parse, overrides):
             if parsed.is_discrete_sweep():
-                values = zip(range(MOST_CELLS + 1), parsed.sweep_iterator(), strict=False)
+                values = zip(range(MOST_RUNS + 1), parsed.sweep_iterator(), strict=False)
                 count *= sum(1 for _ in values)
-        if count > MOST_CELLS:
-            raise UsageError(f"a grid can have {MOST_CELLS:,} cells at most")
+        if count > MOST_RUNS:
+            raise UsageError(f"a grid can have {MOST_RUNS:,} runs at most")
         return self.composer.combinations(overrides, self.multirun)
 
     def _compose(self, overrides: Sequence[str], base: Composed | None = None) -> Iterator[Composed]:
         for each in self._combinations(overrides):
             yield self.composer.compose(sorted(each, key=lambda word: key_of(word) == "seed"), base)
 
-    def _refuse_unused(self, overrides: Sequence[str], cells: list[Composed], whose: str = "") -> None:
-        """A key that only some cells have applies to those. One that none has is a mistake."""
-        unused = [each for each in overrides if all(key_of(each) in cell.absent_keys for cell in cells)]
-        self.refuse_key(unused, cells, whose)
+    def _refuse_unused(self, overrides: Sequence[str], configs: list[Composed], whose: str = "") -> None:
+        """A key that only some runs have applies to those. One that none has is a mistake."""
+        unused = [
+            each for each in overrides if all(key_of(each) in composed.absent_keys for composed in configs)
+        ]
+        self.refuse_unknown(unused, configs, whose)
 
-    def refuse_key(self, overrides: Sequence[str], cells: list[Composed], whose: str = "") -> None:
-        """Raise for the first of the overrides, if there is any."""
+    def refuse_unknown(self, overrides: Sequence[str], configs: list[Composed], whose: str = "") -> None:
+        """Raise for the first of these overrides, whose key none of the configs has."""
         for key in map(key_of, overrides):
-            pairs = {f"{cell.variant} on {cell.task}": cell.config for cell in cells}
+            pairs = {f"{composed.variant} on {composed.task}": composed.config for composed in configs}
             known = {each for config in pairs.values() for each in dotted(config)}
             choices = {each for each in known if not re.search(r"_target_$|\bsearch\.", each)}
             hint = suggestion(key, choices | set(self.composer.loader.list_groups("")))

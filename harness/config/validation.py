@@ -4,49 +4,30 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import is_dataclass
 from functools import cache
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin
 
-from hydra._internal.utils import _locate
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from ..causes import explained
 from ..errors import UsageError, suggestion
+from ..identity.targets import signature_of, target_of
 
 LENIENT = ConfigDict(arbitrary_types_allowed=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 HYDRA_KEYS = ("_target_", "_partial_", "_convert_", "_recursive_", "_args_")
 
 
-def target_of(config: Any, path: str) -> Callable[..., Any]:
-    if not isinstance(config, Mapping) or "_target_" not in config:
-        raise UsageError(f"{path} needs a _target_ that names a class or function")
-    try:
-        # Hydra's public get_object would also log the error.
-        return _locate(config["_target_"])
-    except (ImportError, ValueError) as error:
-        cause = explained(error.__cause__ or error)
-        if isinstance(error.__cause__, ModuleNotFoundError):
-            cause += ". Is its folder given with --config-dir?"
-        raise UsageError(f"{path}._target_={config['_target_']} cannot be loaded: {cause}") from error
-
-
 def checked(
     target: Callable[..., Any], values: Mapping[str, Any], prefix: str = "", supplied: Collection[str] = ()
 ) -> dict[str, Any]:
-    """The values as `target`'s annotations want them, so that `0` and `0.0` are one setting.
+    """Check the values against `target`'s annotations and convert them, so that `0` and `0.0` are the same.
 
     `supplied` names the arguments that gnngrid fills in itself.
     """
     parameters, hints = signature_of(target)
-    names = [
-        name for name, each in parameters.items() if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
-    ]
+    variadic = (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.VAR_POSITIONAL)
+    names = [name for name, each in parameters.items() if each.kind not in variadic]
     takes_any = any(each.kind == each.VAR_KEYWORD for each in parameters.values())
-    if isinstance(target, type) and is_dataclass(target):
-        for name in (
-            name
-            for name in names
-            if name not in values and parameters[name].default is inspect.Parameter.empty
-        ):
+    for name in names if _is_group(target) else ():
+        if name not in values and parameters[name].default is inspect.Parameter.empty:
             raise UsageError(f"{prefix}{name} is missing")
     result = {}
     for name, value in values.items():
@@ -61,32 +42,26 @@ def checked(
     return result
 
 
+def _is_group(annotation: Any) -> bool:
+    return isinstance(annotation, type) and is_dataclass(annotation)
+
+
 def checked_value(key: str, value: Any, annotation: Any) -> Any:
-    if isinstance(annotation, type) and is_dataclass(annotation) and not isinstance(value, Mapping):
+    if _is_group(annotation) and not isinstance(value, Mapping):
         raise UsageError(f"{key} is a group of settings, and cannot be {value}")
     if isinstance(value, Mapping) and "_target_" in value:
         return checked(target_of(value, key), value, f"{key}.")
-    if isinstance(annotation, type) and is_dataclass(annotation):
+    if _is_group(annotation):
         return checked(annotation, value, f"{key}.")
     try:
         converted = _adapter(annotation).validate_python(value)
     except ValidationError as error:
         options = [str(option) for option in _literal_options(annotation)]
         hint = suggestion(str(value), options) if options else f"{error.errors()[0]['msg']}."
-        hint += " For no value, write null." * (value == "None")
+        if value == "None":
+            hint += " For no value, write null."
         raise UsageError(f"{key} cannot be {'null' if value is None else value}. {hint}") from error
     return converted if type(converted) in (bool, int, float, str, list) else value
-
-
-@cache
-def signature_of(target: Callable[..., Any]) -> tuple[Mapping[str, inspect.Parameter], dict[str, Any]]:
-    annotated = target.__init__ if isinstance(target, type) and not is_dataclass(target) else target
-    try:
-        hints = get_type_hints(annotated, include_extras=True)
-    except NameError:
-        # Annotations that only a type checker can resolve.
-        hints = {}
-    return inspect.signature(target).parameters, hints
 
 
 @cache

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ...variants.stack.settings import Stack
-from ..config.overrides import SETTINGS
-from ..config.validation import signature_of, target_of
-from ..training.loop import Training
+from ..training.schedule import Training
+from . import SETTINGS
 from .named_files import named_files
 from .revisions import REVISIONS
+from .targets import signature_of, target_of
 from .user_code import load_code, opened_folders
 
 PLAIN = (bool, int, float, str, list, type(None))

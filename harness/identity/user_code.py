@@ -3,9 +3,7 @@
 import ast
 import importlib
 import secrets
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -16,14 +14,13 @@ from typing import Any
 
 import psutil
 
+from ..causes import is_installed
 from ..errors import UsageError
 from .named_files import content_digest
 from .syntax import needed_code
 
 # A `_target_` in any other package is the user's code, wherever it is installed.
 LIBRARIES = {"gnngrid", "torch", "dgl", "torch_geometric", "sklearn", "scipy", "numpy", "ogb", "hydra"}
-INSTALLED = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-INSTALLED += map(Path, [*site.getsitepackages(), site.getusersitepackages()])
 
 added_folders: set[str] = set()
 """What gnngrid has put on `sys.path`, from where a worker may have inherited it."""
@@ -119,10 +116,6 @@ def _modules_along(dotted_name: str, own_package: str) -> Iterator[tuple[str, Pa
         name += f".{(part := rest.pop(0))}"
         spec = PathFinder.find_spec(part, places)
         places = [f"{each}/{part}" for each in places if Path(each, part).is_dir()]
-
-
-def is_installed(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in INSTALLED)
 
 
 def _without_main_block(tree: ast.Module, name: str) -> ast.Module:

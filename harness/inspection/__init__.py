@@ -1,1 +1,1 @@
-"""`gnngrid inspect`: a task's statistics with advice, and pictures of runs."""
+"""Advice for a task, and pictures of runs."""

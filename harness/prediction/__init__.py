@@ -1,1 +1,1 @@
-"""`gnngrid predict`: stored models on new rows."""
+"""Stored runs applied to new rows."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..board.rows import Row, mean_score
-from ..board.selection import leaderboard
+from ..board.selection import selected, stored_rows
 from ..errors import UsageError
 from ..storage import store
 from ..storage.store import Record
@@ -34,11 +34,8 @@ def rows_of_one_task(
     results: str | Path, task: str | None, variant: str | None, row: str | None
 ) -> list[Row]:
     """Best on validation first. Of an edited file's revisions, the one of the latest command."""
-    rows = [
-        each
-        for each in leaderboard(results, tasks=task, variants=variant)
-        if each.n and each.id.startswith(row or "")
-    ]
+    rows = selected(stored_rows(Path(results).expanduser()), variant, task)
+    rows = [each for each in rows if each.n and each.id.startswith(row or "")]
     if not rows:
         raise UsageError(f"{results} has no finished run" + f" in a row {row}" * bool(row))
     if len(tasks := {each.task for each in rows}) > 1:

@@ -1,1 +1,1 @@
-"""`gnngrid run`: from a grid's cells to their stored runs."""
+"""From the configs of a grid to its stored runs."""

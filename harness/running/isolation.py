@@ -11,11 +11,11 @@ WATCHED_EPOCHS = 2
 class Isolation:
     """Built-in parts edit nothing, so their runs share one task and are not watched."""
 
-    def __init__(self, cell: RunSpec) -> None:
+    def __init__(self, spec: RunSpec) -> None:
         self._snapshot = None
-        if runs_foreign_code(cell.config):
-            cell.stop_sharing()
-            self._snapshot = Snapshot(cell.task)
+        if runs_foreign_code(spec.config):
+            spec.stop_sharing()
+            self._snapshot = Snapshot(spec.task)
         self._epochs = 0
 
     def after_epoch(self) -> None:

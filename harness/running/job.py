@@ -96,7 +96,7 @@ class Job:
 
     def outcome(self, records: list[Record]) -> Record | None:
         new = [record for record in records if record.id not in self.retried]
-        return store.counting(new) if new else None
+        return store.decisive(new) if new else None
 
     def _join_grid(self) -> None:
         """A worker may have served another command, or none."""

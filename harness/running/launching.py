@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobStatus
 from hydra.types import HydraContext
@@ -16,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from ..config.request import Request
 from ..errors import StoreError, UsageError
 from ..identity.user_code import user_folder
+from ..internals import Callbacks
 from ..storage import store
 from ..storage.pending import Pending, all_pending
 from ..storage.store import Record
@@ -44,7 +44,7 @@ def complete(
     pruners: Mapping[str, Callable[[int, float], bool]] | None = None,
 ) -> list[Record]:
     """The record of each distinct run, after training those that have none."""
-    runs = {each.cell.identity: each for each in distinct(planned)}
+    runs = {each.spec.identity: each for each in distinct(planned)}
     # What failed earlier in this very call, before a restart, is not retried.
     retried = {old.id for each in runs.values() if not each.result for old in each.stored if old.grid != grid}
     job = Job(
@@ -52,16 +52,16 @@ def complete(
         grid,
         None if request.config_dir is None else user_folder(request.config_dir),
         request.runs_here,
-        swept_overrides([each.cell.composed.overrides for each in planned]),
+        swept_overrides([each.spec.composed.overrides for each in planned]),
         frozenset(retried),
         pruners,
     )
-    cells = [each.cell for each in runs.values() if job.outcome(each.stored) is None]
-    preflight(cells, builds_models=pruners is None and not this_call().restarts)
-    waiting = {record.identity: record for record in new_records(cells, request, grid)}
-    code = {key: value for each in planned for key, value in each.cell.code.items()}
-    labels = {each.cell.row: label for each in runs.values() if (label := each.cell.composed.label)}
-    data = {each.cell.task_name: each.cell.data.checksum for each in planned}
+    specs = [each.spec for each in runs.values() if job.outcome(each.stored) is None]
+    preflight(specs, builds_models=pruners is None and not this_call().restarts)
+    waiting = {record.identity: record for record in new_records(specs, request, grid)}
+    code = {key: value for each in planned for key, value in each.spec.code.items()}
+    labels = {each.spec.row: label for each in runs.values() if (label := each.spec.composed.label)}
+    data = {each.spec.task_name: each.spec.data.checksum for each in planned}
     if waiting:
         with store.writing_to(results):
             store.note_grid(results, grid, code, labels, data)
@@ -129,7 +129,9 @@ class _Launch:
 
     def _after_a_death(self, error: Exception, batch: list[str]) -> None:
         """A launcher raises only if it lost a worker, or could not start any."""
-        cut_off = [each for each in cut_off_runs(self.job.results, self.job.grid) if each.identity in batch]
+        cut_off = [
+            each for each in interrupted_runs(self.job.results, self.job.grid) if each.identity in batch
+        ]
         cause = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
         if len(cut_off) > 1 and not self.has_queue:
             # joblib ends all its workers when one dies. Alone, only the guilty one dies again.
@@ -150,7 +152,7 @@ class _Launch:
                 self.waiting.pop(identity, None)
 
 
-def cut_off_runs(results: Path, grid: str) -> list[Record]:
+def interrupted_runs(results: Path, grid: str) -> list[Record]:
     """The runs that this grid started, and that nothing is working on."""
     started = ((pending, pending.started()) for pending in all_pending(results))
     return [

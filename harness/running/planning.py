@@ -22,17 +22,17 @@ from .spec import RunSpec
 
 @dataclass
 class Planned:
-    cell: RunSpec
+    spec: RunSpec
     stored: list[Record]
     """Every attempt at it so far."""
-    is_refused: bool = False
+    must_rerun: bool = False
     """Whether those do not serve, whatever they say."""
 
     @property
     def result(self) -> Record | None:
         """The record that makes running it needless. Another version may find more things applicable."""
-        record = store.counting(self.stored) if self.stored else None
-        if record is None or record.status == "failed" or self.is_refused:
+        record = store.decisive(self.stored) if self.stored else None
+        if record is None or record.status == "failed" or self.must_rerun:
             return None
         if record.status != "not applicable":
             return record
@@ -40,33 +40,33 @@ class Planned:
 
 
 def plan(request: Request, configs: Iterable[Composed], results: Path, on_cpu: bool = False) -> list[Planned]:
-    """Each config's cell, with its data fetched and its stored records."""
+    """Each config's spec, with its data fetched and its stored records."""
     # Every key is checked first: a typo should not wait for a download.
-    cells = [RunSpec(config) for config in configs]
-    for cell in cells:
-        check_device_name(cell.config["device"])
+    specs = [RunSpec(config) for config in configs]
+    for spec in specs:
+        check_device_name(spec.config["device"])
         if on_cpu or not request.runs_here:
-            cell.device = CPU
-        with build_errors(cell):
-            _ = cell.identity
-        if (model := request.model_run) is not None:
-            _require_same_code_and_data(cell, model)
-    stored = store.find(results, (cell.identity for cell in cells))
-    return [Planned(cell, stored[cell.identity]) for cell in cells]
+            spec.device = CPU
+        with build_errors(spec):
+            _ = spec.identity
+        if (model := request.template_run) is not None:
+            _require_same_code_and_data(spec, model)
+    stored = store.find(results, (spec.identity for spec in specs))
+    return [Planned(spec, stored[spec.identity]) for spec in specs]
 
 
 def distinct(planned: list[Planned]) -> list[Planned]:
     """Cells can be the same run, as when a variant lacks the key that is swept."""
     first: dict[str, Planned] = {}
-    return [each for each in planned if first.setdefault(each.cell.identity, each) is each]
+    return [each for each in planned if first.setdefault(each.spec.identity, each) is each]
 
 
 def plan_grid(request: Request) -> list[Planned]:
-    """The request's own cells. Two that ask for different things must not be taken for one run."""
+    """The request's own specs. Two that ask for different things must not be taken for one run."""
     planned, first = plan(request, request.configs, request.results), {}
-    for cell in (each.cell for each in planned):
-        if (twin := first.setdefault(cell.identity, cell)) is not cell:
-            own, other = _asked_of(cell), _asked_of(twin)
+    for spec in (each.spec for each in planned):
+        if (twin := first.setdefault(spec.identity, spec)) is not spec:
+            own, other = _asked_of(spec), _asked_of(twin)
             for key in (key for key in own if own[key] != other.get(key)):
                 if key == "model.hidden":
                     raise UsageError("model.params sets model.hidden: sweep model.params, or set it to null")
@@ -78,17 +78,17 @@ def plan_grid(request: Request) -> list[Planned]:
     return planned
 
 
-def _asked_of(cell: RunSpec) -> dict[str, Any]:
+def _asked_of(spec: RunSpec) -> dict[str, Any]:
     """The launcher is chosen by an override, and leaves no key in the config."""
-    launchers = [each for each in cell.composed.overrides if key_of(each) == "launcher"]
-    return dotted(cell.config) | {"launcher": launchers}
+    launchers = [each for each in spec.composed.overrides if key_of(each) == "launcher"]
+    return dotted(spec.config) | {"launcher": launchers}
 
 
-def _require_same_code_and_data(cell: RunSpec, model: Record) -> None:
-    changed = changed_code(model.code, cell.code)
+def _require_same_code_and_data(spec: RunSpec, model: Record) -> None:
+    changed = changed_code(model.code, spec.code)
     if (
-        model.config["task"]["data"] == cell.config["task"]["data"]
-        and model.data_checksum != cell.data.checksum
+        model.config["task"]["data"] == spec.config["task"]["data"]
+        and model.data_checksum != spec.data.checksum
     ):
         changed.append("its data")
     if changed:
@@ -97,36 +97,36 @@ def _require_same_code_and_data(cell: RunSpec, model: Record) -> None:
         )
 
 
-def new_records(cells: list[RunSpec], request: Request, grid: str) -> list[Record]:
-    """The cells' records as they stand before training."""
+def new_records(specs: list[RunSpec], request: Request, grid: str) -> list[Record]:
+    """The specs' records as they stand before training."""
     metrics: dict[str, Metric] = {}
     options = [] if request.config_dir is None else ["--config-dir", str(request.config_dir)]
     if request.composer.config_name != PRIMARY_CONFIG:
         options += ["--config-name", request.composer.config_name]
-    for cell in cells:
-        if cell.row not in metrics:
-            with build_errors(cell):
-                metrics[cell.row] = cell.task.metric
+    for spec in specs:
+        if spec.row not in metrics:
+            with build_errors(spec):
+                metrics[spec.row] = spec.task.metric
     return [
         Record(
-            identity=cell.identity,
-            row=cell.row,
+            identity=spec.identity,
+            row=spec.row,
             grid=grid,
-            variant=cell.variant_name,
-            task=cell.task_name,
-            label=cell.composed.label,
-            seed=cell.seed,
-            split=cell.split,
-            splits=len(cell.data.splits),
-            split_name=cell.data.split_name,
-            sizes={part: len(rows) for part, rows in cell.data.splits[cell.split].items()},
-            data_checksum=cell.data.checksum,
-            code=cell.code,
-            metric=metrics[cell.row].name,
-            higher_is_better=metrics[cell.row].higher_is_better,
+            variant=spec.variant_name,
+            task=spec.task_name,
+            label=spec.composed.label,
+            seed=spec.seed,
+            split=spec.split,
+            splits=len(spec.data.splits),
+            split_name=spec.data.split_name,
+            sizes={part: len(rows) for part, rows in spec.data.splits[spec.split].items()},
+            data_checksum=spec.data.checksum,
+            code=spec.code,
+            metric=metrics[spec.row].name,
+            higher_is_better=metrics[spec.row].higher_is_better,
             options=options,
-            overrides=cell.composed.overrides,
-            config=cell.config,
+            overrides=spec.composed.overrides,
+            config=spec.config,
         )
-        for cell in cells
+        for spec in specs
     ]

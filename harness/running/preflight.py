@@ -13,10 +13,10 @@ from ...tasks.data.leaks import label_copies, repeats
 from ...tasks.supervised.base import Supervised
 from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_out_of_memory
+from ..config.wandb_settings import WandbSettings
 from ..errors import UsageError
 from ..training.loop import Training, decayed_parameters
 from .spec import RunSpec
-from .tracking import Tracking
 
 _introduced: WeakSet[Dataset] = WeakSet()
 
@@ -58,7 +58,7 @@ def preflight(cells: list[RunSpec], builds_models: bool = True) -> dict[str, str
     """
     checked_data, checked, inapplicable = set(), set(), {}
     for cell in cells:
-        Tracking(**cell.config["wandb"]).check(len(cells))
+        WandbSettings(**cell.config["wandb"]).check(len(cells))
         with build_errors(cell):
             if cell.data not in checked_data:
                 checked_data.add(cell.data)

@@ -3,20 +3,32 @@
 import sys
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from ..config.overrides import key_of
 from ..storage.store import TRIAL_SEEDS, Record
 
+State = Literal["done", "not applicable", "running", "failed", "to run"]
 MOST_FAILURES_SHOWN = 20
 
 
-def swept_overrides(cells: Sequence[Sequence[str]]) -> frozenset[str]:
-    """Those that only some of the cells have."""
-    return frozenset().union(*cells) - frozenset(cells[0]).intersection(*cells)
+@dataclass(frozen=True)
+class Preview:
+    """One line of a dry run."""
+
+    name: str
+    state: State
+    why: str
 
 
-def cell_name(
+def swept_overrides(runs: Sequence[Sequence[str]]) -> frozenset[str]:
+    """Given each run's overrides, return those that only some of the runs have."""
+    return frozenset().union(*runs) - frozenset(runs[0]).intersection(*runs)
+
+
+def run_name(
     variant: str, task: str, seed: int, label: str | None, overrides: Sequence[str], swept: Collection[str]
 ) -> str:
     if seed in TRIAL_SEEDS:
@@ -26,7 +38,7 @@ def cell_name(
 
 
 def name_of(record: Record, swept: Collection[str]) -> str:
-    return cell_name(record.variant, record.task, record.seed, record.label, record.overrides, swept)
+    return run_name(record.variant, record.task, record.seed, record.label, record.overrides, swept)
 
 
 def outcome_of(record: Record) -> str:
@@ -36,10 +48,8 @@ def outcome_of(record: Record) -> str:
     if record.status not in ("ok", "tried"):
         return f"{record.status}: {record.reason}"
     test = f"test {metric} {record.test[metric]:.4f}, validation" if record.test else f"validation {metric}"
-    return (
-        f"{test} {record.valid[metric]:.4f} "
-        f"(epoch {record.selected_epoch} of {record.epochs}, {record.seconds:.1f} s)"
-    )
+    epoch = f"epoch {record.selected_epoch} of {record.epochs}, " if record.selected_epoch else ""
+    return f"{test} {record.valid[metric]:.4f} ({epoch}{record.seconds:.1f} s)"
 
 
 def print_summary(records: list[Record], grid: str, results: Path) -> None:

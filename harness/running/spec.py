@@ -21,10 +21,11 @@ from ...variants import set_backend
 from ...variants.passing.message_passing import needs_dgl_kernels
 from ...variants.stack.settings import NotApplicableError, Stack, Variant, takes_widths
 from ..config.composition import Composed
-from ..config.keys import checked_config, own_data_of
-from ..config.validation import target_of
+from ..config.keys import checked_config
+from ..config.own_files import reader_settings
 from ..errors import UsageError
 from ..identity.digests import code_of, digest, essential_settings, runs_foreign_code
+from ..identity.targets import target_of
 from ..startup import resume_collector
 from ..training.loop import seed_everything
 from .devices import chosen_device
@@ -136,8 +137,8 @@ class RunSpec:
 
 
 def _task_name(composed: Composed) -> str:
-    data = own_data_of(composed.config.get("task"))
-    return task_name(str(data["path"])) if data and data.get("path") else composed.task
+    path = reader_settings(composed.config).get("path")
+    return task_name(str(path)) if path else composed.task
 
 
 def dataset_of(task: Mapping[str, Any]) -> Dataset:

@@ -35,9 +35,9 @@ PRECEDENCE: tuple[Status, ...] = ("ok", "tried", "pruned", "not applicable", "fa
 class Record:
     format: int = FORMAT
     id: str = field(default_factory=lambda: secrets.token_hex(6))
-    """Of this attempt at the run, here and in W&B."""
+    """The id of this attempt at the run, here and in W&B."""
     identity: str
-    """Of the run: a digest of its row, seed and split."""
+    """A digest of the run's row, seed and split."""
     row: str
     """A digest of the names, settings, code and data."""
     grid: str
@@ -47,7 +47,7 @@ class Record:
     seed: int
     split: int
     splits: int
-    """How many the task has."""
+    """How many splits the task has."""
     split_name: str
     sizes: Annotated[dict[Part, Annotated[int, Gt(0)]], Len(3)]
     """The number of rows in each part of the split."""
@@ -76,15 +76,24 @@ class Record:
         return Path(store) / "runs" / f"{name}-seed{self.seed}-{self.identity}-{self.id}"
 
     def curves(self, store: Path) -> list[dict[str, Any]] | None:
-        """A row for each epoch, or None if the file is damaged."""
-        with suppress(OSError, ValueError):
-            curves = json.loads((self.folder(store) / "curves.json").read_bytes())
-            if isinstance(curves, list) and all(isinstance(row, dict) and "epoch" in row for row in curves):
-                return curves
-        return None
+        """Return a row for each epoch, or None if the file is damaged."""
+        return _read_curves(self.folder(store))
+
+    def validation_curve(self, folder: Path) -> dict[int, float]:
+        """Return the metric at each validated epoch, from the run's folder. A damaged file gives none."""
+        key = f"valid/{self.metric}"
+        return {row["epoch"]: row[key] for row in _read_curves(folder) or [] if row.get(key) is not None}
 
     def to_json(self) -> bytes:
         return json.dumps(asdict(self), indent=1, default=repr).encode()
+
+
+def _read_curves(folder: Path) -> list[dict[str, Any]] | None:
+    with suppress(OSError, ValueError):
+        curves = json.loads((folder / "curves.json").read_bytes())
+        if isinstance(curves, list) and all(isinstance(row, dict) and "epoch" in row for row in curves):
+            return curves
+    return None
 
 
 def now() -> str:
@@ -109,7 +118,7 @@ def write_through(path: Path, content: bytes) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """The file appears whole or not at all."""
+    """Write atomically: the file appears whole or not at all."""
     partial = path.with_name(f".{secrets.token_hex(6)}.part")
     try:
         partial.write_bytes(content)
@@ -124,7 +133,7 @@ def _reader() -> TypeAdapter[Record]:
 
 
 def read(path: Path | str, quiet: bool = False) -> Record | None:
-    """The record in a file. If it is unreadable, that is said on standard error."""
+    """Read a record. If that fails, say why on standard error and return None."""
     problem = "is damaged (then delete its folder), or from a later gnngrid"
     try:
         with open(path, "rb") as file:  # noqa: PTH123 (a Path for each of 10,000 runs takes its time)
@@ -158,17 +167,17 @@ def load(store: str | Path, quiet: bool = False) -> list[Record]:
 
 def find(store: Path, identities: Iterable[str], quiet: bool = False) -> dict[str, list[Record]]:
     """The records of these runs. Only their folders are opened."""
-    wanted, found = set(identities), defaultdict(list)
+    wanted = set(identities)
+    found = defaultdict(list)
     for name in names_in(store / "runs"):
-        if not wanted.isdisjoint(name.split("-")) and (
-            record := read(f"{store}/runs/{name}/run.json", quiet)
-        ):
+        is_wanted = not wanted.isdisjoint(name.split("-"))
+        if is_wanted and (record := read(f"{store}/runs/{name}/run.json", quiet)):
             found[record.identity].append(record)
     return found
 
 
-def counting(records: Iterable[Record]) -> Record:
-    """Of one run's records: the first result, so that a repeat cannot pick a score; else the newest."""
+def decisive(records: Iterable[Record]) -> Record:
+    """Choose among one run's records: the first result, so that no repeat picks a score, else the newest."""
     newest_first = sorted(records, key=lambda record: record.started, reverse=True)
     results = [record for record in newest_first if record.status == "ok"]
     return results[-1] if results else min(newest_first, key=lambda each: PRECEDENCE.index(each.status))
@@ -196,21 +205,16 @@ def note_grid(
 ) -> None:
     folder = store / "grids" / grid
     folder.mkdir(parents=True, exist_ok=True)
-    write_whole(
-        folder / "grid.json",
-        json.dumps(asdict(Grid(now(), code, labels, _place(store), data)), indent=1).encode(),
-    )
+    noted = Grid(now(), code, labels, _place(store), data)
+    write_whole(folder / "grid.json", json.dumps(asdict(noted), indent=1).encode())
 
 
 def current(store: Path, records: Iterable[Record]) -> Grid:
-    """The latest code, labels and data. The store's own commands win over others."""
-    grids = list(
-        {
-            record.row: Grid(record.started, record.code, data={record.task: record.data_checksum})
-            for record in records
-        }.values()
-    )
-    reader, here = TypeAdapter(Grid), _place(store)
+    """Return the latest code, labels and data. The store's own commands win over copies from other stores."""
+    latest = {record.row: record for record in records}.values()
+    grids = [Grid(each.started, each.code, data={each.task: each.data_checksum}) for each in latest]
+    reader = TypeAdapter(Grid)
+    here = _place(store)
     for name in names_in(store / "grids"):
         with suppress(OSError, ValidationError):
             grids.append(reader.validate_json((store / "grids" / name / "grid.json").read_bytes()))

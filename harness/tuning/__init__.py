@@ -1,1 +1,1 @@
-"""`gnngrid tune`: searches on validation scores."""
+"""Searches for settings, which see validation scores only."""

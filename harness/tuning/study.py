@@ -19,10 +19,12 @@ from ..config.composition import Composed, Composer
 from ..config.overrides import key_of
 from ..storage.store import TRIAL_SEEDS, Record
 
-UNPRUNED_TRIALS, RANDOM_TRIALS = 5, 8
+UNPRUNED_TRIALS = 5
+RANDOM_TRIALS = 8
 # A trial is compared with the others this often, from a quarter of its epochs on.
 CHECKS = 20
-TRIALS_FOR_A_FINALIST, MOST_FINALISTS = 10, 5
+TRIALS_FOR_A_FINALIST = 10
+MOST_FINALISTS = 5
 
 
 @dataclass
@@ -45,10 +47,9 @@ class Pruner:
         return self.trial.should_prune()
 
     def stop_in(self, record: Record, results: Path) -> int | None:
-        """The epoch at which the stored trial is given up, if it is."""
-        key = f"valid/{record.metric}"
-        scored = (row for row in record.curves(results) or [] if key in row)
-        return next((row["epoch"] for row in scored if self(row["epoch"], row[key])), None)
+        """Return the epoch at which this pruner would give up the stored trial, if it would."""
+        curve = record.validation_curve(record.folder(results))
+        return next((epoch for epoch, score in curve.items() if self(epoch, score)), None)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Asked:
     trial: Trial
     composed: Composed
     pruner: Pruner
-    """With the study as it was when the trial was asked for."""
+    """It holds the study as it was when the trial was asked for."""
 
     def is_answered_by(self, record: Record, results: Path) -> bool:
         """Another search may have pruned what this one would not."""
@@ -76,23 +77,26 @@ class Outcome:
 
     @property
     def score(self) -> float | None:
-        """On validation: the reruns' if it has any, as its own run was partly picked for its luck."""
+        """The validation score. Reruns replace the trial's own run, which was partly picked for its luck."""
         runs = self.reruns or [self.record]
         return fmean(run.valid[run.metric] for run in runs) if all(run.valid for run in runs) else None
 
 
+@dataclass
 class Study:
-    def __init__(
-        self,
-        composer: Composer,
-        cell: Composed,
-        space: dict[str, BaseDistribution],
-        typed: Collection[str],
-        higher_is_better: bool,
-    ) -> None:
-        """`typed` are the keys of the space that the user swept."""
-        self.composer, self.cell, self.space, self.typed = composer, cell, space, typed
-        self.epochs, self.sign = int(cell.config["train"]["epochs"]), 1 if higher_is_better else -1
+    composer: Composer
+    base: Composed
+    """The untuned config, to which each trial adds its overrides."""
+    finals: list[Composed]
+    """The runs that the winner's runs are to replace."""
+    space: dict[str, BaseDistribution]
+    typed: Collection[str]
+    """The keys of the space that the user swept."""
+    higher_is_better: bool
+
+    def __post_init__(self) -> None:
+        self.epochs = int(self.base.config["train"]["epochs"])
+        self.sign = 1 if self.higher_is_better else -1
         self.outcomes: list[Outcome] = []
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.study = optuna.create_study(
@@ -102,7 +106,7 @@ class Study:
         )
 
     def ask(self) -> Asked:
-        """The first trial leaves alone what the user did not sweep, so that no winner is worse than that."""
+        """The first trial keeps the defaults of all that the user did not sweep, so that they compete too."""
         is_first = not self.study.get_trials(deepcopy=False)
         trial = self.study.ask(
             {key: each for key, each in self.space.items() if key in self.typed or not is_first}
@@ -111,8 +115,8 @@ class Study:
         return Asked(self, trial, composed, Pruner(copy.deepcopy(trial), self.sign, self.epochs))
 
     def _composed(self, number: int, overrides: list[str], rerun: int = 0) -> Composed:
-        composed = self.composer.compose([*self.cell.overrides, *overrides, f"seed={TRIAL_SEEDS[rerun]}"])
-        label = f"trial {number + 1} of {self.cell.label or self.cell.variant}"
+        composed = self.composer.compose([*self.base.overrides, *overrides, f"seed={TRIAL_SEEDS[rerun]}"])
+        label = f"trial {number + 1} of {self.base.label or self.base.variant}"
         return replace(composed, label=f"rerun {rerun} of {label}" if rerun else label)
 
     def tell(self, asked: Asked, record: Record, results: Path) -> None:
@@ -132,7 +136,7 @@ class Study:
         return bool(self.outcomes) and self.outcomes[0].record.status == "not applicable"
 
     def finalists(self) -> list[Outcome]:
-        """The best tenth of the trials, and the first, in their order."""
+        """Return the best tenth of the trials and the first trial, in the order in which they ran."""
         finished = {}
         for each in self.outcomes:
             if each.state == TrialState.COMPLETE:
@@ -151,7 +155,7 @@ class Study:
         ]
 
     def winner(self) -> Outcome | None:
-        """The earliest among equals. A finalist with a failed rerun is out."""
+        """Of equal finalists the earliest wins. One with a failed rerun cannot win."""
         left = [each for each in self.finalists() if each.score is not None]
         return max(left, key=lambda each: self.sign * (each.score or 0), default=None)
 
@@ -159,15 +163,16 @@ class Study:
         if (winner := self.winner()) is None:
             failure = "a rerun of every finalist failed" if self.finalists() else "every trial failed"
             return f"{self}: {'not applicable' if self.is_inapplicable else failure}"
-        states, basis = [each.state for each in self.outcomes], f" over {len(winner.reruns)} reruns"
+        states = [each.state for each in self.outcomes]
+        basis = f" over {len(winner.reruns)} reruns" if winner.reruns else ""
         return (
-            f"{self}: validation {winner.record.metric} {winner.score:.4f}{basis * bool(winner.reruns)} with "
+            f"{self}: validation {winner.record.metric} {winner.score:.4f}{basis} with "
             f"{' '.join(winner.overrides) or 'the untuned settings'}; of {len(states)} trials "
             f"{states.count(TrialState.PRUNED)} were pruned and {states.count(TrialState.FAIL)} failed"
         )
 
     def __str__(self) -> str:
-        return f"{self.cell.label or self.cell.variant} on {self.cell.task}"
+        return f"{self.base.label or self.base.variant} on {self.base.task}"
 
 
 def _overrides(trial: Trial) -> list[str]:

@@ -6,10 +6,11 @@ from typing import Any
 
 import yaml
 
-from ..config.composition import PRIMARY_CONFIG, Composed
+from ..config.composition import PRIMARY_CONFIG
 from ..config.overrides import is_execution, key_of
 from ..config.request import Request
 from ..identity.digests import digest
+from ..identity.user_code import user_folder
 from ..running.grid import TRIALS_FOLDER
 from ..storage.store import write_whole, writing_to
 from .study import Study
@@ -26,43 +27,46 @@ _Dumper.add_representer(
 )
 
 
-def final_split(finals: list[Composed]) -> list[str]:
-    """The user's own override of `split`, if there is one. The winners keep it, even if it is null."""
-    return [each for each in finals[0].overrides if key_of(each) == "split"][-1:]
+def _typed_split(study: Study) -> list[str]:
+    """Return the user's own override of `split`, if there is one. The winners keep it, even if it is null."""
+    return [each for each in study.finals[0].overrides if key_of(each) == "split"][-1:]
 
 
-def write_winners(request: Request, studies: dict[Study, list[Composed]], output: str | Path | None) -> Path:
+def note_on_splits(study: Study) -> str | None:
+    if (winner := study.winner()) is None or winner.record.splits == 1:
+        return None
+    split = winner.record.split
+    if _typed_split(study) and any(each.config["split"] != split for each in study.finals):
+        return f"Tuning on split {split} saw test rows of the other splits, so scores there are flattered"
+    return f"They run on the split that they were tuned on: give their rivals split={split} too"
+
+
+def write_winners(request: Request, studies: list[Study], output: str | Path | None) -> Path:
     rows: dict[str, dict[str, Any]] = {}
-    for study, finals in studies.items():
-        cell, winner, seeds = study.cell, study.winner(), [each.config["seed"] for each in finals]
-        if winner is not None or study.is_inapplicable:
-            empty = {"variant": cell.variant, "tasks": [], "seeds": seeds, "per_task": {}}
-            row = rows.setdefault(cell.label or f"{cell.variant} (tuned)", empty)
-            own = [
-                each
-                for each in cell.overrides
-                if key_of(each) not in ("variant", "task") and not is_execution(each)
-            ]
-            row["tasks"].append(cell.task)
-            row["per_task"][cell.task] = {
-                each.split("=")[0]: request.composer.parse(each).value()
-                for each in own + final_split(finals) + (winner.overrides if winner else [])
-            }
+    for study in studies:
+        base = study.base
+        winner = study.winner()
+        if winner is None and not study.is_inapplicable:
+            continue
+        seeds = [each.config["seed"] for each in study.finals]
+        empty = {"variant": base.variant, "tasks": [], "seeds": seeds, "per_task": {}}
+        row = rows.setdefault(base.label or f"{base.variant} (tuned)", empty)
+        row["tasks"].append(base.task)
+        row["per_task"][base.task] = {
+            each.split("=")[0]: request.composer.parse(each).value()
+            for each in [*base.overrides, *_typed_split(study), *(winner.overrides if winner else [])]
+            if key_of(each) not in ("variant", "task") and not is_execution(each)
+        }
     path = Path(output or request.results / TRIALS_FOLDER / f"winners-{digest(rows)[:8]}.yaml")
     values: dict[str, Any] = {"settings": {"results": str(request.results)}}
     if request.config_dir is not None:
-        values["config_dir"] = os.path.relpath(
-            Path(request.config_dir).expanduser().resolve(), path.parent.resolve()
-        )
+        values["config_dir"] = os.path.relpath(user_folder(request.config_dir), path.parent.resolve())
     if request.composer.config_name != PRIMARY_CONFIG:
         values["config_name"] = request.composer.config_name
     notes = "".join(f"# {' '.join(study.summary().split())}\n" for study in studies)
-    text = (
-        HEADER
-        + notes
-        + yaml.dump(values | {"rows": rows}, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
-    )
-    # The user may have edited it, or written it.
+    body = yaml.dump(values | {"rows": rows}, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+    text = HEADER + notes + body
+    # A file with other content is the user's, and is never replaced.
     while path.exists() and path.read_bytes() != text.encode():
         path = path.with_stem(f"{path.stem}-{digest(text)[:8]}")
     with writing_to(path.parent):

@@ -29,7 +29,7 @@ def shown(capsys, *arguments):
         ("variant=gat variant.head=2", "Did you mean variant.heads?"),
         ("variant=mlp,gcn variant.heads=2", "the grid has no key variant.heads. Choose from"),
         ("results=a,b", "one store"),
-        ("seed=range(1000000000)", "100,000 cells at most"),
+        ("seed=range(1000000000)", "100,000 runs at most"),
         ("launcher=jobib", "Did you mean joblib?"),
         ("threads=0", "threads cannot be 0"),
         ("wandb.project=a/b", "W&B refuses"),
