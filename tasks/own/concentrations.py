@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data import DataError
 from .table import Table, folded
-from .targets import Label
+from .targets import COUNT_NAME, Label
 
 WIDE_RATIO = 100
 # The mean over the median: 1 for numbers that are spread evenly, and 2 for two evenly spread decades.
@@ -14,7 +14,9 @@ SKEWED = 1.5
 CONCENTRATION = re.compile(
     r"(?<![a-z])([pnuμm]m|[nuμm]g/m?l|(ic|ec|ac|gi|cc|lc)50|ki|kd|mic|conc\w*)(?![a-z])"
 )
-NO_CONCENTRATION = re.compile(r"log|%|percent|inhibition|ratio\b|(?<![a-z])p(ic50|ec50|ki|kd)")
+NO_CONCENTRATION = re.compile(
+    r"%|percent|inhibition(?!.con)|(?<![a-z])(log|pct|ratio\b|fraction|yield|score|p(ic50|ec50|ki|kd))"
+)
 
 
 def wants_logarithms(name: str, values: np.ndarray) -> bool:
@@ -22,11 +24,12 @@ def wants_logarithms(name: str, values: np.ndarray) -> bool:
     values = values[~np.isnan(values)]
     if not len(positive := values[values > 0]):
         return False
-    # Percentages and scores have zeros too, but no long tail.
-    if not values.all() and positive.mean() < SKEWED * np.median(positive):
+    # Percentages, scores and counts have true zeros. Their name tells them, or their lack of a long tail.
+    is_named_so = NO_CONCENTRATION.search(folded(name)) or COUNT_NAME.search(folded(name))
+    if not values.all() and (is_named_so or positive.mean() < SKEWED * np.median(positive)):
         return False
     # Rounding to zero hides how many decades a concentration spans.
-    if values.min() == 0 and CONCENTRATION.search(folded(name)) and not NO_CONCENTRATION.search(folded(name)):
+    if values.min() == 0 and CONCENTRATION.search(folded(name)):
         return True
     low, high = np.quantile(np.where(values == 0, positive.min() / 2, values), [0.05, 0.95])
     return bool(0 < low <= high / WIDE_RATIO)

@@ -16,7 +16,7 @@ from ..data.errors import abridged
 from .account import Account, Choice
 from .cells import NO_NUMBER, Spelling
 from .table import Table, category_of, folded, key_of
-from .targets import BOUND_HINT, Labelling, is_labelled, read_labels
+from .targets import BOUND_HINT, POSITIVE, Labelling, is_labelled, read_labels
 
 Keep: TypeAlias = str | list[str] | None
 """Each as COLUMN:VALUE. A row is used if it has one of the given values in each of those columns."""
@@ -44,12 +44,14 @@ ROLE_WORDS = set().union(*NAMES.values())
 CELLS = {
     QUALIFIER: re.compile(r"[<>=≤≥~]+|[gl][te]|eq"),
     UNITS: re.compile(r"[pnum](m|mol/l)|%|[num]g[./ ][mdk]?[lg](-1)?"),
-    MEASUREMENT: re.compile(r"p?((ic|ec|ac|gi|cc|lc|ld|ed)[59]0|ki|kd|mic)|inhibition|potency"),
+    MEASUREMENT: re.compile(r"p?((ic|ec|ac|gi|cc|lc|ld|ed)[59]0|ki|kd|mic)|log ?[dps]|inhibition|potency"),
 }
 # These words beside them tie a column to whatever is learned, as in ChEMBL's Standard Type.
 GENERAL = {"standard", "activity", "value", "result", "affinity", "of"}
 # The protein, or the method of a calculation.
-SUBJECTS = ("target_chembl_id", "level_of_theory")
+SUBJECTS = ("target_chembl_id", "target_id", "target_name", "target_pref_name", "target", "level_of_theory")
+# Such a logarithm has no units, whatever those of the values that it was computed from.
+P_VALUE = re.compile(r"p(chembl|[ie]c50|k[id])\b")
 EXACT = frozenset({"=", "==", "eq", "0", "false", "no"})
 INEXACT = re.compile(r"[<>≤≥~]+=?|=[<>]|[gl][te]|1|true|yes|left|right")
 # So many of a column's words are looked at, with and without a name that suggests a role.
@@ -72,6 +74,8 @@ class Honoured(NamedTuple):
     is_dropped: np.ndarray
     """The rows that were not kept, or that lost all their labels."""
     notes: list[str]
+    conditions: set[int]
+    """The columns of units, and of what was measured."""
 
 
 def honoured(
@@ -88,10 +92,11 @@ def honoured(
     is_kept, cells, notes = _kept(account, table, wanted), table.cells.copy(), []
     cells.iloc[np.flatnonzero(~is_kept), targets] = ""
     labels = read_labels(replace(table, cells=cells), targets, labelling, spelling)
-    has_label = np.zeros(len(table), bool)
+    has_label, conditions = np.zeros(len(table), bool), set()
     for target, label in zip(targets, labels, strict=True):
         roles = _roles(account, candidates, target, measuring, bool(label.classes))
         is_known = ~np.isnan(label.values)
+        conditions |= {column for column, role in roles.items() if role != QUALIFIER}
         free = {column: role for column, role in roles.items() if role != QUALIFIER and column not in wanted}
         _refuse_mixtures(table[is_known], target, free, keep)
         for column in (each for each, role in roles.items() if role == QUALIFIER):
@@ -112,7 +117,7 @@ def honoured(
     if is_lost.any() and not has_label.any():
         raise DataError(f"{table.name} has only bounds for labels: task.censored=bound takes their numbers")
     account.leave_out(table[is_lost], "have a bound for their label (task.censored)")
-    return Honoured(replace(table, cells=cells), ~is_kept | is_lost, notes)
+    return Honoured(replace(table, cells=cells), ~is_kept | is_lost, notes, conditions)
 
 
 def _word(cell: str) -> str:
@@ -184,23 +189,33 @@ def _roles(
 ) -> dict[int, str]:
     """A class that was derived from a measurement holds whatever that one's qualifier and units."""
     roles, table = {}, account.table
+    is_p_value = any(map(P_VALUE.fullmatch, _name_words(table.header[target])))
     for role in NAMES:
         if isinstance(choice := getattr(measuring, role), str):
             named = table.find(choice)
             is_kept = named is not None and account.roles.get(named) == KEPT
             found = [named if is_kept else account.named(role, role, choice)]
-        elif choice is False or (is_class and role != MEASUREMENT):
+        elif choice is False or (is_class and role != MEASUREMENT) or (role == UNITS and is_p_value):
             found = []
         else:
             others = {column: words for column, words in candidates.items() if column not in roles}
             found = _closest(table, others, target, role)
             found += [
-                each for each in others if role == MEASUREMENT and key_of(table.header[each]) in SUBJECTS
+                each
+                for each in others
+                if role == MEASUREMENT and _is_subject(table.header[each], others[each])
             ]
         roles |= dict.fromkeys(found, role)
     for column in roles.keys() & account.free():
         account.give(roles[column], column)
     return roles
+
+
+def _is_subject(name: str, words: list[str]) -> bool:
+    """A column named target may also hold labels, which are numbers or words such as active."""
+    if key_of(name) == "target":
+        return any(each[0].isalpha() for each in words) and POSITIVE.isdisjoint(words)
+    return key_of(name) in SUBJECTS
 
 
 @lru_cache(2**14)

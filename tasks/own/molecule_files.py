@@ -21,15 +21,18 @@ END_OF_RECORD = re.compile(r"^\$\$\$\$.*\n?", re.MULTILINE)
 END_OF_STRUCTURE = re.compile(r"^M  END\s*$", re.MULTILINE)
 COUNTS_LINE = re.compile(r"^[ \d]{6}.* V[23]000 *$", re.MULTILINE)
 START_OF_SDF = re.compile(rb"\s*(.*\n){0,3}[ \d]{6}.* V[23]000\s")
+SPACED_HEADER = re.compile(rb"smiles( +\w+)+ *\r?\n", re.IGNORECASE)
+COMMENT = re.compile(r"\s*#(?!smiles\b)", re.IGNORECASE)
 # A SMILES, with the extension that ChemAxon writes after it; and the rest of its line.
 SMILES_LINE = re.compile(r"(\S+(?: \|[^|\t]*\|)?)[ ]*\t?(.*)")
 
 
 def read_molecule_file(path: Path, smiles: str | None, header: bool = True) -> Table:
     """`smiles` is the name of a table's SMILES column, where the user gave one."""
-    if suffix_of(path) in SDF or START_OF_SDF.match(content_of(path)[:2000]):
+    start = content_of(path)[:2000]
+    if suffix_of(path) in SDF or START_OF_SDF.match(start):
         return read_sdf(path)
-    if suffix_of(path) in SMILES_LISTS:
+    if suffix_of(path) in SMILES_LISTS or (suffix_of(path) == ".txt" and SPACED_HEADER.match(start)):
         return read_smiles_list(path, smiles, header)
     return _read_table(path, smiles, header)
 
@@ -93,7 +96,7 @@ def _smiles_of(molecule: Any) -> str:
 def read_smiles_list(path: Path, smiles: str | None = None, header: bool = True) -> Table:
     """A SMILES on each line, then its name or further columns. RDKit parses the SMILES later."""
     numbered = enumerate(_lines_of(path).split("\n"), start=1)
-    lines = {number: line.strip(" ") for number, line in numbered if line.strip() and line.lstrip()[0] != "#"}
+    lines = {number: line.strip(" ") for number, line in numbered if line.strip() and not COMMENT.match(line)}
     if not lines:
         raise DataError(f"{path} is empty")
     top, first = next(iter(lines.items()))

@@ -75,7 +75,7 @@ def read_molecules(
     table = _rows_with_a_smiles(account, column)
     # This reads the labels once, so that a bad one need not wait for the molecules.
     measuring = Measuring(qualifier, units, measurement, keep)
-    table, is_dropped, notes = honoured(account, table, columns, measuring, labelling, spelling)
+    table, is_dropped, notes, _ = honoured(account, table, columns, measuring, labelling, spelling)
     table = table[~is_dropped]
     form = "standard" if standardise else "as written"
     found = featurised(table.texts(column).tolist(), True, strip_salts, form)
@@ -124,7 +124,9 @@ def _smiles_column(account: Account, name: str | None) -> int:
     alike = [table.header[each] for each in account.free() if "smiles" in key_of(table.header[each])]
     if name is None and len(alike) > 1 and "smiles" not in map(key_of, alike):
         raise DataError(f"{table.name} has {abridged(alike)}: choose one with task.smiles")
-    return account.needed("SMILES", "smiles", name, ["smiles", *alike])
+    return account.needed(
+        "SMILES", "smiles", name, ["smiles", *alike] if table.has_header else ["smiles", "1"]
+    )
 
 
 def _describes_columns(table: Table) -> np.ndarray:

@@ -162,7 +162,7 @@ def _labels(
         and (labels := read_labels(nodes.table, targets, labelling, spelling))[0].classes
     ):
         return labels, []
-    table, _, notes = honoured(nodes, nodes.table, targets, measuring, labelling, spelling)
+    table, _, notes, _ = honoured(nodes, nodes.table, targets, measuring, labelling, spelling)
     return read_labels(table, targets, labelling, spelling), notes
 
 

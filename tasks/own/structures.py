@@ -65,14 +65,20 @@ def read_structures(
     is_lone = np.array([len(each.atoms) == 1 for each in frames])
     account.leave_out(table[is_lone], "are isolated atoms, which give reference energies")
     lone = [each for each in frames if len(each.atoms) == 1] + _frames_of_isolated_atoms(source)
-    references = _reference_energies(lone, target, least_vacuum)
     if is_lone.all():
         raise DataError(f"{table.name} has isolated atoms only, and no structure to learn from")
 
     measuring = Measuring(False, units, measurement, keep)
-    kept = honoured(account, table[~is_lone], [column], measuring, Labelling("regression"), Spelling())
+    kept = honoured(
+        account, table[~is_lone], [column], measuring, Labelling("regression"), Spelling(missing=[])
+    )
     used = np.flatnonzero(~is_lone)[~kept.is_dropped]
     table, frames = table[used], [frames[place] for place in used]
+    for key in kept.conditions:
+        # An atom that was computed by another method is no reference for these structures.
+        name, allowed = key_of(table.header[key]), {"", *table.texts(key)}
+        lone = [each for each in lone if str(_values(each).get(name, "")) in allowed]
+    references = _reference_energies(lone, target, least_vacuum)
     energies = [_energy(each, target, least_vacuum) for each in frames]
     all_forces = _all_forces(frames, forces)
     contents = [each.atoms.numbers.tobytes() + each.atoms.positions.tobytes() for each in frames]
@@ -131,11 +137,12 @@ def _values(frame: _Frame) -> dict[str, Any]:
 def _energy(frame: _Frame, target: str, cutoff: float) -> float:
     if problem := _problem(frame.atoms, cutoff):
         raise DataError(f"{frame.where}: {problem}")
-    energy = (values := _values(frame)).get(key_of(target))
+    energy = _values(frame).get(key_of(target))
     if isinstance(energy, bool) or not (isinstance(energy, int | float | np.number) and np.isfinite(energy)):
+        numbers = [key for key, each in values_of(frame.atoms).items() if isinstance(each, float)]
         hint = (
-            f"task.target can name one of {abridged([*values])}"
-            if values
+            f"task.target can name one of {abridged(numbers)}"
+            if numbers
             else f"write {target}=NUMBER on the next line"
         )
         raise DataError(f"{frame.where}: the structure has no finite {target}; {hint}")
@@ -160,7 +167,7 @@ def _forces(frame: _Frame, name: str) -> Any:
     force = (values := _values(frame)).get(key_of(name))
     if force is not None and not (np.shape(force) == (len(frame.atoms), 3) and np.isfinite(force).all()):
         raise DataError(f"{frame.where}: {name} must be three finite numbers for each atom")
-    alike = [key for key in values if "force" in key]
+    alike = [key for key in values_of(frame.atoms) if "force" in key.lower()]
     if force is None and (alike or name != "forces"):
         raise DataError(
             f"{frame.where}: the structure has no {name}; "

@@ -12,7 +12,7 @@ import torch
 from ..data import DataError
 from ..data.datasets import Split
 from ..data.errors import abridged
-from .cells import BOUNDS, NO_NUMBER, NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
+from .cells import BOUNDS, NOTHING, Spelling, finite_numbers, is_numeric, numbers_in
 from .table import Table, category_of, folded, one_spelling
 
 MOST_CLASSES = 1000
@@ -20,9 +20,13 @@ BOUND_HINT = "task.censored=drop leaves such labels out, and task.censored=bound
 # More whole numbers than this are classes only under a name that says so.
 FEW_CLASSES = 10
 CLASS_NAME = re.compile(r"class|categor|cluster|communit|group|type|topic|subject|genre")
-COUNT_NAME = re.compile(r"(?<![a-z])(counts?|num|number)(?![a-z])|^n[o.]*[ _]|^#")
+COUNT_NAME = re.compile(r"(?<![a-z])(counts?|num|number|size|total)(?![a-z])|^n[o.]*[ _]|^#")
 # Of two classes, one of these calls itself the positive.
 POSITIVE = frozenset({"active", "yes", "y", "true", "positive", "pos", "toxic", "hit", "+"})
+UNCLEAR = frozenset({"na", "?", "unknown", "unlabelled", "unlabeled"})
+# Programs write -999 or 999999999 for no value. Such a number is suspect when it dwarfs all the others.
+PLACEHOLDERS = [sign * (10.0**digits - 1) for sign in (1, -1) for digits in range(2, 16)]
+DWARFS = 10
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,8 @@ def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -
     values = finite_numbers(table, column, bounded, hint)
     if labelling.censored == "drop":
         values = np.where(is_bound, np.nan, values)
+    if spelling.missing is None:
+        _refuse_placeholders(table, column, values)
     if labelling.log:
         table.refuse(
             values <= 0, column, "{} has no logarithm: list it in task.missing=[...], or set task.log=false"
@@ -73,11 +79,20 @@ def _read(table: Table, column: int, labelling: Labelling, spelling: Spelling) -
     return Label(name, values, bounds=int(is_bound.sum()))
 
 
+def _refuse_placeholders(table: Table, column: int, values: np.ndarray) -> None:
+    is_suspect = np.isin(values, PLACEHOLDERS)
+    others = np.unique(values[~is_suspect & ~np.isnan(values)])
+    if len(others) > 1:
+        is_suspect &= np.abs(values) > DWARFS * np.abs(others).max()
+        problem = "{} may be a value or no label: list it in task.missing=[...], or set task.missing=[]"
+        table.refuse(is_suspect, column, problem)
+
+
 def _words(table: Table, column: int, spelling: Spelling) -> Label:
     codes, texts = table.distinct(column)
     is_missing = spelling.means_nothing(texts, NOTHING)
     if spelling.missing is None:
-        is_unclear = spelling.means_nothing(texts, NO_NUMBER & {"na", "?"}) & ~is_missing
+        is_unclear = spelling.means_nothing(texts, UNCLEAR) & ~is_missing
         table.refuse(
             is_unclear[codes],
             column,
@@ -266,7 +281,7 @@ def array_labels(
         )
         header = [name] if cells.shape[1] == 1 else [f"{name}{place}" for place in cells.columns]
         table = Table(name, header, cells.map(str).astype(object))
-        found += [_read(table, place, labelling, Spelling(missing=missing or [])) for place in cells.columns]
+        found += [_read(table, place, labelling, Spelling(missing=missing)) for place in cells.columns]
     if class_names and labelling.kind is None and not labelling.log:
         labelling = replace(labelling, kind="classes")
     found = inferred(found, labelling, missing is None)

@@ -49,11 +49,34 @@ def test_minus_one_among_measurements_is_one_of_them():
         assert fields({"y": values * 9}, **keys)["targets"].flatten().tolist() == values * 9
 
 
+@pytest.mark.parametrize(
+    ("values", "gap"),
+    [([4.5, 6.25, 7], 999999999), ([-3.5, 0.5, 2], -999), ([0, 1], 99), (["a", "b"], "unknown")],
+)
+def test_a_placeholder_among_labels_stops_the_run_until_it_is_listed(values, gap):
+    column = {"y": [*values * 9, gap]}
+    with pytest.raises(DataError, match=rf"{gap}.* or no label.*task\.missing"):
+        fields(column)
+    found, plain = fields(column, missing=[str(gap)])["targets"], fields({"y": values * 9})["targets"]
+    assert found[:-1].equal(plain) and found[-1].isnan()
+    assert not fields(column, missing=[])["targets"].isnan().any()
+
+
+def test_nines_among_values_of_their_size_are_values():
+    assert fields({"y": [0.5, 120, 999]})["targets"].flatten().tolist() == [0.5, 120, 999]
+
+
 def test_counts_are_numbers_and_numbered_classes_are_classes():
     rng = np.random.default_rng(0)
     even, counts = rng.integers(0, 31, 1500), rng.binomial(30, rng.beta(2, 4, 1500))
     uneven = rng.choice(40, 5000, p=rng.dirichlet(np.ones(40)))
-    for name, values in (("y", even), ("visits", counts), ("label", counts), ("Number of Rings", even % 6)):
+    for name, values in (
+        ("y", even),
+        ("visits", counts),
+        ("label", counts),
+        ("group_size", even),
+        ("Number of Rings", even % 6),
+    ):
         assert fields({name: values})["target_kind"] == "regression", name
     for name, values in (("label", even), ("label", uneven), ("modularity_class", counts), ("y", even % 7)):
         assert fields({name: values})["target_kind"] == "classes", name
@@ -102,6 +125,10 @@ def test_yes_or_no_is_not_pooled_with_numbers(flags):
         ("IC50 (µM)", np.logspace(-1, 1.5, 80).round(), True),
         ("y", np.linspace(-15, 100, 80).clip(0).round(1), False),
         ("y", np.arange(80) % 31, False),
+        ("% inhibition at 10 uM", np.logspace(-2, 2, 80).round(1), False),
+        ("fraction unbound", np.logspace(-4, 0, 80).round(3), False),
+        ("colony count", np.logspace(-1, 3, 80).round(), False),
+        ("Inhibition constant (nM)", np.logspace(-2, 2, 80).round(1), True),
     ],
 )
 def test_concentrations_with_zeros_are_learned_as_logarithms(name, values, is_log):

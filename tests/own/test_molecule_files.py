@@ -3,6 +3,7 @@
 import gzip
 import re
 import shlex
+from inspect import signature
 from io import StringIO
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from rdkit import Chem
 from rdkit.Chem import AllChem
 
 from gnngrid.harness import UsageError, predict, run
+from gnngrid.tasks import EnergyPrediction, GraphPrediction
 from gnngrid.tasks.data import DataError
-from gnngrid.tasks.own import read_molecules
+from gnngrid.tasks.own import read_graphs, read_molecules, read_structures
 from gnngrid.tasks.own.molecule_files import read_molecule_file
 from samples import assay_rows, frames_text, lines_of
 from support import make_cell, write
@@ -107,6 +109,11 @@ def test_each_target_has_its_own_qualifier():
         ("assay", ["IC50", "Ki"], True),
         ("endpoint", ["hERG", "Caco-2"], True),
         ("Target ChEMBL ID", ["A1", "A2"], True),
+        ("Target Name", ["Serotonin transporter", "Dopamine transporter"], True),
+        ("target", ["EGFR", "ABL1"], True),
+        ("target", ["active", "inactive"], False),
+        ("target", [0, 1], False),
+        ("property", ["logD", "logS"], True),
         ("UOM", ["days", "hours"], True),
         ("type", ["acid", "base"], False),
         ("Molecule Type", ["small", "peptide"], False),
@@ -123,6 +130,22 @@ def test_such_columns_are_known_by_their_name_or_their_cells(name, cells, stops)
     assert learned(read_molecules("t.csv", "y", ignore=[name] * stops)) == VALUES
 
 
+def test_a_p_value_has_no_units_but_may_be_a_bound():
+    rows = zip(SMILES, VALUES, ["nM", "uM"] * 20, "===>" * 10, strict=True)
+    write("t.csv", lines_of([["smiles", "pchembl_value", "units", "relation"], *rows]))
+    data = read_molecules("t.csv", "pchembl_value", censored="drop")
+    assert learned(data) == [each for k, each in enumerate(VALUES) if k % 4 < 3]
+
+
+@pytest.mark.parametrize(
+    ("reader", "task"),
+    [(read_molecules, GraphPrediction), (read_graphs, GraphPrediction), (read_structures, EnergyPrediction)],
+)
+def test_no_key_is_both_the_readers_and_the_tasks(reader, task):
+    """The harness gives a key under `task` to the reader alone if the reader has an argument of its name."""
+    assert signature(reader).parameters.keys().isdisjoint(signature(task).parameters)
+
+
 def test_every_format_gives_the_tables_data():
     rows = list(zip(SMILES, VALUES, strict=True))
     write("t.csv", lines_of([["smiles", "y"], *rows]))
@@ -136,6 +159,8 @@ def test_every_format_gives_the_tables_data():
         "d.sdf": sdf.lstrip("\n").replace("$$$$\n", "$$$$\n\n").removesuffix("$$$$\n\n"),
         "e.smi": "# two columns\n" + lines_of([["SMILES", "y"], *rows], "  "),
         "f.smi": lines_of([["SMILES", "name", "y"], *([a, "an acid", b] for a, b in rows)], "\t"),
+        "i.smi": lines_of([["#SMILES", "y"], *rows], " "),
+        "j.txt": lines_of([["smiles", "y"], *rows], " "),
         "g.csv": lines_of([header, *tags, *([k, *row] for k, row in enumerate(rows))]),
     }
     expected = read_molecules("t.csv", "y", standardise=True)
@@ -146,7 +171,7 @@ def test_every_format_gives_the_tables_data():
         assert read_molecules(name, "y", standardise=True).checksum == expected.checksum, name
     for name, separator in (("bare.csv", ","), ("bare.smi", " ")):
         write(name, lines_of(rows, separator))
-        assert learned(read_molecules(name, "2", "1", header=False)) == VALUES
+        assert learned(read_molecules(name, "2", header=False)) == VALUES
 
 
 def test_a_damaged_record_shifts_no_label():

@@ -321,7 +321,7 @@ def test_structures():
     assert len(read_structures("twice.xyz").splits[0]["test"]) == 20
     assert read_structures("gaps.xyz").checksum == data.checksum
     for changed, message in (
-        (text.replace("forces:", "REF_forces:"), "task.forces can name one of ref_forces"),
+        (text.replace("forces:", "REF_forces:"), "task.forces can name one of REF_forces"),
         (text.replace("energy=", "e="), "line 1: the structure has no finite energy"),
         (text.replace('pbc="F F F"', 'Lattice="3 0 0 0 3 0 0 0 3"'), "periodic"),
         (text + "1000000000000\n", "line 201: a structure starts with"),

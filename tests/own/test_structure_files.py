@@ -56,6 +56,23 @@ def test_mixed_units_stop_the_run():
     assert read_structures("t.xyz", keep="energy_unit:eV").energies.equal(expected)
 
 
+def test_only_atoms_of_the_kept_method_are_references():
+    atoms = frame("H", "energy=-13 level_of_theory=pbe") + frame("H", "energy=-14 level_of_theory=ccsd")
+    structures = frames_text(level_of_theory=lambda k: "pbe" if k % 4 else "ccsd")
+    write("t.xyz", atoms + frame("O", "energy=-1950") + structures)
+    assert read_structures("t.xyz", keep="level_of_theory:ccsd").reference_energies == ((1, -14), (8, -1950))
+
+
+@pytest.mark.parametrize(
+    ("comment", "hint"),
+    [("REF_energy=-1.5 config_type=md", "one of REF_energy$"), ("-76.4", "energy=NUMBER")],
+)
+def test_a_missing_energy_is_refused_with_the_keys_that_could_be_it(comment, hint):
+    write("t.xyz", frame("OHH", comment))
+    with pytest.raises(DataError, match=hint):
+        read_structures("t.xyz")
+
+
 @given(
     st.lists(st.tuples(st.integers(1, 9), st.integers(1, 9)), min_size=1), st.sets(st.sampled_from([1, 8]))
 )
