@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from ..variants.stack.encoder import Encoder
 from ..variants.stack.inputs import Batch, Schema
 from ..variants.stack.settings import Stack, Variant
-from .batching.replay import Direct, Step, as_they_come
+from .batching.replay import Direct, Step
 from .data import DataError, Dataset, Part
 from .metrics import Metric
-from .predictions import Predicted, named_columns
+from .predictions import Postprocessed, Predictions, named_columns
 from .preprocessing import Preprocessing
 
 CPU = torch.device("cpu")
@@ -31,58 +31,42 @@ class Task(ABC):
 
     def __init__(self, data: Dataset, split: int, device: torch.device) -> None:
         self.parts = data.splits[split]
-        self.device, self.row_names = device, data.row_names
-
-    @property
-    def schema(self) -> Schema:
-        return self.preprocessing.schema
-
-    def for_variant(self, variant: Variant) -> "Task":
-        """The task as a variant with these needs is to see it."""
-        return self
+        self.device = device
+        self._row_names = data.row_names
 
     @staticmethod
     def from_dgl(loaded: Any) -> Dataset:
         """The data set for what a user's function returned."""
         raise DataError("this kind of task cannot be made from DGL graphs")
 
-    @abstractmethod
-    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterable[Batch]:
-        """One pass over the part, on the task's device."""
+    @property
+    def schema(self) -> Schema:
+        return self.preprocessing.schema
 
-    def steps(self, model: "Model", rng: np.random.Generator, epoch: int) -> Iterable[Step]:
-        """The training batches, with what the task can promise of their shapes."""
-        return as_they_come(self.batches("train", rng, epoch))
+    # Scoring takes predictions, and does not care what made them.
 
     @abstractmethod
-    def head(self, encoder: Encoder) -> nn.Module:
-        """A new module that turns the encoder's states into scores."""
+    def score(self, predictions: Predictions, part: Part) -> dict[str, float]:
+        """The part's scores by name, `metric.name` among them. That is NaN if a prediction is not finite."""
 
-    def accept(self, encoder: Encoder) -> None:  # noqa: B027
-        """Raise `NotApplicableError` if the task cannot feed this encoder."""
-
-    @abstractmethod
-    def loss(self, model: "Model", batch: Batch) -> Tensor: ...
-
-    @abstractmethod
-    def evaluate(self, model: "Model", part: Part) -> dict[str, float]:
-        """The part's scores by name, `metric.name` among them. The task chooses the gradient mode."""
-
-    def predict(self, model: "Model", part: Part, with_embeddings: bool = False) -> Predicted:
-        """Of the part's rows, in their order."""
+    def postprocess(self, predictions: Predictions, part: Part) -> Postprocessed:
         raise NotImplementedError
 
-    def test_predictions(self, model: "Model") -> dict[str, Any]:
-        """Columns that name the test rows, and those that the model predicts."""
-        rows = self.parts["test"].numpy()
-        names = {name: values[rows] for name, values in self.row_names.items()} or {"index": rows}
-        return names | named_columns(self.preprocessing, [self.predict(model, "test")], MOST_STORED_CLASSES)
+    def row_names(self, part: Part) -> dict[str, Any]:
+        """The columns by which a user knows the part's rows."""
+        rows = self.parts[part].numpy()
+        return {name: values[rows] for name, values in self._row_names.items()} or {"index": rows}
+
+    def table(self, predictions: Predictions, part: Part) -> dict[str, Any]:
+        """The columns that name the part's rows, followed by those that are predicted."""
+        members = [self.postprocess(predictions, part)]
+        return self.row_names(part) | named_columns(self.preprocessing, members, MOST_STORED_CLASSES)
 
     def test_prediction_bytes(self) -> int:
         """Room for those columns as text, to be taken before training."""
         rows, schema = self.parts["test"].numpy(), self.schema
         names = sum(
-            len(str(each).encode()) + 4 for values in self.row_names.values() for each in values[rows]
+            len(str(each).encode()) + 4 for values in self._row_names.values() for each in values[rows]
         )
         longest = max(
             (len(name.encode()) for names in self.preprocessing.class_names for name in names), default=4
@@ -94,8 +78,36 @@ class Task(ABC):
         )
         return names + (len(rows) + 4) * (12 + cells * (16 + longest))
 
+    # The rest builds, trains and runs a neural model.
+
+    def preprocessing_for(self, variant: Variant) -> Preprocessing:
+        """A task may have inputs that it prepares only for a variant that asks for them."""
+        return self.preprocessing
+
+    def accept(self, encoder: Encoder) -> None:  # noqa: B027
+        """Raise `NotApplicableError` if the task cannot feed this encoder."""
+
+    @abstractmethod
+    def head(self, encoder: Encoder) -> nn.Module:
+        """A new module that turns the encoder's states into scores."""
+
+    @abstractmethod
+    def steps(self, model: "Model", rng: np.random.Generator, epoch: int) -> Iterable[Step]:
+        """One epoch's training batches, on the task's device."""
+
+    @abstractmethod
+    def loss(self, model: "Model", batch: Batch) -> Tensor: ...
+
+    @abstractmethod
+    def predict(self, model: "Model", part: Part, with_embeddings: bool = False) -> Predictions:
+        """One pass over the part. The task chooses the gradient mode, since forces are gradients."""
+
+    def evaluate(self, model: "Model", part: Part) -> dict[str, float]:
+        """Each epoch's validation. A task may reach the same scores by a cheaper way."""
+        return self.score(self.predict(model, part), part)
+
     def kept_tensors(self) -> dict[str, Tensor]:
-        """What predicting needs beside the schema and the weights."""
+        """What predicting needs beside the preprocessing and the weights."""
         return {}
 
 
@@ -104,14 +116,11 @@ class Model(nn.Module):
 
     def __init__(self, task: Task, variant: Variant, stack: Stack) -> None:
         super().__init__()
-        self.encoder = Encoder(task.schema, variant, stack)
+        self.variant = variant
+        self.encoder = Encoder(task.preprocessing_for(variant).schema, variant, stack)
         task.accept(self.encoder)
         self.head = task.head(self.encoder) if self.encoder.has_head else nn.Identity()
         self.runner = Direct()
-
-    @property
-    def takes_padding(self) -> bool:
-        return self.runner.wants_fixed_shapes and self.encoder.ignores_padding
 
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())

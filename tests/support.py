@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import dgl
+import numpy as np
 import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -68,6 +69,11 @@ def write(path, text):
 
 def make_cell(*overrides, folder=OWN_CONFIGS):
     return RunSpec(Request(["device=cpu", *overrides], config_dir=folder).configs[0])
+
+
+def batches(task, model=None, epoch=1):
+    """An epoch's training batches. Only tasks of many graphs look at the model."""
+    return (step.batch(*step.inputs) for step in task.steps(model, np.random.default_rng(0), epoch))
 
 
 def train(cell, task=None):

@@ -8,4 +8,5 @@ class Fingerprint(MLP):
     """
 
     needs = ("fingerprint",)
+    node_input = "fingerprint"
     receptive_field = "neighbours"

@@ -34,7 +34,7 @@ def points(task: Task, model: Model, data: Dataset) -> Points:
         if isinstance(task, Retrieval):
             states = task.scorer(model)[1].numpy()
         else:
-            states = task.predict(model, "test", with_embeddings=True).embeddings
+            states = task.postprocess(task.predict(model, "test", with_embeddings=True), "test").embeddings
             assert states is not None
         if isinstance(data, Labelled):
             labels = data.targets.view(len(data.targets), -1)[task.parts["test"], 0].numpy()
@@ -64,7 +64,7 @@ def some_batch(task: Task) -> Batch:
         return task.whole_graph
     assert isinstance(task, GraphPrediction | EnergyPrediction)
     rows = task.parts["test"][:FEW_GRAPHS]
-    return task.graphs.batch(rows) if isinstance(task, GraphPrediction) else task.batch(rows)
+    return task.graphs.batch(rows)
 
 
 @torch.no_grad()

@@ -19,7 +19,7 @@ from ...tasks.own.molecules import unseen_molecules
 from ...tasks.own.structures import unseen_structures
 from ...tasks.own.triples import read_queries
 from ...tasks.own.unseen_nodes import unseen_nodes
-from ...tasks.predictions import Predicted, named_columns
+from ...tasks.predictions import Postprocessed, named_columns
 from ...tasks.ranking.completions import completions
 from ..errors import UsageError
 from .restoring import Restored
@@ -80,10 +80,11 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
         assert unseen is not None
         if unseen.data is not None:
             task, model = run.on(replace(unseen.data, fitted=run.preprocessing))
-            members.append(task.predict(model, "test", with_embeddings and not place))
+            predictions = task.predict(model, "test", with_embeddings and not place)
+            members.append(task.postprocess(predictions, "test"))
     assert unseen is not None
     if not members and not fitted.schema.per_graph:
-        members = [Predicted(np.empty((0, fitted.schema.outputs)))] * len(runs)
+        members = [Postprocessed(np.empty((0, fitted.schema.outputs)))] * len(runs)
     if not members:
         raise UsageError(f"no row of {source.name} can be predicted; in the first, {unseen.problems[0]}")
     for note in unseen.data.notes if unseen.data else ():

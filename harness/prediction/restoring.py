@@ -53,7 +53,7 @@ class Restored:
         if data.fitted and "inductive" in settings:
             settings["inductive"] = False
         variant = instantiated(config["variant"], _partial_=True)
-        task = instantiated(settings, _partial_=True)(data, split, torch.device("cpu")).for_variant(variant)
+        task = instantiated(settings, _partial_=True)(data, split, torch.device("cpu"))
         model = Model(task, variant, Stack(**config["model"]))
         model.load_state_dict(self.tensors("weights"))
         return task, model.eval()

@@ -165,7 +165,10 @@ class Job:
                 record.environment |= {"device": str(cell.device), "threads": torch.get_num_threads()}
                 announce(self.grid, cell.device, cell.config["device"])
                 cell.meet_budget()
-                record.config, files["schema.json"] = cell.config, cell.task.preprocessing.to_json().encode()
+                record.config, files["schema.json"] = (
+                    cell.config,
+                    cell.task.preprocessing_for(cell.variant).to_json().encode(),
+                )
                 checkpoint = Checkpoint(pending.checkpoint, cell.config["checkpoint_seconds"])
                 with triton_kernels(cell.uses_fast_gpu):
                     files |= self._train_and_test(cell, record, pending, checkpoint, tracker)
@@ -231,7 +234,7 @@ class Job:
             record.status = "tried"
             return {}
         record.test = evaluate(model, task, "test")
-        kept["test_predictions.csv"] = columns_text(task.test_predictions(model)).encode()
+        kept["test_predictions.csv"] = columns_text(task.table(task.predict(model, "test"), "test")).encode()
         record.status = "ok"
         return kept | {"weights.safetensors": weights_bytes(model)}
 

@@ -69,7 +69,7 @@ class RunSpec:
             return False
         if self.row not in _is_fused:
             try:
-                task = _task(json.dumps(self.config["task"]), self.split, CPU).for_variant(self.variant)
+                task = _task(json.dumps(self.config["task"]), self.split, CPU)
                 _is_fused[self.row] = not needs_dgl_kernels(Model(task, self.variant, self._stack_for(task)))
             except Exception as error:
                 # The run reports it. One that is not applicable runs no kernel at all.
@@ -92,8 +92,7 @@ class RunSpec:
 
     @property
     def task(self) -> Task:
-        task = self._own_task or _task(json.dumps(self.config["task"]), self.split, self.device)
-        return task.for_variant(self.variant)
+        return self._own_task or _task(json.dumps(self.config["task"]), self.split, self.device)
 
     @cached_property
     def variant(self) -> Variant:

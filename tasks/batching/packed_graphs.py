@@ -1,5 +1,7 @@
 """Cutting batches of graphs out of a packed data set."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -7,37 +9,58 @@ from ...kernels import SparseRows, Structure, concatenated_ranges, starts_of
 from ...variants.stack.inputs import Batch, LayerGraph
 from ...variants.stack.readout import membership_of
 from ..data import GraphDataset
-from ..supervised.base import edge_inputs
+from .further_inputs import further_inputs
 
 EVALUATION_BATCH = 64
-# A GPU multiplies so many one-hot columns sooner than it sorts their non-zeros.
+# Up to this many one-hot columns, a GPU multiplies them sooner than it sorts their non-zeros.
 MOST_DENSE_CODES = 512
 
 
 class PackedGraphs:
-    def __init__(self, data: GraphDataset, encodings: Tensor | None = None) -> None:
-        self.data, self.encodings = data, encodings
-        self.node_starts, self.edge_starts = starts_of(data.node_counts), starts_of(data.edge_counts)
+    def __init__(
+        self, data: GraphDataset, encodings: Tensor | None = None, node_targets: Tensor | None = None
+    ) -> None:
+        self.data = data
+        self.encodings = encodings
+        self.node_targets = node_targets
+        self.node_starts = starts_of(data.node_counts)
+        self.edge_starts = starts_of(data.edge_counts)
 
     def batch(self, graphs: Tensor) -> Batch:
-        data, node_counts = self.data, self.data.node_counts[graphs]
+        data = self.data
+        node_counts = data.node_counts[graphs]
         nodes, graph_of_node = concatenated_ranges(self.node_starts[graphs], node_counts)
         edges, graph_of_edge = concatenated_ranges(self.edge_starts[graphs], data.edge_counts[graphs])
         src, dst = data.edges.index_select(1, edges) + starts_of(node_counts).index_select(0, graph_of_edge)
-        layer_graph = LayerGraph(Structure.from_edges(src, dst, len(nodes)), edge_inputs(data, edges))
-        return self.around(layer_graph, graphs, nodes, graph_of_node)
+        inputs = further_inputs(data, node=nodes, edge=edges, graph=graphs)
+        layer_graph = LayerGraph(Structure.from_edges(src, dst, len(nodes)), inputs)
+        return self.assemble(layer_graph, graphs, nodes, graph_of_node)
 
-    def around(self, layer_graph: LayerGraph, graphs: Tensor, nodes: Tensor, graph_of_node: Tensor) -> Batch:
-        data, features = self.data, self.data.features.index_select(0, nodes)
-        is_dense = not features.is_cpu and sum(data.node_vocabulary or ()) <= MOST_DENSE_CODES
-        one_hot = SparseRows.dense_one_hot if is_dense else SparseRows.one_hot
+    def assemble(
+        self, layer_graph: LayerGraph, graphs: Tensor, nodes: Tensor, graph_of_node: Tensor
+    ) -> Batch:
+        """Add the features and targets of these graphs and nodes to their edges."""
+        features = self.data.features.index_select(0, nodes)
+        if vocabulary := self.data.node_vocabulary:
+            is_dense = not features.is_cpu and sum(vocabulary) <= MOST_DENSE_CODES
+            node_feat = (SparseRows.dense_one_hot if is_dense else SparseRows.one_hot)(features, vocabulary)
+        else:
+            node_feat = features.float()
         return Batch(
             layer_graphs=(layer_graph,),
-            node_feat=one_hot(features, data.node_vocabulary) if data.node_vocabulary else features.float(),
+            node_feat=node_feat,
             membership=membership_of(graph_of_node, len(graphs)),
-            targets=data.targets[graphs],
+            targets=self.data.targets[graphs],
             encodings=None if self.encodings is None else self.encodings.index_select(0, nodes),
+            node_targets=None if self.node_targets is None else self.node_targets.index_select(0, nodes),
         )
+
+    def as_single_nodes(self, features: Tensor) -> "PackedGraphs":
+        """Each graph as one node without edges, whose features are its row of a graph-level input."""
+        ones = torch.ones_like(self.data.node_counts)
+        no_edges = {"edges": self.data.edges[:, :0], "edge_counts": 0 * ones, "edge_feat": None}
+        numeric = {"node_vocabulary": None, "edge_vocabulary": None}
+        return PackedGraphs(replace(self.data, features=features, node_counts=ones, **no_edges, **numeric))
 
 
 def in_batches(rows: Tensor, size: int) -> list[Tensor]:

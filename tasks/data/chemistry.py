@@ -211,8 +211,9 @@ def _featurise(
     }
 
 
-def fingerprints(graphs: dict[str, Tensor]) -> Tensor:
+def fingerprints(data: Any) -> Tensor:
     """Morgan bits, of molecules rebuilt from their `GRAPH_FIELDS`, which every molecule task has."""
+    graphs = {name: getattr(data, name) for name in GRAPH_FIELDS}
 
     def compute() -> dict[str, Tensor]:
         atoms, bonds = graphs["node_counts"].split(CHUNK), graphs["edge_counts"].split(CHUNK)

@@ -78,6 +78,8 @@ class Labelled(Dataset):
     inverse_edges: bool = False
     """Whether the second half of the edge types are the first half read backwards."""
     edge_weight: Tensor | None = None
+    inputs: dict[str, Tensor] | None = None
+    """Any other further inputs, by their names in `INPUTS`, with a row for each node, edge or graph."""
     type_names: tuple[str, ...] = ()
     target_names: tuple[str, ...] = ()
     class_names: tuple[tuple[str, ...], ...] = ()

@@ -21,6 +21,7 @@ from ..data import Part, TripleDataset
 from ..data.datasets import PARTS
 from ..features.encodings import positional_encodings
 from ..metrics import Metric
+from ..predictions import Predictions
 from ..task import Model, Task
 from .ranks import KnownAnswers, filtered_ranks, queries_at_once, rank_scores
 
@@ -65,9 +66,6 @@ class Retrieval(Task):
         src, types, dst = self._both_ways(triples).T.contiguous()
         return LayerGraph(Structure.from_edges(src, dst, self.entities), {"edge_type": constant(types)})
 
-    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
-        return (step.batch(*step.inputs) for step in self._steps(part, rng, epoch))
-
     def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
         return self._steps("train", rng, epoch)
 
@@ -106,11 +104,14 @@ class Retrieval(Task):
         return F.softplus(wrong - right).mean()
 
     @torch.no_grad()
-    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        score, answers = self.scorer(model)
-        if not answers.isfinite().all():
-            return {"mrr": math.nan}
-        return rank_scores(filtered_ranks(score, self._both_ways(self.triples[part]), self.known(part)))
+    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
+        score, entities = self.scorer(model)
+        ranks = filtered_ranks(score, self._both_ways(self.triples[part]), self.known(part))
+        ranks = ranks.where(entities.isfinite().all(), math.nan)
+        return Predictions(ranks.view(2, -1).flip(0).T, embeddings=entities if with_embeddings else None)
+
+    def score(self, predictions: Predictions, part: Part) -> dict[str, float]:
+        return rank_scores(predictions.outputs.T.flip(0).flatten())
 
     def scorer(self, model: Model) -> tuple[Callable[[Tensor], Tensor], Tensor]:
         """A function from rows of (entity, relation) to all entities' scores, and those entities' vectors."""
@@ -119,14 +120,14 @@ class Retrieval(Task):
         answers = head.answers(encoded)
         return lambda queries: head(encoded, queries) @ answers.T, answers
 
-    @torch.no_grad()
-    def test_predictions(self, model: Model) -> dict[str, Any]:
-        triples = self.triples["test"]
-        (entities, relations) = (np.array(each, dtype=object) for each in self.names)
-        ranks = filtered_ranks(self.scorer(model)[0], self._both_ways(triples), self.known("test"))
-        (heads, types, tails), (of_tails, of_heads) = triples.T.cpu().numpy(), ranks.view(2, -1).cpu().numpy()
-        named = {"head": entities[heads], "relation": relations[types], "tail": entities[tails]}
-        return named | {"head_pred_rank": of_heads, "tail_pred_rank": of_tails}
+    def row_names(self, part: Part) -> dict[str, Any]:
+        entities, relations = (np.array(each, dtype=object) for each in self.names)
+        heads, types, tails = self.triples[part].T.cpu().numpy()
+        return {"head": entities[heads], "relation": relations[types], "tail": entities[tails]}
+
+    def table(self, predictions: Predictions, part: Part) -> dict[str, Any]:
+        of_heads, of_tails = predictions.outputs.T.cpu().numpy()
+        return self.row_names(part) | {"head_pred_rank": of_heads, "tail_pred_rank": of_tails}
 
     def test_prediction_bytes(self) -> int:
         entities, relations = (np.array([len(name.encode()) for name in names]) for names in self.names)

@@ -9,12 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...kernels import SparseRows
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Schema
-from ..data.datasets import Labelled
+from ..batching.further_inputs import further_inputs
+from ..data.datasets import Labelled, Part
 from ..metrics import METRICS, Metric, hits, named_metric
-from ..predictions import Predicted
+from ..predictions import Postprocessed, Predictions
 from ..preprocessing import Preprocessing
 from ..task import Task
 from .heads import standard_head
@@ -23,7 +23,7 @@ MetricChoice: TypeAlias = Literal["accuracy", "rocauc", "ap", "rmse", "mae"] | M
 Loss: TypeAlias = Callable[[Tensor, Tensor], Tensor] | None
 Head: TypeAlias = Callable[[int, int], nn.Module] | None
 
-# The first is the default.
+# The metrics that fit each kind of target. The first is the default.
 FITTING_METRICS = {
     "classes": ["accuracy"],
     "binary": ["rocauc", "ap", "accuracy"],
@@ -43,16 +43,19 @@ class Supervised(Task):
         head: Head,
     ) -> None:
         super().__init__(data, split, device)
-        self.kind, self.own_loss, self.new_head = data.target_kind, loss, head
+        self.kind = data.target_kind
+        self.targets = data.targets
+        self.own_loss = loss
+        self.new_head = head
         self.outputs = data.classes or data.targets.shape[1]
         fitting = FITTING_METRICS["binary" if data.classes == 2 and metric else self.kind]
         if isinstance(metric, str) and metric not in fitting:
             raise ValueError(
                 f"task.metric={metric} does not fit these targets; choose from {', '.join(fitting)}"
             )
-        self.metric = (
-            metric if isinstance(metric, Metric) else named_metric(metric or data.metric or fitting[0])
-        )
+        if not isinstance(metric, Metric):
+            metric = named_metric(metric or data.metric or fitting[0])
+        self.metric = metric
 
         mean, std = np.zeros(self.outputs), np.ones(self.outputs)
         if self.kind == "regression" and data.fitted:
@@ -67,7 +70,8 @@ class Supervised(Task):
     def _preprocessing(self, data: Labelled, **node_shape: Any) -> Preprocessing:
         if data.fitted:
             return data.fitted
-        is_regression, inputs = self.kind == "regression", edge_inputs(data, slice(1))
+        is_regression = self.kind == "regression"
+        inputs = further_inputs(data, edge=torch.arange(0))
         relations = data.edge_vocabulary[0] if data.edge_vocabulary else 1
         if data.edge_type is not None:
             relations = len(data.edge_type.bincount(minlength=max(1, len(data.type_names))))
@@ -97,9 +101,8 @@ class Supervised(Task):
         return self.new_head(encoder.graph_width, self.outputs)
 
     def accept(self, encoder: Encoder) -> None:
-        is_asked_for = (
-            self.new_head is not None or encoder.stack.head_layers > 1 or encoder.stack.head_dropout
-        )
+        stack = encoder.stack
+        is_asked_for = self.new_head is not None or stack.head_layers > 1 or stack.head_dropout
         if is_asked_for and not encoder.has_head:
             raise ValueError("task.head, or the head's settings, would go unused: set model.head=true")
 
@@ -115,16 +118,23 @@ class Supervised(Task):
         losses = criterion(outputs, targets.nan_to_num(), reduction="none")
         return (losses * labelled).sum() / labelled.sum().clamp(min=1)
 
-    def _predicted(self, outputs: Tensor, states: Tensor | None) -> Predicted:
+    def postprocess(self, predictions: Predictions, part: Part) -> Postprocessed:
+        outputs, _, embeddings = predictions
         if self.kind == "regression":
-            values = (outputs * self.std + self.mean).double()
+            values = (outputs.to(self.device) * self.std + self.mean).double()
             values = 10**values if self.preprocessing.log_targets else values
         else:
             values = outputs.double().softmax(dim=1) if self.kind == "classes" else outputs.double().sigmoid()
-        return Predicted(values.cpu().numpy(), None if states is None else states.cpu().numpy())
+        return Postprocessed(values.cpu().numpy(), None if embeddings is None else embeddings.cpu().numpy())
 
-    def _measured(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
-        """The part of scoring that needs no wait for a GPU."""
+    def score(self, predictions: Predictions, part: Part) -> dict[str, float]:
+        # A user's metric or loss gets copies, which it may edit.
+        outputs = predictions.outputs.to(self.device, copy=True)
+        targets = self.targets[self.parts[part]]
+        return self._score_on_host(self._score_on_device(outputs, targets.to(self.device)), targets)
+
+    def _score_on_device(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+        """The first half of scoring, which never waits for a GPU and so can be captured."""
         predictions = outputs * self.std + self.mean if self.kind == "regression" else outputs
         numbers = [self._loss(outputs, targets).reshape(()), predictions.isfinite().all()]
         if self.metric is METRICS["accuracy"] and targets.dim() == 1:
@@ -132,27 +142,13 @@ class Supervised(Task):
             return {"numbers": torch.stack([each.double() for each in (*numbers, hits(outputs, targets))])}
         return {"numbers": torch.stack([each.double() for each in numbers]), "predictions": predictions}
 
-    def _scores(self, measured: dict[str, Tensor], targets: Tensor) -> dict[str, float]:
+    def _score_on_host(self, measured: dict[str, Tensor], targets: Tensor) -> dict[str, float]:
+        """The second half, which has an epoch's one wait for a GPU."""
         assert self.metric.compute is not None
-        # An epoch's one wait for a GPU.
-        loss, is_finite, *counted = measured["numbers"].tolist()
+        loss, is_finite, *correct = measured["numbers"].tolist()
         if not is_finite:
             return {self.metric.name: math.nan}
-        if counted:
-            return {self.metric.name: counted[0] / len(targets), "loss": loss}
+        if correct:
+            return {self.metric.name: correct[0] / len(targets), "loss": loss}
         score = self.metric.compute(measured["predictions"].cpu(), targets.cpu())
         return {self.metric.name: float(score), "loss": loss}
-
-
-def edge_inputs(data: Labelled, edges: Tensor | slice) -> dict[str, Tensor]:
-    """The further inputs of these edge ids. The first column of categorical features is also the type."""
-    columns = {name: getattr(data, name) for name in ("edge_feat", "edge_type", "edge_weight")}
-    inputs = {
-        name: values[edges] if isinstance(edges, slice) else values.index_select(0, edges)
-        for name, values in columns.items()
-        if values is not None
-    }
-    if data.edge_vocabulary:
-        inputs.setdefault("edge_type", inputs["edge_feat"][:, 0].long())
-        inputs["edge_feat"] = SparseRows.dense_one_hot(inputs["edge_feat"], data.edge_vocabulary)
-    return inputs

@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from ..batching.packed_structures import ELEMENTS
 from ..preprocessing import Preprocessing
 
-ELEMENTS = 119
 MOST_RATIO = 2000
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -11,23 +11,23 @@ import torch.nn.functional as F
 from annotated_types import Ge
 from torch import Tensor, nn
 
-from ...kernels import SparseRows, Structure, concatenated_ranges, starts_of, weighted_sum
+from ...kernels import concatenated_ranges, starts_of
 from ...variants.nn.arguments import Count, Positive
 from ...variants.nn.geometry import cosine_cutoff, edge_vectors, gaussians
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, LayerGraph, Schema
-from ...variants.stack.readout import membership_of
 from ...variants.stack.settings import NotApplicableError
-from ..batching.packed_graphs import EVALUATION_BATCH, in_batches
-from ..batching.padded_structures import PaddedStructures
-from ..batching.replay import Step, as_they_come
+from ..batching.loader import Loader, mean_node_error, sum_by_graph
+from ..batching.packed_structures import ELEMENTS, PackedStructures
+from ..batching.replay import Step
 from ..data import Part, StructureDataset
 from ..metrics import Metric
-from ..predictions import Predicted
+from ..predictions import Postprocessed, Predictions
 from ..preprocessing import Preprocessing
 from ..task import CPU, Model, Task
-from .element_energies import ELEMENTS, fitted_element_energies, spanning_formulas
+from .element_energies import fitted_element_energies, spanning_formulas
 
+# A layer that takes edge features gets each distance as this many Gaussians.
 EDGE_GAUSSIANS = 16
 
 
@@ -44,24 +44,27 @@ class EnergyPrediction(Task):
         energy_weight: Annotated[float, Ge(0)] = 0.1,
     ) -> None:
         super().__init__(data, split, device)
-        self.data, self.batch_size, self.cutoff, self.energy_weight = data, batch_size, cutoff, energy_weight
+        self.data = data
+        self.batch_size = batch_size
+        self.cutoff = cutoff
+        self.energy_weight = energy_weight
         self.metric = Metric("energy_mae" if data.forces is None else "force_mae", higher_is_better=False)
-        self.starts, train = starts_of(data.node_counts), self.parts["train"]
+        self.starts = starts_of(data.node_counts)
 
-        cells = torch.repeat_interleave(data.node_counts) * ELEMENTS + data.atomic_numbers
-        formulas = cells.bincount(minlength=len(data.energies) * ELEMENTS).view(-1, ELEMENTS).double().numpy()
+        train = self.parts["train"]
+        codes = torch.repeat_interleave(data.node_counts) * ELEMENTS + data.atomic_numbers
+        formulas = codes.bincount(minlength=len(data.energies) * ELEMENTS).view(-1, ELEMENTS).double().numpy()
         references = dict(data.reference_energies)
         if data.fitted:
-            element_energies = np.array(data.fitted.element_energies)
+            per_element = np.array(data.fitted.element_energies)
         else:
-            element_energies = fitted_element_energies(
-                formulas[train], data.energies[train].numpy(), references
-            )
-        self.baselines = torch.from_numpy(formulas @ element_energies)
+            per_element = fitted_element_energies(formulas[train], data.energies[train].numpy(), references)
+        self.baselines = torch.from_numpy(formulas @ per_element)
         self.residuals = (data.energies - self.baselines).float()
-        atoms, _ = concatenated_ranges(self.starts[train], data.node_counts[train])
-        spread = self.residuals[train] if data.forces is None else data.forces[atoms]
+        spread = self.residuals[train] if data.forces is None else data.forces[self._atoms("train")]
         self.scale = data.fitted.target_std[0] if data.fitted else spread.square().mean().sqrt().item() or 1.0
+        self.graphs = PackedStructures(data, self.residuals, cutoff)
+        self._loader = Loader(self.graphs, device)
         schema = Schema(
             node_feats=ELEMENTS,
             node_vocabulary=(ELEMENTS,),
@@ -73,144 +76,88 @@ class EnergyPrediction(Task):
         )
         self.preprocessing = data.fitted or Preprocessing(
             schema,
-            element_energies=tuple(element_energies.tolist()),
+            element_energies=tuple(per_element.tolist()),
             target_mean=(0.0,),
             target_std=(self.scale,),
             target_kind="regression",
             target_names=("energy",),
-            elements=tuple(data.atomic_numbers[atoms].unique().tolist()),
+            elements=tuple(data.atomic_numbers[self._atoms("train")].unique().tolist()),
             has_forces=data.forces is not None,
             formulas=spanning_formulas(formulas[train], references),
             reference_energies=data.reference_energies,
         )
 
-    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
-        return map(self.batch, in_batches(self._shuffled(part, rng), self.batch_size))
-
-    def _shuffled(self, part: Part, rng: np.random.Generator) -> Tensor:
-        return self.parts[part][rng.permutation(len(self.parts[part]))]
-
-    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
-        return self._steps(model, self._shuffled("train", rng), self.batch_size)
-
-    def _steps(self, model: Model, rows: Tensor, size: int) -> Iterator[Step]:
-        if model.takes_padding and self._padded.has_edges:
-            return self._padded.steps(rows, size)
-        return as_they_come(map(self.batch, in_batches(rows, size)))
-
-    @cached_property
-    def _padded(self) -> PaddedStructures:
-        return PaddedStructures(self.data, ELEMENTS, self._on_host, self.device)
-
-    def batch(self, rows: Tensor) -> Batch:
-        return self._on_host(rows).to(self.device)
-
-    def _on_host(self, rows: Tensor) -> Batch:
-        data, counts = self.data, self.data.node_counts[rows]
-        atoms, owners = concatenated_ranges(self.starts[rows], counts)
-        pos = data.positions[atoms]
-        src, dst = concatenated_ranges(starts_of(counts)[owners], counts[owners])
-        is_edge = (src != dst) & ((pos[src] - pos[dst]).norm(dim=1) < self.cutoff)
-        return Batch(
-            layer_graphs=(
-                LayerGraph(Structure.from_edges(src[is_edge], dst[is_edge], len(atoms)), {"pos": pos}),
-            ),
-            node_feat=SparseRows.one_hot(data.atomic_numbers[atoms, None], [ELEMENTS]),
-            membership=membership_of(owners, len(rows)),
-            targets=self.residuals[rows],
-            node_targets=None if data.forces is None else data.forces[atoms],
-        )
+    def _atoms(self, part: Part) -> Tensor:
+        rows = self.parts[part]
+        return concatenated_ranges(self.starts[rows], self.data.node_counts[rows])[0]
 
     def accept(self, encoder: Encoder) -> None:
         if self.data.forces is not None and not {"pos", "edge_feat"} & set(encoder.layer_inputs):
             raise NotApplicableError("takes neither coordinates nor edge features, and so predicts no forces")
 
     def head(self, encoder: Encoder) -> nn.Module:
-        width = encoder.graph_width
-        return nn.Sequential(
-            nn.Linear(width, max(1, width // 2)), nn.SiLU(), nn.Linear(max(1, width // 2), 1)
-        )
+        hidden = max(1, encoder.graph_width // 2)
+        return nn.Sequential(nn.Linear(encoder.graph_width, hidden), nn.SiLU(), nn.Linear(hidden, 1))
 
-    def energies(self, model: Model, batch: Batch, with_forces: bool) -> tuple[Tensor, Tensor | None]:
-        """Energies less the element energies, and forces."""
-        (layer_graph,), membership = batch.layer_graphs, batch.membership
-        assert membership is not None
+    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
+        rows = self.parts["train"]
+        return self._loader.steps(model, rows[rng.permutation(len(rows))], self.batch_size)
+
+    def energies(self, model: Model, batch: Batch, with_forces: bool) -> Predictions:
+        """The outputs are the energies less the element energies."""
+        (layer_graph,) = batch.layer_graphs
         with torch.set_grad_enabled(with_forces or model.training):
-            inputs = {
-                **layer_graph.inputs,
-                "pos": layer_graph.inputs["pos"].detach().requires_grad_(with_forces),
-            }
+            pos = layer_graph.inputs["pos"].detach().requires_grad_(with_forces)
+            inputs = {**layer_graph.inputs, "pos": pos}
             if "edge_feat" in model.encoder.layer_inputs:
-                lengths, _ = edge_vectors(layer_graph.graph, inputs["pos"])
-                inputs["edge_feat"] = gaussians(lengths, self.cutoff, EDGE_GAUSSIANS) * cosine_cutoff(
-                    lengths, self.cutoff
-                )
+                lengths, _ = edge_vectors(layer_graph.graph, pos)
+                basis = gaussians(lengths, self.cutoff, EDGE_GAUSSIANS)
+                inputs["edge_feat"] = basis * cosine_cutoff(lengths, self.cutoff)
             encoded = model.encoder(replace(batch, layer_graphs=(LayerGraph(layer_graph.graph, inputs),)))
-            # With a sum, the head gives each atom's share, so that far-apart molecules' energies add up.
-            is_sum = model.encoder.stack.readout == "sum"
-            outputs = (
-                weighted_sum(membership, model.head(encoded.nodes[-1]), inputs.get("mask"))
-                if is_sum
-                else model.head(encoded.graphs)
-            )
+            if model.encoder.stack.readout == "sum":
+                # The head gives each atom's share, so that the energies of far-apart molecules add up.
+                outputs = sum_by_graph(batch, model.head(encoded.nodes[-1]))
+            else:
+                outputs = model.head(encoded.graphs)
             energies = self.scale * outputs.squeeze(1)
             if not with_forces:
-                return energies, None
+                return Predictions(energies, None, encoded.graphs)
             (gradient,) = torch.autograd.grad(
-                energies.sum(), inputs["pos"], create_graph=model.training, materialize_grads=True
+                energies.sum(), pos, create_graph=model.training, materialize_grads=True
             )
-            return energies, -gradient
+            return Predictions(energies, -gradient, encoded.graphs)
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
-        energies, forces = self.energies(model, batch, with_forces=batch.node_targets is not None)
+        energies, forces, _ = self.energies(model, batch, with_forces=batch.node_targets is not None)
         loss = F.l1_loss(energies, batch.targets)
-        if forces is not None and batch.node_targets is not None:
-            error, mask = F.l1_loss(forces, batch.node_targets), batch.layer_graphs[0].inputs.get("mask")
-            loss = self.energy_weight * loss + (error if mask is None else error / mask.float().mean())
+        if forces is not None:
+            loss = self.energy_weight * loss + mean_node_error(batch, forces)
         return loss / self.scale
 
-    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        def work(batch: Batch) -> dict[str, Tensor]:
-            energies, forces = self.energies(model, batch, with_forces=batch.node_targets is not None)
-            errors = {"energy_mae": energies.detach() - batch.targets}
-            if forces is not None and batch.node_targets is not None:
-                errors["force_mae"] = forces.detach() - batch.node_targets
-            return errors
+    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
+        forward = partial(self.energies, model, with_forces=self.data.forces is not None)
+        return self._loader.predict(model, self.parts[part], forward, with_embeddings)
 
-        rows = self.parts[part]
-        results = [
-            model.runner.run("evaluate", step, work) for step in self._steps(model, rows, EVALUATION_BATCH)
-        ]
-        # Padding adds errors of zero, which must not be counted.
-        counts = {"energy_mae": len(rows), "force_mae": 3 * int(self.data.node_counts[rows].sum())}
-        sums = {name: torch.cat([each[name] for each in results]).abs().sum() for name in results[0]}
-        return {name: (total / counts[name]).item() for name, total in sums.items()}
+    def score(self, predictions: Predictions, part: Part) -> dict[str, float]:
+        errors = {"energy_mae": predictions.outputs.cpu() - self.residuals[self.parts[part]]}
+        if self.data.forces is not None:
+            assert predictions.forces is not None
+            errors["force_mae"] = predictions.forces.cpu() - self.data.forces[self._atoms(part)]
+        return {name: each.abs().mean().item() for name, each in errors.items()}
 
-    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:
+    def postprocess(self, predictions: Predictions, part: Part) -> Postprocessed:
+        energies, forces, embeddings = predictions
         rows = self.parts[part]
-        has_forces = self.data.forces is not None
-        energies = []
-        forces = []
-        embeddings = []
-        hook = model.encoder.register_forward_hook(
-            lambda _, __, encoded: embeddings.append(encoded.graphs.detach().cpu())
-        )
-        with hook:
-            for batch in map(self.batch, rows.split(EVALUATION_BATCH)):
-                energy, force = self.energies(model, batch, has_forces)
-                energies.append(energy.detach().cpu())
-                forces += [] if force is None else [force.detach().cpu()]
-        totals = torch.cat(energies) + self.baselines[rows]
+        counts = self.data.node_counts[rows]
+        totals = energies.cpu() + self.baselines[rows]
         # An isolated atom's energy was given, and is no part of what the model learned.
-        is_lone, elements = self.data.node_counts[rows] == 1, self.data.atomic_numbers[self.starts[rows]]
+        first_elements = self.data.atomic_numbers[self.starts[rows]]
         for element, reference in self.preprocessing.reference_energies:
-            totals[is_lone & (elements == element)] = reference
-        return Predicted(
+            totals[(counts == 1) & (first_elements == element)] = reference
+        return Postprocessed(
             totals[:, None].numpy(),
-            torch.cat(embeddings).numpy() if with_embeddings else None,
-            [each.numpy() for each in torch.cat(forces).split(self.data.node_counts[rows].tolist())]
-            if forces
-            else None,
+            None if embeddings is None else embeddings.cpu().numpy(),
+            None if forces is None else [each.numpy() for each in forces.cpu().split(counts.tolist())],
         )
 
     def test_prediction_bytes(self) -> int:

@@ -1,26 +1,27 @@
 """Predicting properties of whole graphs."""
 
-import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ...variants.nn.arguments import Count
-from ...variants.stack.inputs import Batch
+from ...variants.stack.inputs import Batch, Schema
 from ...variants.stack.settings import Variant, declarations
-from ..batching.packed_graphs import EVALUATION_BATCH, PackedGraphs, in_batches
-from ..batching.padding import PaddedGraphs
-from ..batching.replay import Step, as_they_come
+from ..batching.loader import Loader
+from ..batching.packed_graphs import PackedGraphs
+from ..batching.replay import Step
 from ..data import GraphDataset, Part
-from ..data.chemistry import GRAPH_FIELDS, fingerprints, vocabularies
+from ..data.chemistry import FINGERPRINT_BITS, fingerprints, vocabularies
 from ..data.from_dgl import graph_dataset
 from ..features.encodings import Width, positional_encodings
-from ..predictions import Predicted
-from ..task import CPU, Model, Task
+from ..predictions import Predictions
+from ..preprocessing import Preprocessing
+from ..task import CPU, Model
 from .base import Head, Loss, MetricChoice, Supervised
 
 
@@ -48,7 +49,9 @@ class GraphPrediction(Supervised):
         super().__init__(data, split, device, scale_targets, metric, loss, head)
         counts = data.node_counts.tolist(), data.edge_counts.tolist()
         self.graphs = PackedGraphs(data, positional_encodings(data.edges, *counts, laplacian, random_walk))
-        self.batch_size, self.batches_per_epoch = batch_size, batches_per_epoch
+        self._loaders: dict[str, Loader] = {}
+        self.batch_size = batch_size
+        self.batches_per_epoch = batches_per_epoch
         self.preprocessing = self._preprocessing(
             data,
             node_feats=sum(data.node_vocabulary) if data.node_vocabulary else data.features.shape[1],
@@ -58,90 +61,55 @@ class GraphPrediction(Supervised):
             random_walk=random_walk,
         )
 
-    def for_variant(self, variant: Variant) -> Task:
-        if (
-            "fingerprint" in declarations(variant).needs
-            and self._data.node_vocabulary == vocabularies()["node_vocabulary"]
-        ):
-            return self._as_fingerprints
-        return self
+    def _use_of_fingerprints(self, variant: Variant) -> Literal["none", "beside atoms", "alone"]:
+        declared = declarations(variant)
+        is_asked_for = "fingerprint" in (*declared.needs, *declared.uses)
+        if not is_asked_for or self._data.node_vocabulary != vocabularies()["node_vocabulary"]:
+            return "none"
+        return "alone" if getattr(declared, "node_input", None) == "fingerprint" else "beside atoms"
 
-    @cached_property
-    def _as_fingerprints(self) -> "GraphPrediction":
-        """Each molecule as one node."""
-        twin, counts = copy.copy(self), torch.ones_like(self._data.node_counts)
-        bits = fingerprints({name: getattr(self._data, name) for name in GRAPH_FIELDS})
-        no_edges = {
-            "edges": self._data.edges[:, :0],
-            "edge_counts": 0 * counts,
-            "edge_feat": None,
-            "edge_vocabulary": None,
-        }
-        twin.graphs = PackedGraphs(
-            replace(self._data, node_counts=counts, features=bits, node_vocabulary=None, **no_edges)
-        )
-        vars(twin).pop("_padded", None)
-        inputs = {
-            "node_vocabulary": (),
-            "edge_feats": 0,
-            "edge_vocabulary": (),
-            "num_relations": 1,
-            "laplacian": 0,
-            "random_walk": 0,
-        }
-        schema = replace(self.schema, node_feats=bits.shape[1], inputs=("fingerprint",), **inputs)
-        twin.preprocessing = replace(self.preprocessing, schema=schema)
-        return twin
+    def preprocessing_for(self, variant: Variant) -> Preprocessing:
+        use = self._use_of_fingerprints(variant)
+        schema = self.schema
+        if use == "alone":
+            schema = Schema(FINGERPRINT_BITS, self.outputs, per_graph=True)
+        if use != "none" and "fingerprint" not in schema.inputs:
+            schema = replace(schema, inputs=(*schema.inputs, "fingerprint"))
+        return replace(self.preprocessing, schema=schema)
 
-    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
-        return self._batches(*self._drawn(part, rng))
+    def _loader(self, model: Model) -> Loader:
+        """Fingerprints take time and memory, so they are made only when a model first asks for them."""
+        use = self._use_of_fingerprints(model.variant)
+        if use not in self._loaders:
+            graphs = self.graphs
+            if use == "alone":
+                graphs = graphs.as_single_nodes(fingerprints(self._data))
+            elif use == "beside atoms":
+                inputs = {"fingerprint": fingerprints(self._data)}
+                graphs = PackedGraphs(replace(graphs.data, inputs=inputs), graphs.encodings)
+            self._loaders[use] = Loader(graphs, self.device)
+        return self._loaders[use]
 
-    def _drawn(self, part: Part, rng: np.random.Generator) -> tuple[Tensor, int]:
+    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterable[Step]:
+        return self._loader(model).steps(model, *self._drawn(rng))
+
+    def _drawn(self, rng: np.random.Generator) -> tuple[Tensor, int]:
         """An epoch's graphs in their order, and the size of its batches."""
-        graphs = self.parts[part]
+        graphs = self.parts["train"]
         if self.batches_per_epoch is None:
             return graphs[rng.permutation(len(graphs))], self.batch_size
         size = min(self.batch_size, len(graphs))
         rows = [rng.choice(len(graphs), size, replace=False) for _ in range(self.batches_per_epoch)]
         return graphs[np.concatenate(rows)], size
 
-    def _batches(self, graphs: Tensor, size: int) -> Iterator[Batch]:
-        return (self.graphs.batch(each).to(self.device) for each in in_batches(graphs, size))
-
-    def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterable[Step]:
-        return self._steps(model, *self._drawn("train", rng))
-
-    def _steps(self, model: Model, graphs: Tensor, size: int) -> Iterable[Step]:
-        if model.takes_padding and self._padded is not None:
-            return self._padded.steps(graphs, size)
-        return as_they_come(self._batches(graphs, size))
-
-    @cached_property
-    def _padded(self) -> PaddedGraphs | None:
-        src, dst = self.graphs.data.edges
-        return PaddedGraphs(self.graphs, self.device) if len(src) and (src != dst).all() else None
-
     def loss(self, model: Model, batch: Batch) -> Tensor:
-        return self._loss(_outputs(model, batch), batch.targets)
+        return self._loss(_forward(model, batch).outputs, batch.targets)
 
     @torch.no_grad()
-    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        def work(batch: Batch) -> dict[str, Tensor]:
-            return {"outputs": _outputs(model, batch), "targets": batch.targets}
-
-        steps = self._steps(model, self.parts[part], EVALUATION_BATCH)
-        results = [model.runner.run("evaluate", step, work) for step in steps]
-        outputs, targets = (torch.cat([each[name] for each in results]) for name in ("outputs", "targets"))
-        return self._scores(self._measured(outputs, targets), targets)
-
-    @torch.no_grad()
-    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:
-        outputs, embeddings = [], []
-        for batch in self._batches(self.parts[part], EVALUATION_BATCH):
-            outputs.append(model.head(states := model.encoder(batch).graphs))
-            embeddings += [states] * with_embeddings
-        return self._predicted(torch.cat(outputs), torch.cat(embeddings) if embeddings else None)
+    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
+        return self._loader(model).predict(model, self.parts[part], partial(_forward, model), with_embeddings)
 
 
-def _outputs(model: Model, batch: Batch) -> Tensor:
-    return model.head(model.encoder(batch).graphs)
+def _forward(model: Model, batch: Batch) -> Predictions:
+    states = model.encoder(batch).graphs
+    return Predictions(model.head(states), embeddings=states)

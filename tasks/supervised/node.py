@@ -1,6 +1,6 @@
 """Predicting the labels of nodes in one graph."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Annotated, Any
@@ -17,8 +17,9 @@ from ...variants.nn.linear import Features
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, LayerGraph
 from ...variants.stack.settings import NotApplicableError
+from ..batching.further_inputs import further_inputs
 from ..batching.packed_graphs import in_batches
-from ..batching.replay import Step
+from ..batching.replay import Step, as_they_come
 from ..batching.sampling import NeighbourSampler
 from ..data import NodeDataset, Part
 from ..data.datasets import PARTS
@@ -26,11 +27,12 @@ from ..data.from_dgl import node_dataset
 from ..features.columns import ROBUST_SCALING, fit_columns, fit_numbers, model_inputs, scaled
 from ..features.encodings import Width, positional_encodings
 from ..features.sparse import compact, identities, known_identities
-from ..predictions import Predicted
+from ..predictions import Predictions
 from ..preprocessing import Column
 from ..task import CPU, Model
-from .base import Head, Loss, MetricChoice, Supervised, edge_inputs
+from .base import Head, Loss, MetricChoice, Supervised
 
+# A run keeps at most this many edges, by which `predict` knows its graph again.
 KEPT_EDGES = 20_000
 
 
@@ -54,7 +56,9 @@ class NodeClassification(Supervised):
         head: Head = None,
     ) -> None:
         super().__init__(data, split, device, True, metric, loss, head)
-        self.sampling, self.fanout, self.batch_size = sampling, fanout, batch_size
+        self.sampling = sampling
+        self.fanout = fanout
+        self.batch_size = batch_size
         if data.features is None and inductive:
             raise ValueError("task.inductive needs node features: a hidden node learns no embedding")
         if laplacian and (inductive or data.snapshots):
@@ -85,26 +89,32 @@ class NodeClassification(Supervised):
         self._whole: dict[Part, Batch] = {}
         self._samplers: dict[Part, NeighbourSampler] = {}
         self._needed: dict[Part, tuple[int, Batch | None]] = {}
-        """For the depth that was last asked for."""
-        is_staged = inductive or data.snapshots
-        for start, stop in ((0, 1), (1, 2), (2, 3)) if is_staged else ((0, 3),):
-            parts, (seen, shown) = PARTS[start:stop], _as_seen_by(PARTS[start], data)
-            # Inductively, a part's graph lacks the nodes of the parts after it.
-            for later in PARTS[stop:] if inductive else ():
-                shown = shown.index_fill(0, self.parts[later], False)
-            graph, new_ids = self._graph_of(seen, node_feat, shown)
-            home = CPU if sampling else device
-            graph = graph.to(home)
-            for part in parts:
-                rows = self.parts[part]
-                self._whole[part] = replace(
-                    graph, queries=new_ids[rows].to(home), targets=data.targets[rows].to(home)
-                )
-            for values in (graph.node_feat, graph.layer_graphs[0].inputs.get("edge_type")):
-                if isinstance(values, Tensor):
-                    constant(values)
-            if home == CPU:
-                self._samplers |= dict.fromkeys(parts, NeighbourSampler(graph, device))
+        """The blocks that a part's rows depend on, with the depth that they were last made for."""
+        if inductive or data.snapshots:
+            for place, part in enumerate(PARTS):
+                self._add_graph([part], data, node_feat, hidden=PARTS[place + 1 :] if inductive else ())
+        else:
+            self._add_graph(PARTS, data, node_feat, hidden=())
+
+    def _add_graph(
+        self, parts: Sequence[Part], data: NodeDataset, node_feat: Features, hidden: Sequence[Part]
+    ) -> None:
+        """Prepare the graph that these parts share, which lacks the nodes of the `hidden` parts."""
+        seen, is_shown = _as_seen_by(parts[0], data)
+        for part in hidden:
+            is_shown = is_shown.index_fill(0, self.parts[part], False)
+        home = CPU if self.sampling else self.device
+        graph = self._subgraph(seen, node_feat, is_shown).to(home)
+        for values in (graph.node_feat, graph.layer_graphs[0].inputs.get("edge_type")):
+            if isinstance(values, Tensor):
+                constant(values)
+        new_ids = is_shown.cumsum(0) - 1
+        for part in parts:
+            rows = self.parts[part]
+            queries = new_ids[rows].to(home)
+            self._whole[part] = replace(graph, queries=queries, targets=data.targets[rows].to(home))
+        if home == CPU:
+            self._samplers |= dict.fromkeys(parts, NeighbourSampler(graph, self.device))
 
     @property
     def whole_graph(self) -> Batch:
@@ -121,54 +131,48 @@ class NodeClassification(Supervised):
     def _features(self, data: NodeDataset) -> tuple[Tensor | None, tuple[Column, ...]]:
         if data.features is None or not data.columns:
             return data.features, ()
-        columns = (
-            data.fitted.columns
-            if data.fitted
-            else fit_columns(data.columns, data.features[self.parts["train"]])
-        )
+        if data.fitted:
+            columns = data.fitted.columns
+        else:
+            columns = fit_columns(data.columns, data.features[self.parts["train"]])
         if not (columns or data.fitted):
             raise ValueError(
                 "the training part has no number, and no category twice: list such columns in task.ignore"
             )
-        return model_inputs(
-            data.features, data.columns, columns
-        ) if columns else data.features.float(), columns
+        if not columns:
+            return data.features.float(), ()
+        return model_inputs(data.features, data.columns, columns), columns
 
-    def _graph_of(self, data: NodeDataset, node_feat: Features, shown: Tensor) -> tuple[Batch, Tensor]:
-        """The graph of these nodes and the edges between them, and each node's id in it."""
-        new_ids, edges, kept_edges = torch.arange(len(node_feat)), data.edges, slice(None)
-        if not shown.all():
-            kept_edges, node_feat = shown[edges].all(dim=0).nonzero().flatten(), node_feat[new_ids[shown]]
-            new_ids = shown.cumsum(0) - 1
-            edges = new_ids[edges[:, kept_edges]]
-        inputs = edge_inputs(data, kept_edges)
-        if self.preprocessing.edge_weight:
-            inputs["edge_weight"] = scaled(
-                inputs["edge_weight"][:, None], [self.preprocessing.edge_weight]
-            ).flatten()
+    def _subgraph(self, data: NodeDataset, node_feat: Features, is_shown: Tensor) -> Batch:
+        """The graph of these nodes, renumbered in their order, and the edges between them."""
+        edges = data.edges
+        kept = {}
+        if not is_shown.all():
+            kept["node"] = is_shown.nonzero().flatten()
+            kept["edge"] = is_shown[edges].all(dim=0).nonzero().flatten()
+            node_feat = node_feat[kept["node"]]
+            edges = (is_shown.cumsum(0) - 1)[edges[:, kept["edge"]]]
+        inputs = further_inputs(data, **kept)
+        if scaling := self.preprocessing.edge_weight:
+            inputs["edge_weight"] = scaled(inputs["edge_weight"][:, None], [scaling]).flatten()
         layer_graph = LayerGraph(Structure.from_edges(edges[0], edges[1], len(node_feat)), inputs)
         widths = self.schema.laplacian, self.schema.random_walk
         encodings = positional_encodings(edges, [len(node_feat)], [edges.shape[1]], *widths)
-        return Batch((layer_graph,), node_feat, encodings=encodings), new_ids
+        return Batch((layer_graph,), node_feat, encodings=encodings)
 
     def accept(self, encoder: Encoder) -> None:
         super().accept(encoder)
         if self.sampling and not encoder.takes_blocks:
             raise NotApplicableError("needs the whole graph, and cannot train on sampled neighbours")
 
-    def batches(self, part: Part, rng: np.random.Generator, epoch: int = 1) -> Iterator[Batch]:
-        whole = self._whole[part]
-        if not self.sampling:
-            yield whole
-            return
-        for rows in in_batches(torch.from_numpy(rng.permutation(len(whole.queries))), self.batch_size):
-            yield replace(whole, queries=whole.queries[rows], targets=whole.targets[rows])
-
     def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterable[Step]:
-        return super().steps(model, rng, epoch) if self.sampling else [self._whole_step("train")]
-
-    def _whole_step(self, part: Part) -> Step:
-        return Step(lambda: self._whole[part], part)
+        whole = self._whole["train"]
+        if not self.sampling:
+            return [Step(lambda: whole, "train")]
+        batches = in_batches(torch.from_numpy(rng.permutation(len(whole.queries))), self.batch_size)
+        return as_they_come(
+            replace(whole, queries=whole.queries[rows], targets=whole.targets[rows]) for rows in batches
+        )
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
         if not self.sampling:
@@ -179,29 +183,31 @@ class NodeClassification(Supervised):
         return self._loss(model.head(model.encoder(batch).nodes[-1]), batch.targets)
 
     @torch.no_grad()
-    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
-        def work(batch: Batch) -> dict[str, Tensor]:
-            return self._measured(model.head(self._exact_states(model, part)), batch.targets.to(self.device))
-
-        step = Step(lambda: self._whole[part]) if self.sampling else self._whole_step(part)
-        return self._scores(model.runner.run("evaluate", step, work), self._whole[part].targets)
+    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
+        states = self._exact_states(model, part)
+        return Predictions(model.head(states), embeddings=states if with_embeddings else None)
 
     @torch.no_grad()
-    def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predicted:
-        states = self._exact_states(model, part)
-        return self._predicted(model.head(states), states if with_embeddings else None)
+    def evaluate(self, model: Model, part: Part) -> dict[str, float]:
+        """The forward pass and the first half of scoring are one step, which a GPU can replay."""
+
+        def work(batch: Batch) -> dict[str, Tensor]:
+            outputs = model.head(self._exact_states(model, part))
+            return self._score_on_device(outputs, batch.targets.to(self.device))
+
+        whole = self._whole[part]
+        step = Step(lambda: whole, None if self.sampling else part)
+        return self._score_on_host(model.runner.run("evaluate", step, work), whole.targets)
 
     def _exact_states(self, model: Model, part: Part) -> Tensor:
-        batch = self._whole[part]
-        return (
-            self._samplers[part].infer(model.encoder, batch.queries)
-            if self.sampling
-            else self._states(model, batch)
-        )
+        if self.sampling:
+            return self._samplers[part].infer(model.encoder, self._whole[part].queries)
+        return self._states(model, self._whole[part])
 
     def _states(self, model: Model, batch: Batch) -> Tensor:
-        """The queries' last states. The test part is scored too seldom to repay its blocks."""
+        """The queries' last states. Where it can, the model computes only the nodes that they depend on."""
         encoder = model.encoder
+        # The test part is scored too seldom to repay the making of its blocks.
         for part in PARTS[:2]:
             if batch is self._whole[part] and is_on_host(batch.queries) and encoder.is_local:
                 if self._needed.get(part, [None])[0] != encoder.depth:
@@ -221,7 +227,7 @@ def _as_seen_by(part: Part, data: NodeDataset) -> tuple[NodeDataset, Tensor]:
 
 
 def _weight_scaling(data: NodeDataset, train: Tensor) -> Column | None:
-    """Beside self-loops of weight 1, the unit of a user's weights would decide how much the edges count."""
+    """Self-loops have weight 1, so the unit of unscaled weights would decide how much the edges count."""
     if data.edge_weight is None or ROBUST_SCALING not in data.reading:
         return None
     is_trained = torch.zeros(len(data.targets), dtype=torch.bool).index_fill_(0, train, True)

@@ -4,7 +4,6 @@ import copy
 import subprocess
 from statistics import fmean
 
-import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -13,7 +12,7 @@ from gnngrid.harness import run
 from gnngrid.harness.storage import store
 from gnngrid.variants import triton_kernels
 from gnngrid.variants.stack.settings import NotApplicableError
-from support import COMMAND, GPU, OWN_CONFIGS, VARIANTS, make_cell, write
+from support import COMMAND, GPU, OWN_CONFIGS, VARIANTS, batches, make_cell, write
 
 pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"),
@@ -41,7 +40,7 @@ def test_outputs_and_gradients_agree(variant, task, fast):
         model = cells[0].new_model().eval()
     except NotApplicableError as error:
         pytest.skip(str(error))
-    batch, found = next(iter(cells[0].task.batches("train", np.random.default_rng(0)))), []
+    batch, found = next(iter(batches(cells[0].task, model))), []
     for cell in cells:
         twin = copy.deepcopy(model).to(cell.device)
         with triton_kernels(fast):

@@ -1,6 +1,5 @@
 """With backend=dgl no compiled loop of ours runs, so that it is an independent reference for them."""
 
-import numpy as np
 import pytest
 import torch
 
@@ -8,7 +7,7 @@ from gnngrid import kernels
 from gnngrid.harness import leaderboard, run
 from gnngrid.kernels.cpu import launch
 from gnngrid.variants import GAT, GatedGCN, PinSAGE, set_backend, triton_kernels
-from support import AWKWARD, OWN_CONFIGS, VARIANTS, make_cell, make_graph
+from support import AWKWARD, OWN_CONFIGS, VARIANTS, batches, make_cell, make_graph
 
 SPARSE_NODES = "task=tiny_words model.norm=layer model.input_dropout=0.3 model.dropout=0.3"
 GRAPHS = "task=chembl model.norm=batch model.dropout=0.3 model.virtual_node=true model.readout=set2set"
@@ -40,8 +39,9 @@ def forbid_loops(monkeypatch):
 def training_step(variant, words, backend):
     """A function that gives the encoder's output and its gradients, with the same dropout each time."""
     spec = make_cell(f"variant={variant}", "model.hidden=8", *words.split(), f"backend={backend}")
-    encoder = spec.new_model().encoder
-    batch = next(iter(spec.task.batches("train", np.random.default_rng(0))))
+    model = spec.new_model()
+    encoder = model.encoder
+    batch = next(batches(spec.task, model))
 
     def step():
         torch.manual_seed(0)

@@ -89,7 +89,7 @@ def test_a_model_without_a_limit_scales_as_it_did():
 
 
 def seen_by(task, part):
-    batch = next(task.batches(part, RNG))
+    batch = task._whole[part]
     (layer_graph,), features = batch.layer_graphs, batch.node_feat.to_dense()
     return [
         features,

@@ -44,7 +44,7 @@ def test_features_and_fingerprints_are_ogbs_and_rdkits(real_data):
         np.testing.assert_equal(
             found[ours].numpy(), np.concatenate([graph[theirs] for graph in graphs], axis)
         )
-    bits = chemistry.fingerprints({name: found[name] for name in chemistry.GRAPH_FIELDS})
+    bits = chemistry.fingerprints(type("Graphs", (), found))
     generator = GetMorganGenerator(2, fpSize=2048)
     for own, molecule in zip(bits, filter(None, molecules), strict=True):
         # OGB's features have no isotopes.

@@ -18,7 +18,7 @@ def prepared(variant, *overrides):
 
 def predict(model, data, rows=(0, 1), **changes):
     task = EnergyPrediction(replace(data, **changes))
-    return task.energies(model, task.batch(torch.tensor(rows)), with_forces=True)
+    return task.energies(model, task.graphs.batch(torch.tensor(rows)), with_forces=True)[:2]
 
 
 @GEOMETRIC
@@ -48,7 +48,7 @@ def test_forces_are_the_gradient_and_the_loss_on_them_has_the_right_gradient(var
     )
 
     task, losses = EnergyPrediction(data, energy_weight=0), []
-    batch = task.batch(torch.arange(3))
+    batch = task.graphs.batch(torch.arange(3))
     task.loss(model.train(), batch).backward()
     steps = [1e-7 * torch.randn_like(parameter) for parameter in model.parameters()]
     for sign in (1, -1):
@@ -74,7 +74,7 @@ def test_the_energy_is_smooth_at_the_cutoff_and_finite_on_a_line(variant):
 
 def test_edges_join_the_atoms_within_the_cutoff_in_one_structure():
     data, _ = prepared("schnet")
-    (layer_graph,) = EnergyPrediction(data, cutoff=1.9).batch(torch.tensor([5, 2])).layer_graphs
+    (layer_graph,) = EnergyPrediction(data, cutoff=1.9).graphs.batch(torch.tensor([5, 2])).layer_graphs
     pos = data.positions.view(100, 4, 3)[[5, 2]]
     expected = torch.block_diag(*(torch.cdist(pos, pos) < 1.9)).fill_diagonal_(False).nonzero()
     assert 0 < len(expected) < 24

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from gnngrid.tasks import LinkPrediction
 from gnngrid.tasks.ranking import ranks
 from gnngrid.tasks.ranking.ranks import KnownAnswers, filtered_ranks
-from support import make_cell, train
+from support import batches, make_cell, train
 
 FACT = st.tuples(st.integers(0, 7), st.integers(0, 1), st.integers(0, 7))
 
@@ -98,7 +98,7 @@ def test_only_training_triples_carry_messages_and_not_while_they_are_asked():
     training = forwards | {(t, r + relations, h) for h, r, t in forwards}
     assert messages(task.whole_graph.layer_graphs[0]) == training
     asked_in_all = set()
-    for batch in task.batches("train", np.random.default_rng(0)):
+    for batch in batches(task):
         asked = {
             (*query, answer)
             for query, answer in zip(batch.queries.tolist(), batch.targets.tolist(), strict=True)
@@ -113,7 +113,7 @@ def test_the_loss_is_the_cross_entropy_over_the_sample_and_the_answer(negatives,
     monkeypatch.setattr(ranks, "CHUNK_SCORES", 5000)
     cell = make_cell("task=family_tree", "variant=mlp")
     model, task = cell.new_model().eval(), LinkPrediction(cell.data, negatives=negatives)
-    batch = next(task.batches("train", np.random.default_rng(0)))
+    batch = next(batches(task))
     torch.nn.init.normal_(model.encoder.embedding.weight)
     torch.manual_seed(0)
     left_out = torch.randperm(task.entities)[negatives or task.entities :]
@@ -130,12 +130,7 @@ def test_a_batch_as_large_as_the_training_part_still_has_messages():
     cell = make_cell("task=family_tree")
     split = cell.data.splits[0] | {"train": cell.data.splits[0]["train"][:100]}
     task = LinkPrediction(replace(cell.data, splits=[split]), batch_size=512)
-    assert (
-        min(
-            batch.layer_graphs[0].graph.num_edges for batch in task.batches("train", np.random.default_rng(0))
-        )
-        >= 150
-    )
+    assert min(batch.layer_graphs[0].graph.num_edges for batch in batches(task)) >= 150
 
 
 @pytest.mark.parametrize("reciprocal", [True, False])

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pytest
 import torch
 
@@ -13,7 +12,7 @@ from gnngrid.tasks.data import communities
 from gnngrid.tasks.task import Model
 from gnngrid.variants import GCN, set_backend
 from gnngrid.variants.stack.settings import Stack
-from support import VARIANTS, assert_same, make_cell
+from support import VARIANTS, assert_same, batches, make_cell
 
 
 def small_parts(rows, is_sparse=False, **changes):
@@ -27,7 +26,7 @@ def small_parts(rows, is_sparse=False, **changes):
 
 
 def assert_like_the_whole_graph(task, model):
-    (batch,) = task.batches("train", np.random.default_rng(0))
+    (batch,) = batches(task)
     whole = model.encoder(batch).nodes[-1][batch.queries]
     assert_same(task._states(model, batch), whole, list(model.encoder.parameters()), atol=1e-3, rtol=1e-3)
 
@@ -74,7 +73,7 @@ def test_what_looks_further_gets_the_whole_graph(layer, settings):
 
 def test_sums_of_a_tasks_features_are_not_kept_once_they_change():
     task = small_parts(100)
-    (batch,) = task.batches("train", np.random.default_rng(0))
+    (batch,) = batches(task)
     layer, graph, x = GCN(16, 4), batch.layer_graphs[0].graph, batch.node_feat
     layer(graph, x)
     assert_same(layer(graph, x.requires_grad_()), layer(graph, x * 1), [x], atol=1e-5, rtol=1e-4)
@@ -87,7 +86,7 @@ def test_a_subclass_gets_a_tensor_of_sampled_features():
             return super().forward(graph, 2 * h)
 
     task = NodeClassification(communities(100, 3), sampling=True)
-    batch = next(task.batches("train", np.random.default_rng(0)))
+    batch = next(batches(task))
     assert task.loss(Model(task, partial(Doubled), Stack()), batch).isfinite()
 
 
@@ -95,7 +94,7 @@ def test_a_subclass_gets_a_tensor_of_sampled_features():
 @pytest.mark.parametrize("input_dropout", [0.0, 0.5])
 def test_narrow_features_are_summed_before_they_are_embedded(variant, input_dropout, monkeypatch):
     task, widths, weighted_sum = small_parts(100), [], kernels.weighted_sum
-    (batch,) = task.batches("train", np.random.default_rng(0))
+    (batch,) = batches(task)
     stack = Stack(hidden=128, layers=1, embed=True, input_dropout=input_dropout)
     model = Model(task, make_cell(f"variant={variant}").variant, stack)
     torch.nn.init.normal_(model.encoder.embedding.bias)
@@ -117,7 +116,7 @@ def test_an_embedding_that_a_layer_changes_is_summed_as_it_then_is():
             return super().forward(graph, h.relu_())
 
     task = small_parts(100)
-    (batch,) = task.batches("train", np.random.default_rng(0))
+    (batch,) = batches(task)
     encoder = Model(task, partial(Rectified), Stack(hidden=128, layers=1, embed=True)).encoder
     expected = encoder.layers[0](batch.layer_graphs[0].graph, encoder.embedding(batch.node_feat)).relu()
     torch.testing.assert_close(encoder(batch).nodes[-1], expected)

@@ -14,11 +14,11 @@ from gnngrid.tasks.data import communities, family_tree, long_range
 from gnngrid.tasks.task import Model
 from gnngrid.variants import GAT, GCN, GIN, MLP, RGCN, set_backend
 from gnngrid.variants.stack.settings import Stack
-from support import AWKWARD, assert_same, make_graph
+from support import AWKWARD, assert_same, batches, make_graph
 
 
-def first_batch(task):
-    return next(iter(task.batches("train", np.random.default_rng(0))))
+def first_batch(task, model=None):
+    return next(batches(task, model))
 
 
 def test_each_depth_gives_scores_of_its_own():
@@ -26,7 +26,8 @@ def test_each_depth_gives_scores_of_its_own():
     stack = Stack(
         hidden=6, embed_categories=False, jumping_knowledge="scores", readout="sum", head_dropout=0.5
     )
-    model, batch = Model(task, partial(GIN), stack).eval(), first_batch(task)
+    model = Model(task, partial(GIN), stack).eval()
+    batch = first_batch(task, model)
     encoded, pooling = model.encoder(batch), F.one_hot(batch.membership.dst.ids).T.float()
     assert encoded.nodes[0].equal(batch.node_feat.to_dense())
     expected = sum(
@@ -37,7 +38,7 @@ def test_each_depth_gives_scores_of_its_own():
 
 def test_an_epoch_of_random_batches():
     task = GraphPrediction(long_range(40), batch_size=20, batches_per_epoch=7)
-    graphs = task._drawn("train", np.random.default_rng(0))[0].view(7, 20)
+    graphs = task._drawn(np.random.default_rng(0))[0].view(7, 20)
     assert [len(each.unique()) for each in graphs] == [20] * 7
     assert set(graphs.flatten().tolist()) == set(task.parts["train"].tolist())
 

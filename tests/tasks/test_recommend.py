@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from scipy.stats import rankdata
 
-from support import make_cell
+from support import batches, make_cell
 
 
 def pairs(src, dst):
@@ -21,7 +21,7 @@ def test_a_held_out_or_asked_pair_is_hidden_in_both_directions():
     graph, training = cell.task.whole_graph.layer_graphs[0].graph, related(cell.data, "train")
     assert pairs(graph.src.ids, graph.dst.ids) == training
     assert not training & related(cell.data, "valid", "test")
-    for batch in cell.task.batches("train", np.random.default_rng(0)):
+    for batch in batches(cell.task):
         graph, items, answers = batch.layer_graphs[0].graph, batch.queries[:, 0], batch.targets[:, 0]
         assert pairs(graph.src.ids, graph.dst.ids) == training - pairs(items, answers) - pairs(answers, items)
 
@@ -29,12 +29,12 @@ def test_a_held_out_or_asked_pair_is_hidden_in_both_directions():
 def test_hard_negatives_grow_with_the_epochs_and_are_near_but_unrelated():
     cell = make_cell("task=tiny_items", "variant=pinsage")
     torch.manual_seed(0)
-    batches = [next(cell.task.batches("train", np.random.default_rng(0), epoch)) for epoch in (1, 2, 4, 50)]
-    assert [batch.targets.shape[1] - 1 for batch in batches] == [0, 1, 3, 6]
-    hard = batches[-1].targets[:, 1:]
+    epochs = [next(batches(cell.task, epoch=epoch)) for epoch in (1, 2, 4, 50)]
+    assert [batch.targets.shape[1] - 1 for batch in epochs] == [0, 1, 3, 6]
+    hard = epochs[-1].targets[:, 1:]
     drawn = list(
         zip(
-            batches[-1].queries[:, :1].expand_as(hard).flatten().tolist(),
+            epochs[-1].queries[:, :1].expand_as(hard).flatten().tolist(),
             hard.flatten().tolist(),
             strict=True,
         )
@@ -47,7 +47,7 @@ def test_hard_negatives_grow_with_the_epochs_and_are_near_but_unrelated():
 
 def test_the_margin_loss_is_the_mean_hinge_over_all_negatives():
     cell = make_cell("task=tiny_items", "variant=pinsage")
-    model, batch = cell.new_model(), next(cell.task.batches("train", np.random.default_rng(0), 3))
+    model, batch = cell.new_model(), next(batches(cell.task, epoch=3))
     items = model.head.answers(model.encoder(batch))
     cosines = items[batch.queries[:, 0]] @ items.T
     negatives = torch.cat([cosines, cosines.gather(1, batch.targets[:, 1:])], dim=1)

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import dgl
-import numpy as np
 import pytest
 import torch
 
@@ -9,7 +8,7 @@ from gnngrid.tasks import NodeClassification
 from gnngrid.tasks.batching import sampling
 from gnngrid.tasks.task import Model
 from gnngrid.variants.stack.settings import NotApplicableError, Stack
-from support import make_cell, train
+from support import batches, make_cell, train
 
 ON_BLOCKS = ["mlp", "gcn", "sage", "gat", "gatv2", "gin", "rgcn", "ggnn", "mpnn", "transformer", "compgcn"]
 
@@ -47,9 +46,7 @@ def test_layerwise_inference_and_full_fanout_equal_the_whole_graph(overrides, mo
     whole, sampled = new_task(), new_task(sampling=True, fanout=[1000])
     model = Model(whole, cell.variant, Stack(**cell.config["model"]))
     assert sampled.evaluate(model.eval(), "test") == pytest.approx(whole.evaluate(model, "test"), rel=1e-4)
-    losses = [
-        task.loss(model, next(task.batches("train", np.random.default_rng(0)))) for task in (whole, sampled)
-    ]
+    losses = [task.loss(model, next(batches(task))) for task in (whole, sampled)]
     torch.testing.assert_close(*losses)
 
 
@@ -69,7 +66,7 @@ def test_sampled_neighbours_are_right_on_average(overrides):
 def test_each_layer_gets_its_fanout_of_real_edges():
     data = make_cell("task.data.degree=60").data
     task = NodeClassification(data, sampling=True)
-    batch = task._samplers["train"].sample(next(task.batches("train", np.random.default_rng(0))), task.fanout)
+    batch = task._samplers["train"].sample(next(batches(task)), task.fanout)
     assert [set(layer_graph.graph.dst.degrees().tolist()) for layer_graph in batch.layer_graphs] == [
         {25},
         {10},
