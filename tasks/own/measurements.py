@@ -51,7 +51,8 @@ GENERAL = {"standard", "activity", "value", "result", "affinity", "of"}
 # The protein, or the method of a calculation.
 SUBJECTS = ("target_chembl_id", "target_id", "target_name", "target_pref_name", "target", "level_of_theory")
 # Such a logarithm has no units, whatever those of the values that it was computed from.
-P_VALUE = re.compile(r"p(chembl|[ie]c50|k[id])\b")
+P_VALUE = re.compile(r"(?<![a-z])p.?(chembl|[ie]c50|k[id])(?![a-z])")
+LOGARITHM = re.compile(r"(?<![a-z])(p|log|log10)(?=[ie]c50|k[id](?![a-z]))")
 EXACT = frozenset({"=", "==", "eq", "0", "false", "no"})
 INEXACT = re.compile(r"[<>≤≥~]+=?|=[<>]|[gl][te]|1|true|yes|left|right")
 # So many of a column's words are looked at, with and without a name that suggests a role.
@@ -189,7 +190,7 @@ def _roles(
 ) -> dict[int, str]:
     """A class that was derived from a measurement holds whatever that one's qualifier and units."""
     roles, table = {}, account.table
-    is_p_value = any(map(P_VALUE.fullmatch, _name_words(table.header[target])))
+    is_p_value = P_VALUE.search(folded(table.header[target]))
     for role in NAMES:
         if isinstance(choice := getattr(measuring, role), str):
             named = table.find(choice)
@@ -220,7 +221,8 @@ def _is_subject(name: str, words: list[str]) -> bool:
 
 @lru_cache(2**14)
 def _name_words(name: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W_]+", folded(re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z]{2})", " ", name))))
+    spaced = folded(re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-z]{2})", " ", name))
+    return frozenset(re.findall(r"[^\W_]+", LOGARITHM.sub(r"\1 ", spaced)))
 
 
 def _closest(table: Table, candidates: dict[int, list[str]], target: int, role: str) -> list[int]:
@@ -232,7 +234,8 @@ def _closest(table: Table, candidates: dict[int, list[str]], target: int, role: 
         if not _looks_like(role, names[column], words, is_own):
             continue
         # Ki Qualifier is not about IC50 where the table has a Ki too.
-        owners = (stem <= name for place, name in enumerate(names) if place not in candidates)
+        named = [place for place, name in enumerate(names) if stem <= name and place not in candidates]
+        owners = (table.cells[place].str.match(r"\W*\d").any() for place in named)
         if is_own or role == MEASUREMENT or not any(owners):
             # ChEMBL has both units, which go with value, and standard_units.
             closeness[column] = is_own, len(rest & names[target]), -len(rest - names[target])

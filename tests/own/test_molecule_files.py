@@ -130,6 +130,20 @@ def test_such_columns_are_known_by_their_name_or_their_cells(name, cells, stops)
     assert learned(read_molecules("t.csv", "y", ignore=[name] * stops)) == VALUES
 
 
+@pytest.mark.parametrize(
+    ("target", "qualifier", "other", "cell"),
+    [
+        ("pIC50", "IC50 relation", "IC50", 3),
+        ("logKi", "Ki_op", "Ki", 3),
+        ("y", "Assay Relation", "Assay", "hERG"),
+    ],
+)
+def test_a_qualifier_is_not_left_to_a_column_of_a_like_name(target, qualifier, other, cell):
+    rows = zip(SMILES, VALUES, "=>" * 20, [cell] * 40, strict=True)
+    write("t.csv", lines_of([["smiles", target, qualifier, other], *rows]))
+    assert learned(read_molecules("t.csv", target, censored="drop")) == VALUES[::2]
+
+
 def test_a_p_value_has_no_units_but_may_be_a_bound():
     rows = zip(SMILES, VALUES, ["nM", "uM"] * 20, "===>" * 10, strict=True)
     write("t.csv", lines_of([["smiles", "pchembl_value", "units", "relation"], *rows]))
