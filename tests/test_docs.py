@@ -4,6 +4,9 @@ import shlex
 from pathlib import Path
 
 import pytest
+import torch.nn.functional as F
+from safetensors.torch import load_file
+from torch_geometric.nn import GCN2Conv
 
 from gnngrid import harness, tasks, variants
 from gnngrid.harness import leaderboard
@@ -39,7 +42,7 @@ def test_the_commands_of_the_page_on_extending(own_folder):
     for line in "".join(blocks("extending.md", "sh")).splitlines():
         assert main(shlex.split(line)[1:]) == 0, line
     rows = {(row.variant, row.task): row for row in leaderboard()}
-    assert (len(rows), {row.status for row in rows.values()}) == (17, {"ok"})
+    assert (len(rows), {row.status for row in rows.values()}) == (18, {"ok"})
     assert (rows["gin", "rings"].metric, rows["gin", "rings"].mean) == ("f1", 1)
     assert rows["mlp", "rings"].mean < 0.5
     assert len(make_cell("task=rings", folder="own").new_model().head) == 3
@@ -47,6 +50,26 @@ def test_the_commands_of_the_page_on_extending(own_folder):
     assert rows["gin", "rings"].scores["loss"] > 0.19
     curves = json.loads(next(Path("results/runs").glob("communities-edge_conv*/curves.json")).read_text())
     assert curves[0]["diagnostic/neighbour_size"] > 0
+
+
+@pytest.mark.parametrize("sampling", ["false", "true"])
+def test_the_pages_gcnii_is_short_and_scores_as_pygs(own_folder, sampling):
+    assert len(Path("own/gcnii.py").read_text().splitlines()) < 25
+    settings = ["variant=my_gcnii", "task=communities", f"task.sampling={sampling}", "model.layers=4"]
+    settings += ["model.norm=none", "model.residual=false", "train.epochs=3", "wandb.mode=disabled"]
+    (record,) = harness.run(*settings, config_dir="own")
+    weights = load_file(next(Path("results/runs").glob("*/weights.safetensors")))
+    data = make_cell(*settings, folder="own").data
+    h = initial = data.features @ weights["encoder.embedding.weight"] + weights["encoder.embedding.bias"]
+    for index in range(4):
+        layer = GCN2Conv(h.shape[1], alpha=0.1, theta=0.5, layer=index + 1)
+        layer.weight1.data = weights[f"encoder.layers.{index}.linear.weight"]
+        h = layer(h, initial, data.edges).relu()
+    rows = data.splits[0]["test"]
+    loss = F.cross_entropy(
+        F.linear(h[rows], weights["head.weight"], weights["head.bias"]), data.targets[rows]
+    )
+    assert record.test["loss"] == pytest.approx(loss.item(), rel=1e-4)
 
 
 def test_a_layers_term_is_part_of_the_loss(own_folder):

@@ -38,34 +38,35 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding
 
     findings = []
     with in_command():
-        for cell in [RunSpec(config) for config in configs]:
-            with build_errors(cell):
-                findings += _variant_findings(cell) if "variant" in named else []
-                findings += _task_findings(cell) if "task" in named else []
+        for spec in map(RunSpec, configs):
+            with build_errors(spec):
+                if "variant" in named:
+                    findings += _variant_findings(spec)
+                if "task" in named:
+                    findings += _task_findings(spec)
     return list(dict.fromkeys(findings))
 
 
-def _variant_findings(cell: RunSpec) -> Iterator[Finding]:
+def _variant_findings(spec: RunSpec) -> Iterator[Finding]:
     from ...variants.contract import verdicts
 
-    for name, verdict in verdicts(cell.variant, cell.config["model"]["hidden"]):
+    for name, verdict in verdicts(spec.variant, spec.config["model"]["hidden"]):
         if isinstance(verdict, Exception):
-            yield Finding(
-                cell.variant_name, name, "FAILED", explained(verdict).removeprefix("AssertionError: ")
-            )
+            reason = explained(verdict).removeprefix("AssertionError: ")
+            yield Finding(spec.variant_name, name, "FAILED", reason)
         else:
-            yield Finding(cell.variant_name, name, "exempt" if verdict else "ok", verdict)
+            yield Finding(spec.variant_name, name, "exempt" if verdict else "ok", verdict)
 
 
-def _task_findings(cell: RunSpec) -> Iterator[Finding]:
+def _task_findings(spec: RunSpec) -> Iterator[Finding]:
     from ...tasks.data.checks import CHECKS
 
-    problems = {name: find_problem(cell.data) for name, find_problem in CHECKS.items()}
+    problems = {name: find_problem(spec.data) for name, find_problem in CHECKS.items()}
     if not any(problems.values()):
         # Building the task checks its settings against the data.
-        _ = cell.task
+        _ = spec.task
     for name, problem in problems.items():
-        yield Finding(cell.task_name, name, "FAILED" if problem else "ok", problem)
+        yield Finding(spec.task_name, name, "FAILED" if problem else "ok", problem)
 
 
 def add_arguments(add: AddArgument) -> None:

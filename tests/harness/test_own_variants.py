@@ -40,6 +40,27 @@ class OwnReduceAtTheEnd(GCN):
         if out_feats != in_feats:
             self.reduce = lambda nodes: {"h": nodes.mailbox["m"].sum(1)}
 
+class TiedByIndex(MLP):
+    tied = True
+
+    def __init__(self, in_feats, out_feats, layer_index):
+        super().__init__(in_feats, out_feats)
+
+class Misspelt(MLP):
+    receptive_field = "neighbors"
+
+class ReadsFingerprints(MessagePassing):
+    needs = ("fingerprint",)
+    uses = ("graph_ids",)
+    receptive_field = "graph"
+
+    def __init__(self, in_feats, out_feats):
+        super().__init__()
+        self.linear = torch.nn.Linear(in_feats + 2048, out_feats)
+
+    def forward(self, graph, h, fingerprint, graph_ids):
+        return self.linear(torch.cat([h, fingerprint[graph_ids]], dim=1))
+
 class Picky(MLP):
     def __init__(self, in_feats, out_feats):
         assert in_feats != out_feats
@@ -50,7 +71,16 @@ class Picky(MLP):
 @pytest.fixture(autouse=True)
 def own():
     write("own/declared.py", LAYERS)
-    for name in ("Typo", "NoComma", "Whole", "OwnReduceAtTheEnd", "Picky"):
+    for name in (
+        "Typo",
+        "NoComma",
+        "Whole",
+        "OwnReduceAtTheEnd",
+        "Picky",
+        "TiedByIndex",
+        "Misspelt",
+        "ReadsFingerprints",
+    ):
         write(f"own/variant/{name.lower()}.yaml", f"_target_: declared.{name}")
     write("own/variant/appnp.yaml", "_target_: dgl.nn.APPNPConv\nk: 3\nalpha: 0.2")
 
@@ -63,6 +93,8 @@ def own():
         ("variant=ggnn +model.last_layer.blocks=2", "would change every step.*give variant.blocks"),
         ("variant=whole +variant.layers=3", "variant.layers is set by gnngrid"),
         ("variant=appnp ~variant.k", "give variant.k"),
+        ("variant=tiedbyindex", "one module for all layers, so it cannot take a layer_index"),
+        ("variant=misspelt", "receptive_field must be one of neighbours, graph, batch"),
     ],
 )
 def test_what_cannot_work_is_refused(overrides, message):
@@ -77,6 +109,11 @@ def test_a_whole_stack_is_checked_and_keeps_its_width():
     ]
     cell = make_cell("variant=whole", "model.head=false", "model.hidden=12", folder="own")
     assert [step.linear.weight.shape[1] for step in cell.new_model().encoder.layers[0].steps] == [12, 12]
+
+
+def test_a_layer_is_checked_with_an_input_for_each_graph():
+    findings = check("variant=readsfingerprints", config_dir="own")
+    assert [each.check for each in findings if each.status != "ok"] == ["same on a block"]
 
 
 def test_a_stock_layer_without_widths_gets_its_own_settings_and_a_linear_map():

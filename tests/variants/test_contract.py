@@ -97,7 +97,7 @@ class ForgetsAConstant(Sound):
     ("layer", "failures"),
     [
         (Sound, {}),
-        (TakesTwoHops, {"same on a block": "takes_blocks = False"}),
+        (TakesTwoHops, {"same on a block": 'receptive_field = "graph"'}),
         (
             HearsTheFirstNeighbour,
             {"permutation equivariance": "renumbering nodes and edges changes the output"},

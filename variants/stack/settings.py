@@ -10,9 +10,9 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from annotated_types import Ge
 
-from ..nn.arguments import Count, Rate
+from ..nn.arguments import Count, Rate, check_choice
 from ..nn.linear import Projection
-from ..passing.message_passing import MessagePassing
+from ..passing.message_passing import MessagePassing, ReceptiveField
 from ..passing.stock import Stock
 from .inputs import INPUTS, Schema
 
@@ -114,6 +114,8 @@ def new_layer(
     if "layer_index" in accepted:
         supplied["layer_index"] = index
     layer = variant(in_feats, out_feats, **supplied | settings)
+    if layer.receptive_field is not None:
+        check_choice("receptive_field", layer.receptive_field, ReceptiveField)
     has_many_hops = declared.whole_stack and settings.get("layers", 1) > 1
     # A user's layer may still say `takes_blocks = False`, even on the instance.
     if not getattr(layer, "takes_blocks", True) or (has_many_hops and layer.receptive_field is None):
