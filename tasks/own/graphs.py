@@ -41,7 +41,8 @@ def read_graphs(
             )
     graphs = [graph for own, _ in loaded for graph in own]
     given = np.concatenate([values[target].numpy() for _, values in loaded])
-    labels, notes = array_labels({target: given}, len(graphs), labelling, missing)
+    labels = array_labels({target: given}, len(graphs), labelling, missing)
+    notes = []
     rows = Rows(is_labelled(labels), strata_of(labels))
     if is_split:
         parts = np.repeat(list(files), [len(own) for own, _ in loaded])

@@ -19,7 +19,7 @@ from .account import Account, Choice
 from .cells import Decimal, Spelling
 from .concentrations import logarithms, wants_logarithms
 from .files import existing
-from .measurements import Keep, Measuring, honoured
+from .measurements import Keep, Measuring, read_measurements
 from .molecule_files import UNREADABLE, read_molecule_file, read_smiles_list
 from .parts import read_parts
 from .splits import Rows, Splitting, drop_repeats, joined, split_fields
@@ -75,7 +75,7 @@ def read_molecules(
     table = _rows_with_a_smiles(account, column)
     # This reads the labels once, so that a bad one need not wait for the molecules.
     measuring = Measuring(qualifier, units, measurement, keep)
-    table, is_dropped, notes, _ = honoured(account, table, columns, measuring, labelling, spelling)
+    table, is_dropped, notes, _ = read_measurements(account, table, columns, measuring, labelling, spelling)
     table = table[~is_dropped]
     form = "standard" if standardise else "as written"
     found = featurised(table.texts(column).tolist(), True, strip_salts, form)

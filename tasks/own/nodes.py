@@ -17,7 +17,7 @@ from .edge_lists import graph_edges, snapshots
 from .edge_tables import date_ranks_of, edge_roles, read_edges, undirected_rows
 from .files import existing
 from .graph_files import GraphKeys, graph_files, has_tables, listed_parts
-from .measurements import Keep, Measuring, honoured
+from .measurements import Keep, Measuring, read_measurements
 from .node_arrays import read_arrays
 from .node_tables import Features, node_ids
 from .splits import Rows, Splitting, given_splits, split_fields
@@ -162,7 +162,7 @@ def _labels(
         and (labels := read_labels(nodes.table, targets, labelling, spelling))[0].classes
     ):
         return labels, []
-    table, _, notes, _ = honoured(nodes, nodes.table, targets, measuring, labelling, spelling)
+    table, _, notes, _ = read_measurements(nodes, nodes.table, targets, measuring, labelling, spelling)
     return read_labels(table, targets, labelling, spelling), notes
 
 
@@ -179,7 +179,8 @@ def _from_arrays(
         has = abridged(list(arrays.labels)) or "none"
         raise DataError(f"{file.name} has no labels named {name}; it has {has}: see task.target")
     given = {name: arrays.labels[name] for name in names}
-    labels, notes = array_labels(given, arrays.nodes, labelling, missing, arrays.class_names)
+    labels = array_labels(given, arrays.nodes, labelling, missing, arrays.class_names)
+    notes = []
     if unread := sorted(name for name in arrays.labels.keys() - {*names, "label"} if name[:1] != "_"):
         notes.append(f"these fields of ndata are not used: {abridged(unread)}")
     if arrays.parts and splitting == Splitting():

@@ -17,7 +17,7 @@ from ..supervised.element_energies import is_determined
 from .account import Account, Choice
 from .cells import Spelling
 from .files import existing
-from .measurements import Keep, Measuring, honoured
+from .measurements import Keep, Measuring, read_measurements
 from .parts import part_files, read_parts
 from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, key_of
@@ -69,7 +69,7 @@ def read_structures(
         raise DataError(f"{table.name} has isolated atoms only, and no structure to learn from")
 
     measuring = Measuring(False, units, measurement, keep)
-    kept = honoured(
+    kept = read_measurements(
         account, table[~is_lone], [column], measuring, Labelling("regression"), Spelling(missing=[])
     )
     used = np.flatnonzero(~is_lone)[~kept.is_dropped]

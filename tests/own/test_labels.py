@@ -40,7 +40,7 @@ def test_minus_one_is_no_label_unless_it_is_one_of_two(values, classes):
     assert is_unlabelled.tolist() == [each == -1 and len(values) > 2 for each in values] * 9
     assert len(fields({"label": values * 9}, missing=[])["class_names"][0]) == len(values)
     if "cat" not in values:
-        (label,), _ = array_labels({"label": np.array(values * 9)}, 9 * len(values), Labelling(), None)
+        (label,) = array_labels({"label": np.array(values * 9)}, 9 * len(values), Labelling(), None)
         assert label.classes == classes
 
 
