@@ -33,7 +33,8 @@ def log_diagnostic(name: str, value: Tensor | float) -> None:
 
 @contextmanager
 def collect_extras() -> Iterator[Extras]:
-    token = _current.set(extras := Extras())
+    extras = Extras()
+    token = _current.set(extras)
     try:
         yield extras
     finally:

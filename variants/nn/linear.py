@@ -20,7 +20,7 @@ class Projection(nn.Module):
 
     def __init__(self, in_feats: int, out_feats: int, bias: bool = False) -> None:
         super().__init__()
-        # Inputs by outputs, so that a sparse row sums whole rows of the weight.
+        # The weight is (inputs, outputs), so that a sparse row sums whole rows of it.
         self.weight = glorot(in_feats, out_feats)
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else None
 
@@ -32,10 +32,10 @@ class Projection(nn.Module):
 
     @property
     def is_plain(self) -> bool:
-        """Whether its weights say all that a call does, so that a fast path may use them in its place."""
+        """Whether a call does no more than apply the weights, so that a fused kernel may read those."""
         return type(self) is Projection and not has_hooks(self)
 
     def deferred(self, edge_feat: Tensor) -> Tensor | Factors:
-        """The result as an edge field for `propagate`, which may then never spell it out."""
-        can_wait = self.is_plain and self.bias is None and edge_feat.dim() == 2
-        return Factors(edge_feat, self.weight) if can_wait else self(edge_feat)
+        """Map edge features lazily, so that `propagate` need not store an (edges, width) result."""
+        can_defer = self.is_plain and self.bias is None and edge_feat.dim() == 2
+        return Factors(edge_feat, self.weight) if can_defer else self(edge_feat)

@@ -31,7 +31,7 @@ class InputStage:
         """Return a tensor, or a sparse or lazy form of it that `first_layer` takes."""
         features = self.dropout(batch.node_feat)
         if self.embedding is None:
-            return features if _takes_as_they_are(first_layer, features) else features.to_dense()
+            return features if _takes_unconverted(first_layer, features) else features.to_dense()
         if self.encoding_linear is None or batch.encodings is None:
             if first_layer is None:
                 return self.embedding(features)
@@ -44,7 +44,7 @@ class InputStage:
         return h + self.encoding_linear(batch.encodings * signs)
 
 
-def _takes_as_they_are(layer: MessagePassing | None, features: Features) -> bool:
+def _takes_unconverted(layer: MessagePassing | None, features: Features) -> bool:
     if isinstance(features, Tensor):
         return True
     if layer is None or not layer.takes_sparse:

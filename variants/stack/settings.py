@@ -64,7 +64,7 @@ def declarations(variant: Variant) -> type[MessagePassing]:
 
 
 def takes_initial(declared: type[MessagePassing]) -> bool:
-    """Whether the stack gives the layers its initial state. They may hand on a state of that name instead."""
+    """Whether layers get the stack's initial state, and not one of their own that they hand on."""
     return "initial" in (*declared.needs, *declared.uses) and "initial" not in declared.hands_on
 
 
@@ -74,7 +74,7 @@ def takes_blocks(layer: MessagePassing) -> bool:
 
 
 def takes_widths(layer: Callable[..., Any], configured: Collection[str]) -> bool:
-    """Whether the first two arguments of a layer's class are its widths. A config sets those `configured`."""
+    """Whether a layer's first two arguments are its widths. `configured` names those that its config sets."""
     if isinstance(layer, type) and issubclass(layer, MessagePassing):
         return True
     first = list(inspect.signature(layer).parameters.values())[:2]
