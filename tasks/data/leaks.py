@@ -90,6 +90,9 @@ def _what_it_tells(
     values: np.ndarray, labels: np.ndarray, are_classes: bool, is_categorical: bool
 ) -> Iterator[str]:
     is_known = ~np.isnan(values)
+    if are_classes and not is_known.all():
+        # A column such as the date of cancelling tells the label by having a value at all.
+        yield from _what_it_tells(is_known.astype(float), labels, are_classes, is_categorical)
     for rows, which in ((np.ones_like(is_known), ""), (is_known, " where it has a value")):
         own, theirs = values[rows], labels[rows]
         if len(own) < FEWEST_ROWS:

@@ -1,13 +1,13 @@
 """The first step of reading a table: each column gets a role, and each row that is left out a reason."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ..data import DataError
 from ..data.errors import abridged
 from .table import Table, key_of
 
-Choice: TypeAlias = str | Literal[False] | None
+type Choice = str | Literal[False] | None
 """The value of a role's key: a column's name, false for no column, or None for the usual names."""
 
 IGNORED = "ignored"
@@ -35,7 +35,10 @@ class Account:
             hint = "take it out of task.ignore" if taken == IGNORED else "name another column for one of them"
             raise DataError(f"{self.table.name}: {name} cannot be both {taken} and {role}: {hint}")
         if in_all_files and (file := self.table.lacking.get(column)):
-            raise DataError(f"{file} has no column {name}: add it, or set task.ignore=[{name}]")
+            hint = f"set task.ignore=[{name}]"
+            if role == "target":
+                hint = "train on the other parts' rows alone, and give this file to predict"
+            raise DataError(f"{file} has no column {name}: add it, or {hint}")
         return column
 
     def named(self, role: str, key: str, name: str, in_all_files: bool = True) -> int:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .table import Table, category_of
 
-Decimal: TypeAlias = Literal["point", "comma"] | None
+type Decimal = Literal["point", "comma"] | None
 
 NOTHING = frozenset({"", "nan", "n/a", "#n/a", "#nv", "<na>", "null"})
 # Among words these could be names.
@@ -59,20 +59,20 @@ def is_numeric(table: Table, column: int, found: Numbers) -> bool:
     is_quantity = np.array([bool(QUANTITY.fullmatch(each)) for each in texts])
     has_bound = any(each[0] in BOUNDS for each in texts[is_quantity])
     numbers = is_quantity[codes] | ~np.isnan(found.values)
-    return (
+    return bool(
         has_bound or is_quantity.sum() >= MANY_NUMBERS or numbers.sum() >= (found.is_other & ~numbers).sum()
     )
 
 
 def numbers_in(table: Table, column: int, spelling: Spelling, strip: str = "") -> Numbers:
-    """`strip` has the signs that may stand before a number, and are then left out."""
+    """`strip` has the signs that may stand beside a number, and are then left out."""
     codes, texts = table.distinct(column)
     is_missing = spelling.means_nothing(texts, NO_NUMBER) if spelling.missing else np.zeros(len(texts), bool)
     values = floats_of(texts)
     if (unread := np.isnan(values) & ~is_missing).any():
         is_missing[unread] = spelling.means_nothing(texts[unread], NO_NUMBER)
     if has_others := bool((np.isnan(values) & ~is_missing).any()):
-        plain = (each.lstrip(strip).replace("−", "-") for each in texts)
+        plain = (each.strip(strip).strip().replace("−", "-") for each in texts)
         texts = np.array([re.sub(r"(?<=\d)[\s'’](?=\d{3}\b)", "", each) for each in plain], dtype=object)
     mark = {"point": ".", "comma": ","}.get(spelling.decimal or "") or _decimal_mark(
         table, column, codes, texts, has_others

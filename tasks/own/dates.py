@@ -22,7 +22,7 @@ FORMS = (
     *WITH_MONTH_NAMES,
     *(day + time for day in DAYS for time in TIMES),
 )
-NUMBER = "number"
+NUMBER, UNIX_TIME = "number", "Unix time"
 EARLIEST_YEAR, LATEST_YEAR = 1800, 2200
 
 
@@ -34,8 +34,9 @@ def date_ranks(table: Table, column: int) -> np.ndarray:
 def joint_date_ranks(columns: Sequence[tuple[Table, int]]) -> list[np.ndarray]:
     """For several tables' dates on one scale. They are read in one form, where one fits them all."""
     codes, readings = zip(*(_readings(*each) for each in columns), strict=True)
-    ways = [[each[form] for each in readings] for form in FORMS if all(form in each for each in readings)]
-    ways = ways or list(product(*([each[form] for form in FORMS if form in each] for each in readings)))
+    forms = (*FORMS, UNIX_TIME)
+    ways = [[each[form] for each in readings] for form in forms if all(form in each for each in readings)]
+    ways = ways or list(product(*([each[form] for form in forms if form in each] for each in readings)))
     if not ways and not all(NUMBER in each for each in readings):
         named = " and ".join(f"{table.name}'s {table.header[column]}" for table, column in columns)
         raise DataError(
@@ -62,6 +63,10 @@ def _readings(table: Table, column: int) -> tuple[np.ndarray, dict[str, pd.Serie
     table.refuse((texts == "")[codes], column, "the date is missing")
     readings = {form: _dates(texts, form) for form in FORMS if _dates(texts[:1], form).notna().all()}
     readings[NUMBER] = pd.Series(pd.to_numeric(texts, errors="coerce"))
+    for unit, second in (("s", 1), ("ms", 1000)):
+        # From 1973 to 2096. Smaller numbers are as likely to count days or steps.
+        if readings[NUMBER].between(1e8 * second, 4e9 * second).all():
+            readings[UNIX_TIME] = pd.to_datetime(readings[NUMBER], unit=unit, utc=True)
     unread = min((each.isna().to_numpy() for each in readings.values()), key=np.sum)
     table.refuse(unread[codes], column, "{} is no date, or not like the others: write them as 2024-01-31")
     return codes, {form: each for form, each in readings.items() if each.notna().all()}

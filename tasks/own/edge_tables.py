@@ -16,7 +16,7 @@ from .dates import joint_date_ranks, looks_like_dates
 from .graph_files import SOURCES, TARGETS, GraphKeys
 from .table import Table, category_of, folded, id_of, without_stray_stops
 
-WEIGHTS, TYPES = ("weight",), ("type", "edge_type", "etype", "relation")
+WEIGHTS, TYPES = ("weight",), ("type", "edge_type", "etype", "relation", ":type")
 # With 1 and 2 after them, these name the ends too. No header is known by them, as they may be ids.
 NUMBERED = ("id", "id_", "node", "node_")
 DATES = ("date", "time", "timestamp", "datetime", "year")
@@ -63,7 +63,10 @@ def _refuse_further_ends(account: Account, ids: np.ndarray) -> None:
     """Such a file may list each node's neighbours, or begin with row numbers."""
     edges = account.table
     for column in account.free()[:1]:
-        if pd.Index(edges.ids(column)[1], dtype=object).isin([*ids, ""]).all():
+        values = edges.ids(column)[1]
+        # Weights such as 1, 2 and 3 are ids too, but take far fewer values than the ends do.
+        are_few = "" not in values and 2 * len(values) < len(edges.ids(account.columns(DESTINATION)[0])[1])
+        if not are_few and pd.Index(values, dtype=object).isin([*ids, ""]).all():
             name = edges.header[column]
             raise DataError(
                 f"{edges.name} has no header, and its column {name} may hold ids too. If each row is one "

@@ -4,12 +4,13 @@ import gzip
 import os
 import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
 
 from ..data import DataError
+from ..data.errors import abridged
 
 DGL_SUFFIXES = (".bin", ".dgl")
 ARRAY_SUFFIXES = (".npz", *DGL_SUFFIXES)
@@ -49,18 +50,32 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def words_of(path: Path) -> list[str]:
-    return re.findall("[a-z]+", path.name.lower().partition(".")[0])
+    return re.findall("[a-z]+", path.name.lower())
 
 
-def file_in(folder: Path, stems: Collection[str], is_needed: bool = True) -> Path | None:
-    """The one file of such a name, in any letter case and format; or else, such as shop_edges.csv."""
-    named = [path for path in files_in(folder) if not set(stems).isdisjoint(words_of(path))]
-    found = [path for path in named if path.name.lower().partition(".")[0] in stems] or named
-    if len(found) > 1:
-        raise DataError(f"{folder} has both {found[0].name} and {found[1].name}: keep one")
-    if is_needed and not found:
-        raise DataError(f"{folder} has no file named {next(iter(stems))}, such as {next(iter(stems))}.csv")
-    return next(iter(found), None)
+def stem_of(path: Path) -> str:
+    return path.name.lower().partition(".")[0]
+
+
+def file_in(folder: Path, words: Sequence[str]) -> Path:
+    """Find the file named by the first of these words that any has: edges.csv, or else shop_edges.csv."""
+    for word in words:
+        named = [path for path in files_in(folder) if word in words_of(path)]
+        if named:
+            return only_file([path for path in named if stem_of(path) == word] or named)
+    raise DataError(f"{folder} has no file named {words[0]}, such as {words[0]}.csv")
+
+
+def only_file(paths: Sequence[Path]) -> Path:
+    if len(paths) > 1:
+        raise DataError(f"{paths[0].parent} has both {paths[0].name} and {paths[1].name}: keep one")
+    return paths[0]
+
+
+def unread_files(folder: Path, read: Collection[Path]) -> list[str]:
+    """Make the note that names the folder's other files, if there are any."""
+    others = [path.name for path in files_in(folder) if path not in read]
+    return [f"these files are not read: {abridged(others)}"] if others else []
 
 
 def check_size(path: Path, size: int) -> None:
@@ -87,4 +102,6 @@ def content_of(path: Path) -> bytes:
 
 
 def text_of(path: Path) -> str:
-    return UnicodeDammit(content_of(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if not (content := content_of(path)):
+        return ""
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

@@ -1,5 +1,6 @@
 """A graph as two tables, of nodes and of edges: from a folder, which may be DGL's, or from GraphML."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from io import BytesIO
@@ -10,17 +11,21 @@ import numpy as np
 import pandas as pd
 
 from ..data import DataError
-from .account import Choice
+from .account import Account, Choice
 from .dgl_csv import META, meta_of
-from .files import ARRAY_SUFFIXES, content_of, file_in, files_in, is_graph_table, suffix_of, words_of
-from .parsing import naming, read_table
+from .files import ARRAY_SUFFIXES, content_of, file_in, files_in, is_graph_table, stem_of, suffix_of, text_of
+from .parsing import WORKBOOKS, naming, read_table
 from .parts import UNUSED, has_part_files, joined_tables, part_files, read_parts
 from .table import Table
 
 IDS = ("id", "node_id", "nodeid", "node", "name")
-SOURCES = ("source", "src", "from", "source_id", "src_id", "from_id")
-TARGETS = ("target", "dst", "to", "destination", "target_id", "dst_id", "to_id")
-NODE_FILES, EDGE_FILES = ("nodes",), ("edges", "edgelist")
+SOURCES = ("source", "src", "from", "source_id", "src_id", "from_id", ":start_id")
+TARGETS = ("target", "dst", "to", "destination", "target_id", "dst_id", "to_id", ":end_id")
+# SNAP calls its tables of nodes target, and LINQS has cora.content and cora.cites.
+NODE_FILES = ("nodes", "nodelist", "vertices", "node", "target", "content")
+EDGE_FILES = ("edges", "edgelist", "links", "relationships", "edge", "cites")
+# NetworkX writes an edge's attributes as a dictionary after its ends.
+NETWORKX_EDGE = re.compile(r"(?:#.*\n)*\S+[ \t]\S+[ \t]\{.*\}\s*$", re.MULTILINE)
 GRAPHML = ".graphml"
 
 
@@ -68,13 +73,14 @@ def graph_files(path: Path, keys: GraphKeys) -> GraphFiles:
     folder = path if path.is_dir() else path.parent
     if (meta := meta_of(folder)) is not None:
         return _dgl_folder(folder, meta, keys)
-    edge_file: Any = file_in(folder, EDGE_FILES)
+    edge_file = file_in(folder, EDGE_FILES)
     has_parts = has_part_files(folder)
-    is_whole = not has_parts or any(words_of(each) == [*NODE_FILES] for each in files_in(folder))
+    is_whole = not has_parts or any(stem_of(each) == "nodes" for each in files_in(folder))
     node_files = [file_in(folder, NODE_FILES)] if is_whole else list(part_files(folder).values())
+    nodes = read_parts(node_files[0] if is_whole else folder, lambda file: _nodes(file, keys))
     return GraphFiles(
-        read_parts(node_files[0] if is_whole else folder, lambda file: _nodes(file, keys)),  # pyright: ignore
-        _edges(edge_file, keys),
+        nodes,
+        _edges(edge_file, keys, nodes.texts(id_column(nodes, keys.id))),
         keys,
         part_lists=folder if is_whole and has_parts else None,
         unread=_others(folder, [edge_file, *node_files]),
@@ -95,14 +101,35 @@ def _nodes(path: Path, keys: GraphKeys) -> Table:
     return read_table(path, match, wanted, keys.header, of_names=True)
 
 
-def _edges(path: Path, keys: GraphKeys) -> Table:
+def id_column(nodes: Table, name: str | None) -> int:
+    """A number names a column even under a header, as pandas writes an index without a name."""
+    if name and name.isdecimal() and 0 < int(name) <= len(nodes.header):
+        return int(name) - 1
+    return Account(nodes).needed("id", "id", name, IDS if nodes.has_header else ["1"])
+
+
+def _edges(path: Path, keys: GraphKeys, ids: Collection[str] = ()) -> Table:
     """A list of edges needs no header, and its columns then have numbers."""
+    if suffix_of(path) not in WORKBOOKS and NETWORKX_EDGE.match(text := text_of(path)) and "{'" in text:
+        return _networkx_edges(path, text)
     are_numbered = all(each and each.isdecimal() and int(each) for each in (keys.source, keys.destination))
     match = naming(
         [keys.source] if keys.source else SOURCES, [keys.destination] if keys.destination else TARGETS
     )
     wanted = "the columns source and target (task.source and task.destination name others)"
-    return read_table(path, match, wanted, not are_numbered, bare=2, of_names=True)
+    return read_table(path, match, wanted, not are_numbered, bare=2, of_names=True, known=ids)
+
+
+def _networkx_edges(path: Path, text: str) -> Table:
+    import networkx as nx
+
+    # Since NumPy 2, a weight that came from an array is written as np.float64(0.5).
+    lines = re.sub(r"np\.\w+\(([^)]*)\)", r"\1", text).splitlines()
+    try:
+        graph = nx.parse_edgelist((line for line in lines if line[:1] != "#"), None, None, nx.MultiDiGraph)  # pyright: ignore
+    except TypeError as error:
+        raise DataError(f"{path} cannot be read as NetworkX's list of edges: {error}") from error
+    return _table(path.name, ["source", "target"], graph.edges(data=True), {})
 
 
 def _dgl_folder(folder: Path, meta: Any, keys: GraphKeys) -> GraphFiles:

@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from .cells import NO_NUMBER, Spelling
 from .table import Table, category_of, folded, key_of
 from .targets import BOUND_HINT, POSITIVE, Labelling, is_labelled, read_labels
 
-Keep: TypeAlias = str | list[str] | None
+type Keep = str | list[str] | None
 """Each entry is COLUMN:VALUE. A row is used if it has one of the given values in each of those columns."""
 
 QUALIFIER = "qualifier"

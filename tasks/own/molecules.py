@@ -1,8 +1,9 @@
-"""Molecules with targets: a table with a SMILES column, an SDF file, or a folder with one for each part."""
+"""A user's molecules with labels, from one file or from a folder with a file for each part."""
 
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,7 +18,7 @@ from ..data.errors import abridged
 from ..preprocessing import Preprocessing
 from .account import Account, Choice
 from .cells import Decimal, Spelling
-from .concentrations import logarithms, wants_logarithms
+from .concentrations import is_concentration, logarithms
 from .files import existing
 from .measurements import Keep, Measuring, read_measurements
 from .molecule_files import UNREADABLE, read_molecule_file, read_smiles_list
@@ -28,10 +29,11 @@ from .targets import Labelling, check_learnable, is_labelled, read_labels, strat
 from .unseen import Unseen, unseen_fields
 
 MOST_MOLECULES = 5_000_000
-# Reactants>agents>products. A dative bond is written ->.
+# A reaction is written reactants>agents>products, whereas -> is a dative bond.
 REACTION = re.compile(r"(?<!-)>[^ ]*?(?<!-)>")
-# A column with so many texts that are no SMILES, and so few that are, holds something else.
-MANY_BAD, FEW_GOOD = 10, 0.2
+# A column holds something else if this many of its texts are no SMILES, and under this share are.
+MANY_BAD = 10
+GOOD_SHARE = 0.2
 
 
 def read_molecules(
@@ -57,28 +59,27 @@ def read_molecules(
     ignore: list[str] | None = None,
     header: bool = True,
 ) -> GraphDataset:
-    if log and kind == "classes":
-        raise DataError("task.log is for a regression, and rules out task.kind=classes")
-    labelling = Labelling("regression" if log else kind, False, censored, positive, label_is_class=False)
+    # The logarithms are taken further down, once the splits are known.
+    labelling = Labelling(kind, bool(log), censored, positive, label_is_class=False)
+    labelling = replace(labelling, kind="regression" if log else kind, log=False)
     spelling = Spelling(decimal, missing)
     table = read_parts(existing(path), lambda file: read_molecule_file(file, smiles, header))
     account = Account(table, ignore)
     column = _smiles_column(account, smiles)
     if target is None:
-        raise DataError(
-            f"name the column to learn, as in task.target=NAME; {table.name} has {abridged(table.header)}"
-        )
+        has = abridged(table.header)
+        raise DataError(f"name the column to learn, as in task.target=NAME; {table.name} has {has}")
     names = [target] if isinstance(target, str) else target
     columns = list(dict.fromkeys(account.named("target", "target", name) for name in names))
     splitting = Splitting(date, group, split_column).decided(account)
 
     table = _rows_with_a_smiles(account, column)
-    # This reads the labels once, so that a bad one need not wait for the molecules.
+    # This checks the labels too, so that a bad one is reported before the slow work on the molecules.
     measuring = Measuring(qualifier, units, measurement, keep)
     table, is_dropped, notes, _ = read_measurements(account, table, columns, measuring, labelling, spelling)
     table = table[~is_dropped]
     form = "standard" if standardise else "as written"
-    found = featurised(table.texts(column).tolist(), True, strip_salts, form)
+    found = featurised(table.texts(column).tolist(), with_keys=True, strip_salts=strip_salts, form=form)
     is_valid = found["is_valid"].numpy()
     _refuse_other_texts(table, column, is_valid, "task.smiles names their column")
     account.leave_out(table[~is_valid], "have a molecule that RDKit cannot parse")
@@ -86,23 +87,22 @@ def read_molecules(
     labels = read_labels(table, columns, labelling, spelling)
     check_learnable(labels)
 
-    compounds, scaffolds = _compounds(found), pd.factorize(found["scaffold"].numpy())[0]
-    rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds if scaffold else None)
+    compounds = _compounds(found)
+    scaffolds = pd.factorize(found["scaffold"].numpy())[0] if scaffold else None
+    rows = Rows(is_labelled(labels), strata_of(labels), compounds, scaffolds)
     account.leave_out(table[~rows.is_used], "have no label")
     splits = split_fields(rows, table, splitting, "scaffold")
     # The scale shapes training, so no split's test labels may help to choose it.
     is_seen = np.ones(len(table), bool)
     is_seen[np.concatenate([split["test"].numpy() for split in splits["splits"]])] = False
     if log is None:
-        log = all(not each.classes and wants_logarithms(each.name, each.values[is_seen]) for each in labels)
+        log = all(is_concentration(each, is_seen) for each in labels)
     for place, each in enumerate(columns if log else ()):
         labels[place], floors = logarithms(labels[place], table, each, is_seen)
         notes += floors
     targets, inference = target_fields(labels, replace(labelling, log=log), splits["splits"])
     if salts := int(found["is_stripped"].sum()):
-        notes.append(
-            f"{salts:,} salts are read without their counter-ions (task.strip_salts=false keeps those)"
-        )
+        notes.append(f"{salts:,} salts are read without counter-ions (task.strip_salts=false keeps those)")
     if repeats := int(pd.Index(compounds[rows.is_used]).duplicated().sum()):
         notes.append(f"{repeats:,} rows repeat a compound; no compound is scored in two parts")
     notes += drop_repeats(splits, compounds, "compounds", table.row_name)
@@ -111,7 +111,7 @@ def read_molecules(
         **vocabularies(),
         **targets,
         **splits,
-        reading=("strip_salts",) * strip_salts + ("standardise",) * standardise,
+        reading=tuple(compress(("strip_salts", "standardise"), (strip_salts, standardise))),
         row_names={"row": table.rows, "smiles": table.texts(column)},
         notes=(*account.notes(), inference, *notes),
     )
@@ -124,9 +124,7 @@ def _smiles_column(account: Account, name: str | None) -> int:
     alike = [table.header[each] for each in account.free() if "smiles" in key_of(table.header[each])]
     if name is None and len(alike) > 1 and "smiles" not in map(key_of, alike):
         raise DataError(f"{table.name} has {abridged(alike)}: choose one with task.smiles")
-    return account.needed(
-        "SMILES", "smiles", name, ["smiles", *alike] if table.has_header else ["smiles", "1"]
-    )
+    return account.needed("SMILES", "smiles", name, ["smiles", *(alike if table.has_header else ["1"])])
 
 
 def _describes_columns(table: Table) -> np.ndarray:
@@ -141,16 +139,14 @@ def _rows_with_a_smiles(account: Account, column: int) -> Table:
     account.leave_out(account.table[is_description], "describe the columns")
     table = account.table[~is_description]
     texts = table.texts(column)
-    is_empty, is_reaction = texts == "", np.array([*map(_is_reaction, texts)], bool)
+    is_empty = texts == ""
+    is_reaction = np.array([*map(_is_reaction, texts)], bool)
     if is_empty.all():
         raise DataError(f"{table.name} has nothing in {table.header[column]}: task.smiles names the SMILES")
     if 2 * is_reaction.sum() > (~is_empty).sum():
-        table.refuse(
-            is_reaction,
-            column,
-            "these are reactions, such as {}, and gnngrid learns from single molecules: "
-            "give a column of reactants or of products, and name it with task.smiles",
-        )
+        problem = "these are reactions, such as {}, and gnngrid learns from single molecules"
+        hint = "give a column of reactants or of products, and name it with task.smiles"
+        table.refuse(is_reaction, column, f"{problem}: {hint}")
     account.leave_out(table[is_empty], "have no SMILES")
     account.leave_out(table[is_reaction], "are reactions")
     return table[~is_empty & ~is_reaction]
@@ -161,34 +157,35 @@ def _is_reaction(smiles: str) -> bool:
 
 
 def _refuse_other_texts(table: Table, column: int, is_valid: np.ndarray, hint: str) -> None:
-    """A few words of any file, such as NO or CO, happen to be SMILES."""
+    """Refuse a column of other text, in which a few words such as NO or CO happen to be SMILES."""
     is_bad = ~is_valid & (table.texts(column) != "")
-    good, bad = int(is_valid.sum()), int(is_bad.sum())
-    if not good or (bad >= MANY_BAD and good < FEW_GOOD * (good + bad)):
+    good = int(is_valid.sum())
+    bad = int(is_bad.sum())
+    if not good or (bad >= MANY_BAD and good < GOOD_SHARE * (good + bad)):
         table.refuse(is_bad, column, f"{{}} is no SMILES, and only {good:,} of {good + bad:,} are: {hint}")
 
 
 def _compounds(found: dict[str, Any]) -> np.ndarray:
-    """The drug may be a salt's smaller part. It is taken for that where it also stands alone."""
-    largest, second = found["compound"].numpy(), found["partner"].numpy()
+    """Number the compounds. A salt's second largest part is its drug too, if a row has that part alone."""
+    largest = found["compound"].numpy()
+    second = found["partner"].numpy()
     parents = np.where(np.isin(second, largest[second == 0]), second, largest)
     return joined(pd.factorize(largest)[0], pd.factorize(parents)[0])
 
 
 def unseen_molecules(path: Path, fitted: Preprocessing, settings: dict[str, Any]) -> Unseen:
     """`settings` are the keys that the model's data was read with."""
-    table, column = _asked_about(path, settings)
+    table, column = _read_for_prediction(path, settings)
     table = table[~_describes_columns(table)]
     if not len(table):
         raise DataError(f"{table.name} has a header and no rows")
     texts = table.texts(column)
-    # A model that was trained on molecules as they were written gets one spelling of each, too.
+    # Even a model that was trained on SMILES as they were written must not depend on their spelling.
     form = "standard" if settings.get("standardise") else "canonical"
-    found = featurised(texts.tolist(), False, settings.get("strip_salts", False), form)
+    found = featurised(texts.tolist(), strip_salts=settings.get("strip_salts", False), form=form)
     is_valid = found["is_valid"].numpy()
-    problems = np.array(
-        ["" if valid else _problem(text) for text, valid in zip(texts, is_valid, strict=True)], dtype=object
-    )
+    problems = np.full(len(texts), "", dtype=object)
+    problems[~is_valid] = [*map(_problem, texts[~is_valid])]
     if not is_valid.any():
         return Unseen(table.as_frame(), problems, None)
     _refuse_other_texts(table, column, is_valid, "this is no file of molecules")
@@ -197,14 +194,15 @@ def unseen_molecules(path: Path, fitted: Preprocessing, settings: dict[str, Any]
     return Unseen(table.as_frame(), problems, data)
 
 
-def _asked_about(path: Path, settings: dict[str, Any]) -> tuple[Table, int]:
-    """By the name of the model's SMILES column, by the usual one, or as a file without a header."""
+def _read_for_prediction(path: Path, settings: dict[str, Any]) -> tuple[Table, int]:
+    """The SMILES column may have the name that it had in training, the usual name, or no name."""
 
     def read(name: str | None, header: bool = True) -> tuple[Table, int]:
         table = read_molecule_file(path, name, header)
         return table, _smiles_column(Account(table), name)
 
-    name, header = settings.get("smiles"), settings.get("header", True)
+    name = settings.get("smiles")
+    header = settings.get("header", True)
     if name is not None and header:
         with suppress(DataError):
             return read(name)
@@ -214,7 +212,8 @@ def _asked_about(path: Path, settings: dict[str, Any]) -> tuple[Table, int]:
         if not header:
             return read(name, False)
         with suppress(DataError), rdBase.BlockLogs():
-            if parsed((table := read_smiles_list(path)).texts(0)[0]) is not None and not table.has_header:
+            table = read_smiles_list(path)
+            if not table.has_header and parsed(table.texts(0)[0]) is not None:
                 return table, 0
         if "task." in str(error):
             raise DataError(f"{error}. To predict, name that column smiles in the file") from error

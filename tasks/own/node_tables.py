@@ -1,7 +1,8 @@
 """A table of nodes: their ids, which columns are features, and the features' values."""
 
+import re
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,9 @@ from ..data import DataError
 from ..data.errors import abridged
 from ..preprocessing import Column, Preprocessing
 from .account import Account, is_named
-from .cells import LARGEST, NOTHING, Spelling, is_numeric, numbers_in
+from .cells import LARGEST, NOTHING, Numbers, Spelling, is_numeric, numbers_in
 from .files import check_shape
-from .graph_files import IDS, GraphFiles
+from .graph_files import IDS, GraphFiles, id_column
 from .table import category_of, key_of
 from .vectors import has_vectors, vectors_in
 
@@ -23,22 +24,16 @@ COUNTER = "row counters, which are no features (task.numeric takes them)"
 NAMES, EMPTY = "names, which are no features", "empty"
 TOTALS = ("total", "totals", "sum", "grand_total")
 COUNTER_NAMES = ("index", "idx", "level_0", "row", "row_id", "rowid", "row_number", "row_num", "#", *IDS)
+# Such as customer_id, txId or order_no.
+ID_NAME = re.compile(r"(?i:[\s_.:-](id|no|nr|key)\.?)$|[a-z](Id|ID)$")
+UNIT_SIGNS = frozenset("%$€£¥")
 # Fewer rows may count up by chance.
 FEWEST_COUNTED = 10
 
 
 def node_ids(account: Account, files: GraphFiles) -> np.ndarray:
     nodes = account.table
-    if (
-        (name := files.keys.id)
-        and nodes.has_header
-        and name.isdecimal()
-        and 0 < int(name) <= len(nodes.header)
-    ):
-        # By its number, as pandas writes an index without a name.
-        column = account.give("id", int(name) - 1)
-    else:
-        column = account.needed("id", "id", name, IDS if nodes.has_header else ["1"])
+    column = account.give("id", id_column(nodes, files.keys.id))
     codes, texts = nodes.ids(column)
     ids = texts[codes]
     nodes.refuse(ids == "", column, "the id is missing")
@@ -54,7 +49,18 @@ class Features:
     def __init__(self, account: Account, spelling: Spelling, commas_part: bool) -> None:
         self.account, self.table, self.spelling = account, account.table, spelling
         self.commas_part = commas_part
-        self._numbers = cache(partial(numbers_in, self.table, spelling=spelling))
+        self.is_lenient = False
+        self._numbers = cache(self._read_numbers)
+
+    def _read_numbers(self, column: int) -> Numbers:
+        """A sign such as $ or % is left out, if every number has that one."""
+        found = numbers_in(self.table, column, self.spelling)
+        if np.isnan(found.values).all():
+            signs = UNIT_SIGNS.intersection("".join(self.table.distinct(column)[1]))
+            if len(signs) == 1:
+                bare = numbers_in(self.table, column, self.spelling, strip="".join(signs))
+                return found if bare.is_other.any() else bare
+        return found
 
     def name(self, categorical: Sequence[str], numeric: Sequence[str]) -> None:
         for name in categorical:
@@ -93,6 +99,7 @@ class Features:
 
     def as_trained(self, fitted: Preprocessing) -> None:
         """The roles that a model's columns had, in their order."""
+        self.is_lenient = True
         for each in fitted.columns:
             name = each.name if self.table.find(each.name) is not None else each.vector or each.name
             if (column := self.table.find(name)) is None:
@@ -111,7 +118,7 @@ class Features:
             if role in (NUMBERS, VECTORS, CATEGORIES)
         }
 
-    def read(self, may_be_infinite: bool = False) -> dict[str, Any]:
+    def read(self) -> dict[str, Any]:
         """A data set's fields. A category is its number, or NaN."""
         readers = {NUMBERS: self._number, VECTORS: self._vector, CATEGORIES: self._category}
         if not (chosen := self._chosen()):
@@ -122,7 +129,7 @@ class Features:
             values, described = readers[role](column)
             blocks.append(values.reshape(len(self.table), -1).T)
             columns += described
-            if not may_be_infinite:
+            if not self.is_lenient:
                 self.table.refuse(
                     (np.abs(blocks[-1]) > LARGEST).any(axis=0), column, "{} is infinite, or too large"
                 )
@@ -132,8 +139,10 @@ class Features:
     def _number(self, column: int) -> tuple[np.ndarray, list[Column]]:
         name = self.table.header[column]
         hint = f". List it in task.missing=[...], or for categories set task.categorical=[{name}]"
-        self.table.refuse(self._numbers(column).is_other, column, "{} is no number" + hint)
-        return self._numbers(column).values, [Column(name)]
+        values, is_other = self._numbers(column)
+        if not self.is_lenient:
+            self.table.refuse(is_other, column, "{} is no number" + hint)
+        return np.where(is_other, np.inf, values), [Column(name)]
 
     def _vector(self, column: int) -> tuple[np.ndarray, list[Column]]:
         values = vectors_in(self.table, column, self.spelling)
@@ -150,13 +159,14 @@ class Features:
 
 def _counts_rows(name: str, values: np.ndarray) -> bool:
     """It would tell a model how the file was sorted. Rows may have been dropped or shuffled since."""
-    if len(values) < FEWEST_COUNTED or (values != values.round()).any():
+    is_known = ~np.isnan(values)
+    values = values[is_known]
+    if len(values) < FEWEST_COUNTED or is_known.mean() < 0.9 or (values != values.round()).any():
         return False
     steps = np.diff(values)
     if (step := np.median(steps)) and (steps == step).mean() > 0.9:
         return True
     span, is_sorted = np.ptp(values) + 1, (steps > 0).all() or (steps < 0).all()
-    is_likely = (
-        span == len(values) or (is_sorted and span < 10 * len(values)) or key_of(name) in COUNTER_NAMES
-    )
+    is_named_so = key_of(name) in COUNTER_NAMES or ID_NAME.search(name)
+    is_likely = span == len(values) or (is_sorted and span < 10 * len(values)) or is_named_so
     return bool(is_likely) and pd.Index(values).is_unique

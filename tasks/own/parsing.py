@@ -7,7 +7,7 @@ from io import BytesIO, StringIO
 from itertools import islice
 from pathlib import Path
 from statistics import mode
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ OTHER_FORMATS = (
 # The header is looked for among this many rows.
 TOP_ROWS = 100
 
-HeaderMatch: TypeAlias = Callable[[list[str]], int]
+type HeaderMatch = Callable[[list[str]], int]
 """How well a row's cells, as `key_of` gives them, match a header: 0 for not at all."""
 
 
@@ -47,12 +47,19 @@ def naming(*columns: Collection[str]) -> HeaderMatch:
 
 
 def read_table(
-    path: Path, match: HeaderMatch, wanted: str, header: bool = True, bare: int = 0, of_names: bool = False
+    path: Path,
+    match: HeaderMatch,
+    wanted: str,
+    header: bool = True,
+    bare: int = 0,
+    of_names: bool = False,
+    known: Collection[str] = (),
 ) -> Table:
     """`wanted` says what a header has. A table of `bare` columns or more needs none.
 
     Without a header, the columns are named 1, 2 and so on. A table `of_names`, such as an edge list, may have
-    comments, spaces between its cells, and quotes in its names.
+    comments, spaces between its cells, and quotes in its names. Names that are `known` already help to tell
+    those from the rest.
     """
     text, sheets, comments = "", {}, []
     if suffix_of(path) in WORKBOOKS:
@@ -61,7 +68,7 @@ def read_table(
     else:
         text = _table_text(path)
         if of_names:
-            text, comments = without_comments(text, lambda cells: header and match(cells) > 0)
+            text, comments = without_comments(text, lambda cells: header and match(cells) > 0, known)
         tops = {way: _top_rows(text, way, of_names) for way in SEPARATORS + " " * of_names}
     starts = {way: start for way, rows in tops.items() if header and (start := _header_in(rows, match))}
     if not starts and (bare or not header):
@@ -79,9 +86,11 @@ def read_table(
         raise DataError(
             f"{path} has several sheets with {wanted} ({abridged(rivals)}): save the one to use alone"
         )
-    is_literal = of_names and way == "\t" and has_literal_quotes(text, start + has_header)
+    is_literal = of_names and way == "\t" and has_literal_quotes(text, start + has_header, known)
     cells = (sheets[way] if sheets else _parsed(path, text, way, tops[way], is_literal)).iloc[start:]
     names = [each.strip() for each in tops[way][start]] if has_header else _numbered(cells, bare)
+    if has_header and way in ("\t", " ") and _has_row_names(text, tops[way][start:]):
+        names.insert(0, "")
     titles = [number for number, row in enumerate(tops[way][:start], start=1) if any(map(str.strip, row))]
     table = Table(
         path.name,
@@ -118,7 +127,7 @@ def _sheets(path: Path) -> dict[Any, pd.DataFrame]:
 def _top_rows(text: str, separator: str, of_names: bool) -> list[list[str]]:
     top = text[: 2**23]
     # A quote in a name would swallow the rows after it.
-    if of_names and separator == "\t" and has_literal_quotes(top[: 2**16], 0):
+    if of_names and separator == "\t" and has_literal_quotes(top[: 2**16], 0, ()):
         return [
             [cell.strip('"') for cell in line.split("\t")] for line in top.split("\n", TOP_ROWS)[:TOP_ROWS]
         ]
@@ -151,6 +160,15 @@ def _first_full_row(rows: list[list[str]], least: int) -> _Start | None:
         place for place, count in filled.items() if count >= fewest and len(rows[place]) >= (least or width)
     ]
     return _Start(0, len(full) * (width > 1), full[0]) if full else None
+
+
+def _has_row_names(text: str, rows: list[list[str]]) -> bool:
+    """R's write.table begins each row with its quoted name, and gives that column no cell in the header."""
+    header, *body = filter(any, rows)
+    is_wider = all(len(row) == len(header) + 1 and row[-1] for row in body)
+    return (
+        bool(body) and is_wider and f'\n"{body[0][0]}"' in text and len({row[0] for row in body}) == len(body)
+    )
 
 
 def _numbered(cells: pd.DataFrame, least: int) -> list[str]:

@@ -1,6 +1,7 @@
 """The part that a user puts each row in: by a file for each part, a column of words, or masks."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from ..data import DataError
 from ..data.errors import abridged
-from .files import files_in, words_of
+from .files import files_in, only_file, stem_of, words_of
 from .table import Table, category_of, key_of
 
 TRAIN, VALID, TEST, UNUSED = 0, 1, 2, -1
@@ -19,27 +20,26 @@ PART_WORDS = {
     "": UNUSED,
 }
 MASKS = {f"{word}_{end}": part for word, part in PART_WORDS.items() if word for end in ("mask", "masks")}
+PART_FLAGS = {start + word: part for word, part in PART_WORDS.items() if word for start in ("", "is_", "in_")}
+MOST_PART_WORDS = 10
 FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
 
 
 def has_part_files(folder: Path) -> bool:
-    named = [_parts_named(words_of(path)) for path in files_in(folder)]
-    return {TRAIN} in named and {TEST} in named
+    return {TRAIN, TEST} <= set(map(_part_of, files_in(folder)))
 
 
 def part_files(folder: Path) -> dict[int, Path]:
-    """Such as train.csv; where none has just that name, such as assay_train.csv. Validation may have none."""
-    words = {path: words_of(path) for path in files_in(folder)}
-    files = list(words)
-    are_bare = any(_parts_named(each) == {TRAIN} for each in words.values() if len(each) == 1)
+    """Find files such as train.csv, or else such as assay_train.csv. The validation part needs none."""
+    files = files_in(folder)
+    plain = [path for path in files if re.sub("[^a-z]", "", stem_of(path)) in PART_WORDS]
+    if TRAIN not in map(_part_of, plain):
+        plain = []
     found = {}
     for part, name in ((TRAIN, "train"), (VALID, "valid"), (TEST, "test")):
-        named = [path for path in files if _parts_named(words[path]) == {part}]
-        named = [path for path in named if are_bare and len(words[path]) == 1] or named
-        if len(named) > 1:
-            raise DataError(f"{folder} has both {named[0].name} and {named[1].name}: keep one")
+        named = [path for path in files if _part_of(path) == part]
         if named:
-            found[part] = named[0]
+            found[part] = only_file([path for path in named if path in plain] or named)
         elif part != VALID:
             raise DataError(
                 f"{folder} has no file named {name}, such as {name}.csv: "
@@ -48,8 +48,10 @@ def part_files(folder: Path) -> dict[int, Path]:
     return found
 
 
-def _parts_named(words: list[str]) -> set[int]:
-    return {PART_WORDS[word] for word in words if word in PART_WORDS}
+def _part_of(path: Path) -> int | None:
+    """A name such as train_test_split.py speaks of two parts, and is neither's."""
+    parts = {PART_WORDS[word] for word in words_of(path) if word in PART_WORDS}
+    return parts.pop() if len(parts) == 1 else None
 
 
 def read_parts(path: Path, read: Callable[[Path], Table]) -> Table:
@@ -87,33 +89,40 @@ def joined_tables(name: str, tables: Mapping[int, Table]) -> Table:
     )
 
 
+def mask_columns(table: Table) -> dict[int, int]:
+    """Find the masks, each with its part. A name such as is_test counts only beside one such as is_train."""
+    names = dict(enumerate(map(key_of, table.header)))
+    flags = {
+        column: PART_FLAGS[name]
+        for column, name in names.items()
+        if name in PART_FLAGS and set(map(category_of, table.distinct(column)[1])) <= FLAGS.keys()
+    }
+    masks = {column: MASKS[name] for column, name in names.items() if name in MASKS}
+    return masks or (flags if {TRAIN, TEST} <= set(flags.values()) else {})
+
+
 def says_parts(table: Table, column: int) -> bool:
-    """Whether it is a mask, or holds the words train and test and no others but valid."""
-
-    def parts(texts: Iterable[str]) -> set[int | None]:
-        return {PART_WORDS.get(key_of(each)) for each in texts}
-
-    if key_of(table.header[column]) in MASKS:
-        return True
-    if None in parts(table.cells[column].head(3)):
+    """Tell whether the column has few words, among which are train and test."""
+    if len(table.cells[column].head(100).unique()) > MOST_PART_WORDS:
         return False
-    return {TRAIN, TEST} <= parts(table.distinct(column)[1]) <= set(PART_WORDS.values())
+    words = {key_of(each).removesuffix("_set") for each in table.distinct(column)[1]}
+    return len(words) <= MOST_PART_WORDS and {TRAIN, TEST} <= set(map(PART_WORDS.get, words))
 
 
 def parts_in(table: Table, columns: list[int]) -> np.ndarray:
-    """Each row's part, by one column of words or by masks."""
-    names, hint = [table.header[column] for column in columns], " (task.split_column=false draws splits)"
-    if all(key_of(name) in MASKS for name in names):
-        masks = {
-            name: _looked_up(table, table.column(name), FLAGS, "{} is not 1 or 0" + hint) for name in names
-        }
-        return parts_of_masks(table.name, masks, len(table))[0]
-    return _looked_up(table, columns[0], PART_WORDS, "{} is not train, valid or test" + hint)
+    """Read each row's part from masks, or from one column of words."""
+    hint = " (task.split_column=false draws splits)"
+    if columns[0] not in mask_columns(table):
+        return _looked_up(table, columns[0], PART_WORDS, "{} is not train, valid or test" + hint)
+    masks = {
+        table.header[each]: _looked_up(table, each, FLAGS, "{} is not 1 or 0" + hint) for each in columns
+    }
+    return parts_of_masks(table.name, masks, len(table))[0]
 
 
 def _looked_up(table: Table, column: int, meanings: Mapping[str, int], problem: str) -> np.ndarray:
     codes, texts = table.distinct(column)
-    words = [category_of(each) for each in texts]
+    words = [key_of(category_of(each)).removesuffix("_set") for each in texts]
     table.refuse(np.array([word not in meanings for word in words])[codes], column, problem)
     return np.array([meanings[word] for word in words])[codes]
 
@@ -122,7 +131,9 @@ def parts_of_masks(file: str, masks: Mapping[str, np.ndarray], nodes: int) -> li
     """For each split. A mask has a value for each node, or a row of them for each split."""
     if not masks:
         return []
-    flags = {MASKS[key_of(name)]: np.atleast_2d(mask).astype(bool) for name, mask in masks.items()}
+    flags = {
+        (MASKS | PART_FLAGS)[key_of(name)]: np.atleast_2d(mask).astype(bool) for name, mask in masks.items()
+    }
     if not {TRAIN, TEST} <= flags.keys():
         raise DataError(
             f"{file} has {abridged(list(masks))}, and needs masks for both train and test, "

@@ -14,7 +14,7 @@ from ..data.errors import abridged
 from ..data.splits import SPLITS, split_of_masks
 from .account import Account, Choice
 from .dates import date_ranks
-from .parts import MASKS, TEST, TRAIN, UNUSED, VALID, parts_in, says_parts
+from .parts import TEST, TRAIN, UNUSED, VALID, mask_columns, parts_in, says_parts
 from .table import Table, key_of
 
 # With fewer groups, classes cannot be spread evenly.
@@ -44,10 +44,11 @@ class Splitting:
         account.optional("date", "date", self.date)
         account.optional("group", "group", self.group)
         account.optional(SPLIT, "split_column", self.split_column)
+        masks = mask_columns(table)
         found = [
             column
             for column in account.free()
-            if key_of(table.header[column]) == "split" or says_parts(table, column)
+            if column in masks or key_of(table.header[column]) == "split" or says_parts(table, column)
         ]
         if not keys and self.split_column is None and table.parts is None:
             for column in _split_among(table, found):
@@ -60,7 +61,7 @@ def _split_among(table: Table, found: list[int]) -> list[int]:
     """A column of another name may be some earlier model's split, which is seldom the one to train on."""
     found = [column for column in found if key_of(table.header[column]) == "split"] or found
     names = [table.header[column] for column in found]
-    if all(key_of(name) in MASKS for name in names):
+    if set(found) <= mask_columns(table).keys():
         return found
     if len(found) > 1:
         raise DataError(

@@ -1,8 +1,8 @@
-"""Atoms in space with energies: an extended XYZ file, or a folder with one for each part."""
+"""A user's structures with energies, from an extended XYZ file or a folder with one for each part."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,24 +16,19 @@ from ..preprocessing import Preprocessing
 from ..supervised.element_energies import is_determined
 from .account import Account, Choice
 from .cells import Spelling
-from .files import existing
+from .files import existing, files_in
 from .measurements import Keep, Measuring, read_measurements
-from .parts import part_files, read_parts
+from .parts import read_parts
 from .splits import Rows, Splitting, drop_repeats, split_fields
-from .table import Table, key_of
+from .table import Table
 from .targets import Labelling
 from .unseen import Unseen, unseen_fields
-from .xyz import read_frames, table_of, values_of
+from .xyz import Frame, read_frames, table_of
 
-# In the file's units. Two calculations of one atom agree this well.
+# Two calculations of one isolated atom agree this well, in the file's units.
 SAME_ENERGY = 1e-4
-# Å. Single precision keeps positions up to here within 0.01 Å.
+# Up to this many Å, single precision keeps a position within 0.01 Å.
 MOST_COORDINATE = 1e5
-
-
-class _Frame(NamedTuple):
-    atoms: Any
-    where: str
 
 
 def read_structures(
@@ -50,44 +45,42 @@ def read_structures(
     ignore: list[str] | None = None,
 ) -> StructureDataset:
     """`least_vacuum` is the task's cutoff. In a cell with less, atoms would feel their periodic images."""
-    source, frames = existing(path), []
+    source = existing(path)
+    frames = []
 
     def read(file: Path) -> Table:
-        frames.extend(own := _frames_in(file))
-        return table_of(file.name, [each.atoms for each in own])
+        frames.extend(own := read_frames(file))
+        return table_of(file.name, own)
 
     table = read_parts(source, read)
     if table.find(target) is None:
+        # This raises an error that names the file's line and its numeric keys.
         _energy(frames[0], target, least_vacuum)
     account = Account(table, ignore)
     column = account.named("target", "target", target)
     splitting = Splitting(date, group, split_column).decided(account)
-    is_lone = np.array([len(each.atoms) == 1 for each in frames])
-    account.leave_out(table[is_lone], "are isolated atoms, which give reference energies")
-    lone = [each for each in frames if len(each.atoms) == 1] + _frames_of_isolated_atoms(source)
-    if is_lone.all():
+    is_isolated = np.array([len(each.atoms) == 1 for each in frames])
+    if is_isolated.all():
         raise DataError(f"{table.name} has isolated atoms only, and no structure to learn from")
-
+    account.leave_out(table[is_isolated], "are isolated atoms, which give reference energies")
     measuring = Measuring(False, units, measurement, keep)
     kept = read_measurements(
-        account, table[~is_lone], [column], measuring, Labelling("regression"), Spelling(missing=[])
+        account, table[~is_isolated], [column], measuring, Labelling("regression"), Spelling(missing=[])
     )
-    used = np.flatnonzero(~is_lone)[~kept.is_dropped]
-    table, frames = table[used], [frames[place] for place in used]
-    for key in kept.conditions:
-        # An atom that was computed by another method is no reference for these structures.
-        name, allowed = key_of(table.header[key]), {"", *table.texts(key)}
-        lone = [each for each in lone if str(_values(each).get(name, "")) in allowed]
-    references = _reference_energies(lone, target, least_vacuum)
+    used = np.flatnonzero(~is_isolated)[~kept.is_dropped]
+    table = table[used]
+    references = _reference_energies(source, frames, table, kept.conditions, target, least_vacuum)
+
+    frames = [frames[place] for place in used]
     energies = [_energy(each, target, least_vacuum) for each in frames]
-    all_forces = _all_forces(frames, forces)
-    contents = [each.atoms.numbers.tobytes() + each.atoms.positions.tobytes() for each in frames]
-    same = pd.factorize(np.array(contents, dtype=object))[0]
+    all_forces = None if forces is None else _forces(frames, forces)
+    geometries = [each.atoms.numbers.tobytes() + each.atoms.positions.tobytes() for each in frames]
+    same = pd.factorize(np.array(geometries, dtype=object))[0]
     splits = split_fields(Rows(np.ones(len(frames), bool), same=same), table, splitting)
     repeats = drop_repeats(splits, same, "structures", lambda row: frames[row].where)
-    summary = f"{len(frames):,} structures with energies" + " and forces" * (all_forces is not None)
+    summary = f"{len(frames):,} structures with energies{'' if all_forces is None else ' and forces'}"
     if references:
-        summary += f", and {len(references)} reference atoms ({abridged(_symbols(references))})"
+        summary += f", and {len(references)} reference atoms ({_symbols(references)})"
     return StructureDataset(
         **packed_frames([each.atoms for each in frames]),
         energies=torch.tensor(energies, dtype=torch.float64),
@@ -99,97 +92,75 @@ def read_structures(
     )
 
 
-def _frames_in(file: Path) -> list[_Frame]:
-    return [
-        _Frame(atoms, f"{file.name}, line {line}") for atoms, line in zip(*read_frames(file), strict=True)
-    ]
-
-
-def _frames_of_isolated_atoms(source: Path) -> list[_Frame]:
-    """A folder may have them in a file of their own, such as isolated_atoms.xyz."""
-    files = sorted(set(source.iterdir()) - set(part_files(source).values())) if source.is_dir() else []
-    named = [file for file in files if file.name.lower().startswith("isolated") and file.is_file()]
-    return [each for file in named for each in _frames_in(file) if len(each.atoms) == 1]
-
-
-def _reference_energies(lone: list[_Frame], target: str, cutoff: float) -> dict[int, float]:
+def _reference_energies(
+    source: Path, frames: list[Frame], kept: Table, conditions: set[int], target: str, cutoff: float
+) -> dict[int, float]:
+    """An isolated atom counts unless its units or its method differ from those of the `kept` structures."""
+    for file in files_in(source) if source.is_dir() else ():
+        if file.name.lower().startswith("isolated"):
+            frames = frames + read_frames(file)
+    allowed = {kept.header[column]: {"None", *kept.texts(column)} for column in conditions}
     energies: dict[int, float] = {}
-    for frame in lone:
-        energy = _energy(frame, target, cutoff)
-        if abs((first := energies.setdefault(int(frame.atoms.numbers[0]), energy)) - energy) > SAME_ENERGY:
-            raise DataError(
-                f"{frame.where}: an isolated {frame.atoms.symbols} has the energy {energy}, and an earlier "
-                f"one {first}: keep one of them"
-            )
+    for frame in frames:
+        if len(frame.atoms) == 1 and all(str(frame.get(key)) in allowed[key] for key in allowed):
+            energy = _energy(frame, target, cutoff)
+            first = energies.setdefault(int(frame.atoms.numbers[0]), energy)
+            if abs(first - energy) > SAME_ENERGY:
+                raise DataError(
+                    f"{frame.where}: an isolated {frame.atoms.symbols} has the energy {energy}, and an "
+                    f"earlier one {first}: keep one of them"
+                )
     return energies
 
 
-def _symbols(numbers: Iterable[int]) -> list[str]:
+def _symbols(atomic_numbers: Iterable[int]) -> str:
     from ase.data import chemical_symbols
 
-    return [chemical_symbols[each] for each in sorted(numbers)]
+    return abridged([chemical_symbols[each] for each in sorted(atomic_numbers)])
 
 
-def _values(frame: _Frame) -> dict[str, Any]:
-    return {key_of(key): each for key, each in values_of(frame.atoms).items()}
-
-
-def _energy(frame: _Frame, target: str, cutoff: float) -> float:
-    if problem := _problem(frame.atoms, cutoff):
+def _energy(frame: Frame, target: str, cutoff: float) -> float:
+    if problem := _geometry_problem(frame.atoms, cutoff):
         raise DataError(f"{frame.where}: {problem}")
-    energy = _values(frame).get(key_of(target))
+    energy = frame.get(target)
     if isinstance(energy, bool) or not (isinstance(energy, int | float | np.number) and np.isfinite(energy)):
-        numbers = [key for key, each in values_of(frame.atoms).items() if isinstance(each, float)]
-        hint = (
-            f"task.target can name one of {abridged(numbers)}"
-            if numbers
-            else f"write {target}=NUMBER on the next line"
-        )
+        hint = f"write {target}=NUMBER on the next line"
+        if keys := [key for key, each in frame.values.items() if isinstance(each, float)]:
+            hint = f"task.target can name one of {abridged(keys)}"
         raise DataError(f"{frame.where}: the structure has no finite {target}; {hint}")
     return float(energy)
 
 
-def _all_forces(frames: list[_Frame], name: str | None) -> Tensor | None:
-    if name is None:
-        return None
-    found = [_forces(each, name) for each in frames]
-    if all(each is None for each in found):
-        return None
-    if lacking := [frame for frame, each in zip(frames, found, strict=True) if each is None]:
-        raise DataError(
-            f"{lacking[0].where}: only some structures have forces; "
-            "task.forces=null learns from energies alone"
-        )
-    return torch.from_numpy(np.concatenate(found)).float()
-
-
-def _forces(frame: _Frame, name: str) -> Any:
-    force = (values := _values(frame)).get(key_of(name))
-    if force is not None and not (np.shape(force) == (len(frame.atoms), 3) and np.isfinite(force).all()):
-        raise DataError(f"{frame.where}: {name} must be three finite numbers for each atom")
-    alike = [key for key in values_of(frame.atoms) if "force" in key.lower()]
-    if force is None and (alike or name != "forces"):
-        raise DataError(
-            f"{frame.where}: the structure has no {name}; "
-            f"task.forces can name one of {abridged(alike or [*values])}, or be null"
-        )
-    return force
+def _forces(frames: list[Frame], name: str) -> Tensor | None:
+    """Forces may be absent only from all structures, and only if nothing suggests that they are misnamed."""
+    found = [frame.get(name) for frame in frames]
+    has_forces = any(each is not None for each in found)
+    for frame, forces in zip(frames, found, strict=True):
+        if forces is not None:
+            if np.shape(forces) != (len(frame.atoms), 3) or not np.isfinite(forces).all():
+                raise DataError(f"{frame.where}: {name} must be three finite numbers for each atom")
+        elif (alike := [key for key in frame.values if "force" in key.lower()]) or name != "forces":
+            hint = f"task.forces can name one of {abridged(alike or [*frame.values])}, or be null"
+            raise DataError(f"{frame.where}: the structure has no {name}; {hint}")
+        elif has_forces:
+            hint = "task.forces=null learns from energies alone"
+            raise DataError(f"{frame.where}: only some structures have forces; {hint}")
+    return torch.from_numpy(np.concatenate(found)).float() if has_forces else None
 
 
 def unseen_structures(path: Path, models: list[Preprocessing]) -> tuple[Unseen, list[Any]]:
-    """A structure gets a prediction if each of these models can give one."""
-    frames, _ = read_frames(path)
+    """A structure gets a prediction if each of these models can give one. ASE's objects are returned too."""
+    frames = read_frames(path)
+    structures = [each.atoms for each in frames]
     cutoff = max(each.schema.cutoff or 0 for each in models)
-    formulas = [tuple(np.sort(frame.numbers).tolist()) for frame in frames]
-    unknown = {formula: _unknown(formula, models) for formula in set(formulas)}
+    formulas = [tuple(sorted(each.numbers.tolist())) for each in structures]
+    formula_problems = {each: _formula_problem(each, models) for each in set(formulas)}
     problems = [
-        _problem(frame, cutoff) or unknown[each] for frame, each in zip(frames, formulas, strict=True)
+        _geometry_problem(structure, cutoff) or formula_problems[formula]
+        for structure, formula in zip(structures, formulas, strict=True)
     ]
-    shown = pd.DataFrame(
-        {"structure": range(1, len(frames) + 1), "formula": [each.get_chemical_formula() for each in frames]}
-    )
     data = None
-    if good := [frame for frame, problem in zip(frames, problems, strict=True) if not problem]:
+    if good := [each for each, problem in zip(structures, problems, strict=True) if not problem]:
         atoms = packed_frames(good)
         data = StructureDataset(
             **atoms,
@@ -197,33 +168,34 @@ def unseen_structures(path: Path, models: list[Preprocessing]) -> tuple[Unseen, 
             forces=torch.zeros_like(atoms["positions"]) if models[0].has_forces else None,
             **unseen_fields(models[0], len(good), labelled=False),
         )
-    columns = pd.concat([shown, table_of(path.name, frames).as_frame()], axis=1)
-    return Unseen(columns, np.array(problems, dtype=object), data), frames
+    columns = table_of(path.name, frames).as_frame()
+    columns.insert(0, "structure", range(1, len(frames) + 1), allow_duplicates=True)
+    columns.insert(1, "formula", [each.get_chemical_formula() for each in structures], allow_duplicates=True)
+    return Unseen(columns, np.array(problems, dtype=object), data), structures
 
 
-def _unknown(atoms: tuple[int, ...], models: list[Preprocessing]) -> str:
+def _formula_problem(atoms: tuple[int, ...], models: list[Preprocessing]) -> str:
     if len(atoms) == 1 and all(atoms[0] in dict(each.reference_energies) for each in models):
         return ""
     if new := {element for each in models for element in set(atoms) - set(each.elements)}:
-        return f"the model was not trained on {abridged(_symbols(new))}"
+        return f"the model was not trained on {_symbols(new)}"
     if len(atoms) == 1:
         return "training had no isolated atom of this element"
     if not all(is_determined(atoms, each) for each in models):
-        return (
-            "the training formulas do not determine this formula's element energies: "
-            "train with more formulas, or with isolated atoms"
-        )
+        hint = "train with more formulas, or with isolated atoms"
+        return f"the training formulas do not determine this formula's element energies: {hint}"
     return ""
 
 
-def _problem(frame: Any, cutoff: float) -> str:
-    if not np.isfinite(frame.positions).all():
+def _geometry_problem(atoms: Any, cutoff: float) -> str:
+    if not np.isfinite(atoms.positions).all():
         return "a position is not finite"
-    if np.abs(frame.positions).max() > MOST_COORDINATE:
+    if np.abs(atoms.positions).max() > MOST_COORDINATE:
         return f"a position is beyond {MOST_COORDINATE:,.0f} Å"
-    if frame.pbc.any() and frame.cell.rank:
-        heights = 1 / np.linalg.norm(frame.cell.complete().reciprocal(), axis=1)
-        vacuum = (heights * (1 - np.ptp(frame.get_scaled_positions(wrap=False), axis=0)))[frame.pbc].min()
+    if atoms.pbc.any() and atoms.cell.rank:
+        # The vacuum along each axis is the part of the cell's height that the atoms do not span.
+        heights = 1 / np.linalg.norm(atoms.cell.complete().reciprocal(), axis=1)
+        vacuum = (heights * (1 - np.ptp(atoms.get_scaled_positions(wrap=False), axis=0)))[atoms.pbc].min()
         if not vacuum >= cutoff:
             return (
                 f"the structure is periodic, with {max(vacuum, 0):.1f} Å of vacuum where task.cutoff is "

@@ -16,7 +16,7 @@ import pandas as pd
 from ..data import DataError
 from ..data.errors import abridged
 
-WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d{0,30})\.0+|-?\d\.\d{1,30}[eE]\+\d\d")
+WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d{0,30})\.0+|-?\d(\.\d{1,30})?[eE]\+\d\d")
 
 
 def folded(word: str) -> str:
@@ -30,10 +30,10 @@ def category_of(text: str) -> str:
 
 
 def id_of(text: str) -> str:
-    """One id however a program wrote it: 7, 7.0 or 7.0e+00, and with any kind of space. 007 is another."""
+    """One id however a program wrote it: 7, 7.0 or 7e+00, and with any kind of space. 007 is another."""
     if not text.isascii():
         text = re.sub(r"[^\S\n]", " ", re.sub("[\u200b\u2060\ufeff]", "", text)).strip()
-    if "." in text and WRITTEN_AS_FLOAT.fullmatch(text) and (number := Decimal(text)) == int(number):
+    if WRITTEN_AS_FLOAT.fullmatch(text) and (number := Decimal(text)) == int(number):
         return str(int(number))
     return text
 
@@ -65,8 +65,11 @@ def without_stray_stops(words: list[str], known: Collection[str] = ()) -> list[s
 
 
 def key_of(name: str) -> str:
-    """Names are the same in any letter case, and with spaces, hyphens or underscores between their words."""
-    return re.sub(r"[\s_-]+", "_", folded(name.strip()))
+    """Names are the same in any letter case, and with spaces, hyphens or underscores between their words.
+
+    Many databases put a # before a header's first name, as in #node1.
+    """
+    return re.sub(r"^#(?=[a-z])", "", re.sub(r"[\s_-]+", "_", folded(name.strip())))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A file of triples as a table: N-Triples, Cytoscape's SIF, or a table as it is."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -22,13 +23,13 @@ def is_rdf(name: str) -> bool:
     return suffix_of(name) == ".nt"
 
 
-def triple_table(path: Path, match: HeaderMatch, header: bool = True) -> Table:
+def triple_table(path: Path, match: HeaderMatch, header: bool = True, known: Collection[str] = ()) -> Table:
     if is_rdf(path.name):
         return _n_triples(path)
     if suffix_of(path) == ".sif" and (table := _sif(path, match)) is not None:
         return table
     wanted = "head, relation and tail (task.head, task.relation and task.tail name others), nor three columns"
-    return read_table(path, match, wanted, header, bare=len(HEADER), of_names=True)
+    return read_table(path, match, wanted, header, bare=len(HEADER), of_names=True, known=known)
 
 
 def _lines(path: Path) -> dict[int, str]:

@@ -7,6 +7,7 @@ import numpy as np
 from ..data import DataError
 from ..data.errors import abridged
 from .account import Account, Choice
+from .cells import NO_NUMBER
 from .parsing import HeaderMatch, naming
 from .table import Table, category_of, key_of
 from .triple_files import HEADER
@@ -18,9 +19,11 @@ WORDS = (
 )
 NAMES = tuple([f"{name}{end}" for name in names for end in ("", "_id", "_name")] for names in WORDS)
 TRUTH_NAMES = ("label", "truth", "true", "is_true", "truth_value", "correct", "is_correct")
+NEGATION_NAMES = ("negated", "is_negated", "negation", "negative", "is_negative", "false", "is_false")
 TRUTH = {
-    **dict.fromkeys(("1", "+1", "true", "t", "yes", "y", "positive", "pos"), True),
+    **dict.fromkeys(("1", "+1", "true", "t", "yes", "y", "positive", "pos", "correct", "valid"), True),
     **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "negative", "neg", "not"), False),
+    **dict.fromkeys(("incorrect", "invalid", "wrong"), False),
 }
 
 
@@ -69,12 +72,17 @@ def true_rows(account: Account, truth: Choice) -> np.ndarray:
     column = account.named("true or false", "truth", truth, in_all_files=False)
     codes, texts = table.distinct(column)
     words = np.array([category_of(each) for each in texts], dtype=object)
+    is_negation = key_of(truth) in NEGATION_NAMES
+    meanings = {word: TRUTH[word] != is_negation for word in words if word in TRUTH}
+    if not any(meanings.values()):
+        # Only the false rows are marked, as by NOT in the Gene Ontology's annotations.
+        meanings[""] = True
     is_listed = np.ones(len(table), bool)
     if table.parts is not None and column in table.lacking:
         is_listed = np.isin(table.parts, table.parts[(words != "")[codes]])
     problem = "{} is neither true nor false: if the column says something else, set task.truth=false"
-    table.refuse(~np.isin(words, list(TRUTH))[codes] & is_listed, column, problem)
-    is_true = np.array([TRUTH.get(word, True) for word in words])[codes]
+    table.refuse(~np.isin(words, list(meanings))[codes] & is_listed, column, problem)
+    is_true = np.array([meanings.get(word, True) for word in words])[codes]
     table.refuse(np.full(len(table), not is_true.any()), column, "no row is true; see task.truth")
     return is_true
 
@@ -85,13 +93,13 @@ def _truth_column(account: Account) -> str | None:
         account.free() if table.has_header else [each for each in account.free() if each >= len(HEADER)]
     ):
         name, words = table.header[column], set(map(category_of, table.distinct(column)[1]))
-        if found is None and key_of(name) in TRUTH_NAMES and words & TRUTH.keys():
+        if found is None and key_of(name) in TRUTH_NAMES + NEGATION_NAMES and words & TRUTH.keys():
             found = name
-        elif name and len(words) > 1 and words <= {*TRUTH, ""}:
+        elif name and len(words) > 1 and words & TRUTH.keys() and words <= {*TRUTH, *NO_NUMBER, "unknown"}:
             raise DataError(
                 f"{table.name}: column {name} has {abridged(sorted(words - {''}))}, and may say which "
-                f"triples are false. task.truth={name} keeps the rows where it is true; "
-                f"task.ignore=[{name}], all"
+                f"triples are false. task.truth={name} leaves those out; "
+                f"task.ignore=[{name}] keeps all"
             )
     return found
 

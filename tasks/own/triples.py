@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import pandas as pd
 from ..data import TripleDataset
 from ..data.triples import fact_numbers, number_triples
 from .account import Account, Choice
-from .files import existing, suffix_of
+from .files import existing, suffix_of, unread_files
 from .parts import joined_tables, part_files
 from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, one_spelling
@@ -34,7 +34,9 @@ def read_triples(
     header: bool = True,
 ) -> TripleDataset:
     ends = Endpoints(head, relation, tail)
-    table = _table_in(existing(path), ends, header)
+    source = existing(path)
+    table = _table_in(source, ends, header)
+    unread = unread_files(source, part_files(source).values()) if source.is_dir() else []
     account = Account(table, ignore)
     ends.name(account)
     splitting = Splitting(date, group, split_column).decided(account)
@@ -60,7 +62,7 @@ def read_triples(
         entities=numbered.entities,
         relations=numbered.relations,
         **splits,
-        notes=(counts, *account.notes(), *repeats),
+        notes=(counts, *account.notes(), *unread, *repeats),
     )
 
 
@@ -128,7 +130,9 @@ def _splits(
     return splits, notes
 
 
-def read_queries(source: str, settings: Mapping[str, Any]) -> tuple[pd.DataFrame, np.ndarray]:
+def read_queries(
+    source: str, settings: Mapping[str, Any], entities: Collection[str] = ()
+) -> tuple[pd.DataFrame, np.ndarray]:
     """A table's columns, and its heads, relations and tails. The "path" may itself be one query.
 
     `settings` are the keys that the model's data was read with. They hold for a file that has such columns.
@@ -137,7 +141,9 @@ def read_queries(source: str, settings: Mapping[str, Any]) -> tuple[pd.DataFrame
     if len(cells) == len(HEADER) and not os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
         return pd.DataFrame([cells], columns=HEADER), np.array([cells], dtype=object)
     trained, usual = Endpoints(*map(settings.get, HEADER)), Endpoints()
-    table = triple_table(existing(source), lambda cells: trained.match(cells) or usual.match(cells))
+    table = triple_table(
+        existing(source), lambda cells: trained.match(cells) or usual.match(cells), known=entities
+    )
     ends = trained if all(name is None or table.find(name) is not None for name in trained) else usual
     ends.name(account := Account(table))
     columns = ends.columns(account)

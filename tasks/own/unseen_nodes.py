@@ -25,6 +25,7 @@ from .edge_tables import DIRECTION, TYPE, edge_roles, read_edges, undirected_row
 from .graph_files import GraphKeys, graph_files, has_tables
 from .node_arrays import read_arrays
 from .node_tables import Features, node_ids
+from .parts import FLAGS
 from .splits import Splitting
 from .table import key_of
 from .unseen import Unseen, unseen_fields
@@ -73,7 +74,7 @@ def unseen_nodes(
     problems = (
         _strangers(data, fitted, trained_edges) if fitted.schema.node_vocabulary else _gaps(data, fitted)
     )
-    problems[is_infinite] = "a feature is not finite"
+    problems[is_infinite] = "a feature is not finite, or is no number"
     asked = torch.from_numpy(np.flatnonzero(problems == ""))
     return Unseen(
         shown, problems, replace(data, splits=[dict.fromkeys(PARTS, asked)]) if len(asked) else None
@@ -103,7 +104,9 @@ def _from_tables(
     if fitted.relations and not edges.columns(TYPE):
         # Version 0.1.0 took Gephi's directions for types.
         edges.roles |= dict.fromkeys(edges.columns(DIRECTION), TYPE)
-    inputs = features.read(may_be_infinite=True) | read_edges(edges, ids, spelling, fitted.relations)
+    inputs = features.read() | read_edges(edges, ids, spelling, fitted.relations)
+    if fitted.columns:
+        inputs["columns"] = tuple(_flags_as_trained(each, fitted) for each in inputs["columns"])
     widths = Counter(key_of(each.vector) for each in fitted.columns if each.vector)
     for name, width in Counter(
         key_of(each.vector) for each in inputs.get("columns", ()) if each.vector
@@ -113,6 +116,16 @@ def _from_tables(
                 f"{files.nodes.name}: {name} has {width:,} numbers, and the model takes {widths[name]:,}"
             )
     return files.nodes.as_frame(), ids, inputs, undirected_rows(edges) | files.is_undirected
+
+
+def _flags_as_trained(column: Column, fitted: Preprocessing) -> Column:
+    """One program writes true and false where another writes 1 and 0."""
+    known = next((each.categories for each in fitted.columns if key_of(each.name) == key_of(column.name)), ())
+    if not {*known, *column.categories} <= FLAGS.keys():
+        return column
+    words = {FLAGS[word]: word for word in known}
+    spelled = (word if word in known else words.get(FLAGS[word], word) for word in column.categories)
+    return replace(column, categories=tuple(spelled))
 
 
 def _new_categories(inputs: dict[str, Any], fitted: Preprocessing) -> Iterator[str]:
@@ -154,7 +167,9 @@ def _strangers(data: NodeDataset, fitted: Preprocessing, trained_edges: Tensor |
     if trained_edges is not None:
         is_here = torch.zeros(size, dtype=torch.bool).index_fill_(0, places[is_known], True)
         src, dst = trained_edges[:, is_here[trained_edges.long()].all(dim=0)].long()
-        is_own &= 2 * int(torch.isin(src * size + dst, ends[0] * size + ends[1]).sum()) >= len(src)
+        kept = int(torch.isin(src * size + dst, ends[0] * size + ends[1]).sum())
+        # A small graph may have ids between which a large one has no edge to lose.
+        is_own &= 2 * kept >= len(src) and (kept > 0 or not ends.numel())
     if not is_own:
         return np.full(len(places), ANOTHER_GRAPH, object)
     _, components = csgraph.connected_components(

@@ -10,7 +10,7 @@ from .files import check_shape
 from .table import Table
 
 NUMBER = r"(?:[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|NaN)"
-BRACKETED = re.compile(r"(?:tensor|array)\(\[(.*)\].*\)|\[(.*)\]|\((.*)\)|\{(.*)\}", re.DOTALL)
+BRACKETED = re.compile(r"(?:tensor|array)\(\[+(.*?)\]+[^]]*\)|\[+(.*?)\]+|c?\((.*)\)|\{(.*)\}", re.DOTALL)
 BEGINS_WITH_NUMBER = re.compile(rf"[\s\[]*(?:np\.\w+\()?{NUMBER}(?![\w/-])")
 SEVERAL = re.compile(rf"{NUMBER}(?:[\s,;|]++{NUMBER})++")
 SPACED = re.compile(r"[+-]?\d{1,3}(\s\d{3})+([.,]\d*)?")

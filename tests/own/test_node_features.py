@@ -132,7 +132,7 @@ def test_the_edges_dates_are_found_or_asked_for():
     ]
     assert counts == [100, 200]
     with pytest.raises(DataError, match="not both dates or both numbers"):
-        read_nodes(save(nodes, EDGES.assign(timestamp=1.7e9)), date="day")
+        read_nodes(save(nodes, EDGES.assign(timestamp=17)), date="day")
 
 
 def test_a_dated_graph_trains_and_is_drawn():
@@ -179,7 +179,7 @@ def test_an_empty_or_infinite_feature_gives_no_prediction():
     run(*TINY, "seed=0,1")
     whole = predict("results", "g")
     some = predict("results", save(nodes.assign(x=[np.nan, np.inf, *X[2:]])))
-    assert some["problem"].tolist() == ["", "a feature is not finite", *[""] * 98]
+    assert some["problem"].tolist() == ["", "a feature is not finite, or is no number", *[""] * 98]
     assert some["label_pred"].isna().tolist() == [False, True, *[False] * 98]
     features = np.stack([[0, np.nan, *X[2:]], X, [1.5] * 100], axis=1)
     np.savez("g.npz", node_features=features, edges=EDGES.to_numpy())

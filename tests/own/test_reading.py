@@ -8,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from ogb.utils.mol import smiles2graph
 from rdkit import Chem
 from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
@@ -15,7 +16,6 @@ from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from gnngrid.harness import UsageError, run
 from gnngrid.tasks import NodeClassification
 from gnngrid.tasks.data import DataError, chemistry
-from gnngrid.tasks.data.ogb_package import import_ogb
 from gnngrid.tasks.own import read_molecules, read_nodes, read_structures, read_triples
 from gnngrid.tasks.own.splits import Rows, Splitting, split_fields
 from samples import assay_rows, fact_rows, frames_text, lines_of, shop_rows, write_shop
@@ -31,11 +31,7 @@ def test_features_and_fingerprints_are_ogbs_and_rdkits(real_data):
     found = chemistry.featurised(smiles)
     molecules = [Chem.MolFromSmiles(each) for each in smiles]
     assert found["is_valid"].tolist() == [each is not None for each in molecules]
-    graphs = [
-        import_ogb("ogb.utils.mol").smiles2graph(each)
-        for each, valid in zip(smiles, molecules, strict=True)
-        if valid
-    ]
+    graphs = [smiles2graph(each) for each, valid in zip(smiles, molecules, strict=True) if valid]
     for ours, theirs, axis in (
         ("features", "node_feat", 0),
         ("edge_feat", "edge_feat", 0),
