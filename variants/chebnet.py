@@ -37,13 +37,13 @@ class ChebNet(MessagePassing):
 
     def forward(self, graph: Graph, h: NodeInput, edge_weight: Tensor | None = None) -> Tensor:
         graph = whole_graph(graph, self)
-        terms = [linear(split_input(graph, h)[0]) for linear in self.linears]
+        h_src, _ = split_input(graph, h)
+        terms = [linear(h_src) for linear in self.linears]
         weight = degree_norm(graph, "symmetric", False, terms[0].dtype, edge_weight)
 
         def rescaled_laplacian(x: Tensor) -> Tensor:
-            return (
-                2 / self.lambda_max * (x - self.propagate(graph, src={"h": x}, edge={"weight": weight})) - x
-            )
+            laplacian = x - self.propagate(graph, src={"h": x}, edge={"weight": weight})
+            return 2 / self.lambda_max * laplacian - x
 
         # Clenshaw's recurrence sums the series from its end, so that only projected features are sent.
         current, previous = terms[-1], 0

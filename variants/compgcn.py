@@ -3,14 +3,14 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from ..kernels import Endpoints, Lookup, Structure
 from .nn.arguments import check_choice
 from .nn.linear import Projection, glorot
 from .passing.dgl_setup import fn
-from .passing.graphs import Graph, structure_of
+from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input
+from .passing.ops import rows_of, split_destinations
 
-Composition = Literal["subtract", "multiply", "correlate"]
+type Composition = Literal["subtract", "multiply", "correlate"]
 
 
 def circular_correlation(h: Tensor, z: Tensor) -> Tensor:
@@ -24,7 +24,7 @@ def correlation_message(edges: Any) -> dict[str, Tensor]:
     return {"m": circular_correlation(edges.src["h"], edges.data["z"])}
 
 
-# φ, and φ as a message.
+# Each composition φ as a function of two tensors, and as a message function.
 COMPOSITIONS = {
     "subtract": (torch.sub, fn.u_sub_e("h", "z", "m")),
     "multiply": (torch.mul, fn.u_mul_e("h", "z", "m")),
@@ -56,7 +56,8 @@ class CompGCN(MessagePassing):
     ) -> None:
         super().__init__()
         check_choice("composition", composition, Composition)
-        self.composition, self.directions = composition, 1 + inverse_edges
+        self.composition = composition
+        self.directions = 2 if inverse_edges else 1
         self.self_relation = glorot(1, in_feats)
         self.self_linear = Projection(in_feats, out_feats, bias=True)
         self.linear = Projection(self.directions * in_feats, out_feats)
@@ -69,14 +70,12 @@ class CompGCN(MessagePassing):
     def forward(
         self, graph: Graph, h: NodeInput, relations: Tensor, edge_type: Tensor | None = None
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        graph, (h_src, h_dst) = structure_of(graph), split_input(graph, h)
+        h_src, h_dst = split_input(graph, h)
+        compose, _ = COMPOSITIONS[self.composition]
         edge_type = edge_types(graph, edge_type, len(relations))
-        # A node hears each direction at a destination of its own.
-        ports = self.directions * graph.dst.ids + self.directions * edge_type // len(relations)
-        by_direction = Structure(graph.src, Endpoints(ports, self.directions * graph.dst.size))
-        z = Lookup(relations, Endpoints(edge_type.long(), len(relations)))
-        means = self.propagate(by_direction, src={"h": h_src}, edge={"z": z})
-        out = self.self_linear(COMPOSITIONS[self.composition][0](h_dst, self.self_relation)) + self.linear(
-            means.view(len(h_dst), self.directions * h_dst.shape[1])
-        )
+        direction = self.directions * edge_type // len(relations)
+        by_direction = split_destinations(graph, direction, self.directions)
+        means = self.propagate(by_direction, src={"h": h_src}, edge={"z": rows_of(relations, edge_type)})
+        side_by_side = means.view(len(h_dst), self.directions * h_dst.shape[1])
+        out = self.self_linear(compose(h_dst, self.self_relation)) + self.linear(side_by_side)
         return out, {"relations": self.relation_linear(relations)}

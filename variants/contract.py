@@ -158,7 +158,9 @@ def _graph_unchanged(subject: Subject) -> None:
     sample = subject.sample()
     structure = structure_of(sample.graph)
     # All that is kept for a graph must be there before the layer can edit it.
-    for norm, has_loops, dtype in product(get_args(Norm), (True, False), (torch.float32, torch.float64)):
+    for norm, has_loops, dtype in product(
+        get_args(Norm.__value__), (True, False), (torch.float32, torch.float64)
+    ):
         degree_norm(structure, norm, has_loops, dtype)
     snapshot = Snapshot([{"h": sample.h, "initial": sample.initial, **sample.inputs}, structure])
     # A first layer's input has no gradient, and an edit may be made only in training or only by chance.

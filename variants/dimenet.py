@@ -1,16 +1,16 @@
-"""DimeNet++ (Gasteiger et al. 2020). Messages live on edges, and hear the edges that lead into them."""
+"""DimeNet++ (Gasteiger et al. 2020). Edges have the states, and pass messages to the edges that follow."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..kernels import Structure, gather_dst, gather_src
 from .nn.arguments import Count, Positive
 from .nn.geometry import edge_vectors, envelope, line_graph, spherical_basis
 from .nn.linear import Projection
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
+from .passing.ops import copy_u, copy_v
 
 
 class DimeNet(MessagePassing):
@@ -34,7 +34,8 @@ class DimeNet(MessagePassing):
         basis_feats: Count = 8,
     ) -> None:
         super().__init__()
-        self.cutoff, self.basis_shape = cutoff, (num_spherical, num_radial)
+        self.cutoff = cutoff
+        self.basis_shape = num_spherical, num_radial
         self.frequencies = nn.Parameter(torch.pi * torch.arange(1, num_radial + 1))
         self.radial = Dense(num_radial, out_feats)
         self.embedding = Dense(2 * in_feats + out_feats, out_feats)
@@ -44,14 +45,14 @@ class DimeNet(MessagePassing):
         self.outputs = nn.ModuleList(Output(out_feats, num_radial) for _ in range(layers + 1))
 
     def forward(self, graph: Graph, h: NodeInput, pos: Tensor) -> Tensor:
-        graph, (h_src, h_dst) = whole_graph(graph, self), split_input(graph, h)
+        graph = whole_graph(graph, self)
+        h_src, h_dst = split_input(graph, h)
         lengths, directions = edge_vectors(graph, pos)
-        x, pairs = lengths / self.cutoff, line_graph(graph)
+        x = lengths / self.cutoff
+        pairs = line_graph(graph)
         rbf = envelope(x) * torch.sin(self.frequencies * x)
         sbf = spherical_basis(pairs, x, directions, *self.basis_shape)
-        m = self.embedding(
-            torch.cat([gather_dst(graph, h_dst), gather_src(graph, h_src), self.radial(rbf)], dim=1)
-        )
+        m = self.embedding(torch.cat([copy_v(graph, h_dst), copy_u(graph, h_src), self.radial(rbf)], dim=1))
         states = self.outputs[0](graph, m, rbf)
         for depth, interaction in enumerate(self.interactions, start=1):
             m = interaction(pairs, m, rbf, sbf)
@@ -70,12 +71,14 @@ class Interaction(MessagePassing):
         narrow = max(1, width // 2)
         self.radial = nn.Sequential(Projection(radial_feats, basis_feats), Projection(basis_feats, width))
         self.angles = nn.Sequential(Projection(spherical_feats, basis_feats), Projection(basis_feats, narrow))
-        self.own, self.heard = Dense(width, width), Dense(width, width)
-        self.down, self.up = Dense(width, narrow, bias=False), Dense(narrow, width, bias=False)
+        self.own = Dense(width, width)
+        self.heard = Dense(width, width)
+        self.down = Dense(width, narrow, bias=False)
+        self.up = Dense(narrow, width, bias=False)
         self.before_skip = nn.Sequential(Residual(width), Dense(width, width))
         self.after_skip = nn.Sequential(Residual(width), Residual(width))
 
-    def forward(self, pairs: Structure, m: Tensor, rbf: Tensor, sbf: Tensor) -> Tensor:
+    def forward(self, pairs: Graph, m: Tensor, rbf: Tensor, sbf: Tensor) -> Tensor:
         sent = self.down(self.heard(m) * self.radial(rbf))
         sums = self.propagate(pairs, src={"m": sent}, edge={"angles": self.angles(sbf)})
         return self.after_skip(m + self.before_skip(self.own(m) + self.up(sums)))
@@ -93,7 +96,7 @@ class Output(MessagePassing):
         hidden = (Dense(width, width) for _ in range(3))
         self.mlp = nn.Sequential(Projection(width, width), *hidden, Projection(width, width))
 
-    def forward(self, graph: Structure, m: Tensor, rbf: Tensor) -> Tensor:
+    def forward(self, graph: Graph, m: Tensor, rbf: Tensor) -> Tensor:
         return self.mlp(self.propagate(graph, edge={"m": m * self.radial(rbf)}))
 
 

@@ -1,11 +1,11 @@
 from torch import Tensor
 
-from ..kernels import gather_dst, gather_src, segment_sum
 from .nn.linear import Projection
 from .nn.norms import relu_of_layer_norm
 from .passing.dgl_setup import fn
-from .passing.graphs import Graph, structure_of
+from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
+from .passing.ops import copy_e_sum, u_add_v
 
 EPSILON = 1e-6
 
@@ -37,12 +37,12 @@ class GatedGCN(MessagePassing):
         self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None
     ) -> tuple[Tensor, dict[str, Tensor]]:
         check_edge_feat(edge_feat, self.edge_feats)
-        graph, (h_src, h_dst) = structure_of(graph), split_input(graph, h)
-        e = gather_dst(graph, self.dst_gate(h_dst)).add_(gather_src(graph, self.src_gate(h_src)))
+        h_src, h_dst = split_input(graph, h)
+        e = u_add_v(graph, self.src_gate(h_src), self.dst_gate(h_dst))
         if edge_feat is not None:
             e += self.edge_gate(edge_feat)
         gate = e.sigmoid()
         gated = self.propagate(graph, src={"h": self.linear(h_src)}, edge={"gate": gate})
-        e = relu_of_layer_norm(e, edge_feat if edge_feat is not None and edge_feat.shape == e.shape else None)
-        out = self.self_linear(h_dst).addcdiv(gated, segment_sum(graph, gate).add_(EPSILON))
-        return out, {"edge_feat": e}
+        out = self.self_linear(h_dst) + gated / (copy_e_sum(graph, gate) + EPSILON)
+        residual = edge_feat if self.edge_feats == e.shape[1] else None
+        return out, {"edge_feat": relu_of_layer_norm(e, residual)}

@@ -3,6 +3,7 @@ from torch import Tensor, nn
 
 from .nn.arguments import Count, Rate, head_shape
 from .nn.linear import Projection
+from .passing.attention import join_heads
 from .passing.degrees import sampling_prior
 from .passing.functions import DynamicAttention, SoftmaxSum
 from .passing.graphs import Graph, with_self_loops
@@ -33,22 +34,24 @@ class GATv2(MessagePassing):
         bias: bool = True,
     ) -> None:
         super().__init__()
-        self.head_shape = _, width = head_shape(out_feats, heads, concat)
+        self.concat = concat
+        self.edge_feats = edge_feats
+        self.head_shape = head_shape(out_feats, heads, concat)
         self.message = DynamicAttention(self.head_shape, negative_slope)
         self.reduce = SoftmaxSum(attention_dropout)
-        self.linear = Projection(in_feats, heads * width)
-        self.dst_linear = Projection(in_feats, heads * width)
+        self.linear = Projection(in_feats, heads * self.head_shape[1])
+        self.dst_linear = Projection(in_feats, heads * self.head_shape[1])
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
-        self.concat, self.edge_feats = concat, edge_feats
         if edge_feats:
-            self.edge_linear = Projection(edge_feats, heads * width)
+            self.edge_linear = Projection(edge_feats, heads * self.head_shape[1])
 
     def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
-        (h_src, h_dst), looped, edge = split_input(graph, h), with_self_loops(graph), sampling_prior(graph)
-        if edge_feat is not None:
-            edge["e"] = self.edge_linear(looped.carry(edge_feat)).unflatten(1, self.head_shape)
+        looped = with_self_loops(graph)
+        h_src, h_dst = split_input(graph, h)
         src = {"h": self.linear(h_src).unflatten(1, self.head_shape)}
         dst = {"h": self.dst_linear(h_dst).unflatten(1, self.head_shape)}
-        heads = self.propagate(looped, src, dst, edge)
-        return (heads.flatten(1) if self.concat else heads.mean(dim=1)) + self.bias
+        edge = sampling_prior(graph)
+        if edge_feat is not None:
+            edge["e"] = self.edge_linear(looped.carry(edge_feat)).unflatten(1, self.head_shape)
+        return join_heads(self.propagate(looped, src, dst, edge), self.concat) + self.bias

@@ -35,11 +35,11 @@ class GIN(MessagePassing):
         batch_norm: bool = True,
     ) -> None:
         super().__init__()
+        self.edge_feats = edge_feats
         self.eps = nn.Parameter(torch.zeros(())) if learn_eps else None
         self.hidden = nn.Linear(in_feats, expansion * out_feats)
         self.norm: nn.Module | None = BatchNorm(expansion * out_feats) if batch_norm else None
         self.output = nn.Linear(expansion * out_feats, out_feats)
-        self.edge_feats = edge_feats
         if edge_feats:
             self.message = ReluOfSum()
             self.edge_linear = Projection(edge_feats, in_feats)

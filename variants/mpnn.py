@@ -1,4 +1,4 @@
-import torch.nn.functional as F
+import torch
 from torch import Tensor, nn
 
 from .nn.arguments import Count, check_same_width
@@ -17,7 +17,7 @@ class MPNN(MessagePassing):
     matrix of its own. Without edge features A is B_0. The stack repeats the step with the same weights.
     """
 
-    message = fn.u_mul_e("h", "coefficients", "m")
+    message = fn.u_mul_e("h", "phi", "m")
     reduce = fn.sum("m", "h")
     uses = ("edge_feat",)
     tied = True
@@ -35,11 +35,8 @@ class MPNN(MessagePassing):
     def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
-        hidden = h_src.new_empty(structure_of(graph).num_edges, 0)
+        phi = h_src.new_ones(structure_of(graph).num_edges, 1)
         if edge_feat is not None:
-            hidden = self.edge_linear(edge_feat).relu()
-        coefficients = F.pad(hidden, (1, 0), value=1)
-        sums = self.propagate(
-            graph, src={"h": h_src[:, None]}, edge={"coefficients": coefficients[..., None]}
-        )
+            phi = torch.cat([phi, self.edge_linear(edge_feat).relu()], dim=1)
+        sums = self.propagate(graph, src={"h": h_src[:, None]}, edge={"phi": phi[..., None]})
         return self.gru(self.matrices(for_all_neighbours(graph, sums).flatten(1)), h_dst)

@@ -1,12 +1,12 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..kernels import most_visited
 from .nn.arguments import Count
 from .nn.linear import Projection
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
+from .passing.ops import most_visited
 
 
 class PinSAGE(MessagePassing):
@@ -32,7 +32,8 @@ class PinSAGE(MessagePassing):
         normalize: bool = False,
     ) -> None:
         super().__init__()
-        self.sampling, self.normalize = (walks, walk_length, neighbours), normalize
+        self.sampling = walks, walk_length, neighbours
+        self.normalize = normalize
         self.exempt = {
             "permutation equivariance": "which neighbour a walk's draw picks depends on their order"
         }

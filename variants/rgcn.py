@@ -2,16 +2,16 @@ from typing import Literal
 
 from torch import Tensor
 
-from ..kernels import typed_edges
 from .nn.arguments import Count, check_choice
 from .nn.linear import Projection
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
 from .passing.functions import RelationLinear
-from .passing.graphs import Graph, structure_of
+from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, edge_types, split_input
+from .passing.ops import type_degrees
 
-Norm = Literal["relation", "degree", "none"]
+type Norm = Literal["relation", "degree", "none"]
 
 
 class RGCN(MessagePassing):
@@ -39,7 +39,8 @@ class RGCN(MessagePassing):
     ) -> None:
         super().__init__()
         check_choice("norm", norm, Norm)
-        self.num_relations, self.norm = num_relations, norm
+        self.num_relations = num_relations
+        self.norm = norm
         self.message = RelationLinear(in_feats, out_feats, num_relations, bases, blocks)
         self.reduce = fn.mean("m", "h") if norm == "degree" else fn.sum("m", "h")
         self.self_linear = Projection(in_feats, out_feats, bias)
@@ -47,15 +48,14 @@ class RGCN(MessagePassing):
     def forward(
         self, graph: Graph, h: NodeInput, edge_type: Tensor | None = None, type_degree: Tensor | None = None
     ) -> Tensor:
-        structure = structure_of(graph)
         h_src, h_dst = split_input(graph, h)
-        edge_type = edge_types(structure, edge_type, self.num_relations)
+        edge_type = edge_types(graph, edge_type, self.num_relations)
         edge = {"type": edge_type}
         if self.norm == "relation":
-            counts = (
-                typed_edges(structure, edge_type).same_type_degrees() if type_degree is None else type_degree
-            )
+            counts = type_degrees(graph, edge_type) if type_degree is None else type_degree
             edge["weight"] = 1 / counts.to(self.self_linear.weight.dtype)
         sums = self.propagate(graph, src={"h": h_src}, edge=edge)
-        is_sample = self.norm == "none" or (self.norm == "relation" and type_degree is not None)
-        return self.self_linear(h_dst) + (for_all_neighbours(graph, sums) if is_sample else sums)
+        # A mean over the sampled edges themselves already stands for all of them.
+        if self.norm == "none" or (self.norm == "relation" and type_degree is not None):
+            sums = for_all_neighbours(graph, sums)
+        return self.self_linear(h_dst) + sums

@@ -9,7 +9,7 @@ from .passing.functions import ReluOfSum
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
-Aggregator = Literal["mean", "max", "lstm"]
+type Aggregator = Literal["mean", "max", "lstm"]
 
 
 class SAGE(MessagePassing):
@@ -36,7 +36,8 @@ class SAGE(MessagePassing):
     ) -> None:
         super().__init__()
         check_choice("aggregator", aggregator, Aggregator)
-        self.aggregator, self.edge_feats = aggregator, edge_feats
+        self.aggregator = aggregator
+        self.edge_feats = edge_feats
         self.self_linear = Projection(in_feats, out_feats, bias)
         self.linear = Projection(in_feats, out_feats, bias=aggregator == "max")
         self.output = nn.Identity() if aggregator == "mean" else Projection(out_feats, out_feats)
@@ -52,10 +53,10 @@ class SAGE(MessagePassing):
         h_src, h_dst = split_input(graph, h)
         edge = {} if edge_feat is None else {"e": self.edge_linear.deferred(edge_feat)}
         neighbours = self.propagate(graph, src={"h": h_src}, edge=edge, linear=self.linear)
-        # ReLU commutes with the maximum.
-        return self.self_linear(h_dst) + self.output(
-            neighbours.relu() if self.aggregator == "max" else neighbours
-        )
+        if self.aggregator == "max":
+            # The ReLU of the maximum is the maximum of the ReLUs.
+            neighbours = neighbours.relu()
+        return self.self_linear(h_dst) + self.output(neighbours)
 
 
 class LastState(nn.Module):

@@ -1,12 +1,12 @@
 from torch import Tensor
 
-from ..kernels import Lookup, shifted_softplus
 from .nn.arguments import Count, Positive
 from .nn.geometry import pair_distances
 from .nn.linear import Projection
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, split_input, whole_graph
+from .passing.ops import rows_of, shifted_softplus
 
 
 class SchNet(MessagePassing):
@@ -24,20 +24,19 @@ class SchNet(MessagePassing):
         self, in_feats: int, out_feats: int, *, cutoff: Positive = 5.0, num_gaussians: Count = 25
     ) -> None:
         super().__init__()
-        self.cutoff, self.num_gaussians = cutoff, num_gaussians
+        self.cutoff = cutoff
+        self.num_gaussians = num_gaussians
         self.linear = Projection(in_feats, out_feats)
         self.filter_hidden = Projection(num_gaussians, out_feats, bias=True)
-        self.filter_output, self.hidden, self.output = (
-            Projection(out_feats, out_feats, bias=True) for _ in range(3)
-        )
+        self.filter_output = Projection(out_feats, out_feats, bias=True)
+        self.hidden = Projection(out_feats, out_feats, bias=True)
+        self.output = Projection(out_feats, out_feats, bias=True)
 
     def forward(self, graph: Graph, h: NodeInput, pos: Tensor) -> Tensor:
         graph = whole_graph(graph, self)
+        h_src, _ = split_input(graph, h)
         expanded, cutoffs, pair_of_edge = pair_distances(graph, pos, self.cutoff, self.num_gaussians)
         filters = self.filter_output(shifted_softplus(self.filter_hidden(expanded))) * cutoffs
-        sums = self.propagate(
-            graph,
-            src={"h": self.linear(split_input(graph, h)[0])},
-            edge={"filter": Lookup(filters, pair_of_edge)},
-        )
+        edge = {"filter": rows_of(filters, pair_of_edge)}
+        sums = self.propagate(graph, src={"h": self.linear(h_src)}, edge=edge)
         return self.output(shifted_softplus(self.hidden(sums)))

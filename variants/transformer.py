@@ -2,23 +2,15 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from ..kernels import full_attention
 from .nn.arguments import Count, Rate, check_choice, head_shape
 from .nn.linear import Projection
+from .passing.attention import attend_to_all
 from .passing.functions import DotAttention, SoftmaxSum
-from .passing.fused import Fields
-from .passing.graphs import Graph, graph_sizes
-from .passing.message_passing import (
-    MessagePassing,
-    NodeInput,
-    check_edge_feat,
-    edges_with_fields,
-    split_input,
-    whole_graph,
-)
+from .passing.graphs import Graph
+from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
-Scope = Literal["neighbours", "full"]
-EdgeUse = Literal["bias", "gate"]
+type Scope = Literal["neighbours", "full"]
+type EdgeUse = Literal["bias", "gate"]
 
 
 class Transformer(MessagePassing):
@@ -51,12 +43,14 @@ class Transformer(MessagePassing):
         check_choice("edges", edges, EdgeUse)
         if attention == "full":
             self.receptive_field = "graph"
-        self.attention, self.edge_use, self.edge_feats = attention, edges, edge_feats
+        self.attention = attention
+        self.edge_use = edges
+        self.edge_feats = edge_feats
         self.head_shape = head_shape(out_feats, heads)
         self.reduce = SoftmaxSum(attention_dropout)
-        self.query, self.value, self.self_linear = (
-            Projection(in_feats, out_feats, bias=True) for _ in range(3)
-        )
+        self.query = Projection(in_feats, out_feats, bias=True)
+        self.value = Projection(in_feats, out_feats, bias=True)
+        self.self_linear = Projection(in_feats, out_feats, bias=True)
         self.key = Projection(in_feats, out_feats)
         self.mlp = None
         if expansion:
@@ -71,23 +65,17 @@ class Transformer(MessagePassing):
         self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None, graph_ids: Tensor | None = None
     ) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
-        (h_src, h_dst), shape, edge = split_input(graph, h), self.head_shape, {}
+        h_src, h_dst = split_input(graph, h)
+        shape = self.head_shape
         src = {"key": self.key(h_src).unflatten(1, shape), "h": self.value(h_src).unflatten(1, shape)}
         dst = {"query": self.query(h_dst).unflatten(1, shape)}
+        edge = {}
         if edge_feat is not None:
             e = self.edge_linear(edge_feat)
             edge = {"bias": e} if self.edge_use == "bias" else {"gate": 1 + e.unflatten(1, shape)}
         if self.attention == "neighbours":
             attended = self.propagate(graph, src, dst, edge)
         else:
-            attended = self._attend_to_all(graph, graph_sizes(graph, graph_ids), src, dst, edge)
+            attended = attend_to_all(self, graph, graph_ids, src, dst, edge)
         z = self.self_linear(h_dst) + attended.flatten(1)
         return z if self.mlp is None else z + self.mlp(z)
-
-    def _attend_to_all(self, graph: Graph, sizes: Tensor, src: Fields, dst: Fields, edge: Fields) -> Tensor:
-        graph, bias = whole_graph(graph, self), edge.get("bias")
-        if "gate" in edge:
-            # What the gate changes in an edge's score is that edge's bias.
-            bias = self.message.score(edges_with_fields(graph, src, dst, {"gate": edge["gate"] - 1}))
-        dropout = self.reduce.dropout.rate if self.training else 0.0
-        return full_attention(graph, sizes, (dst["query"], src["key"], src["h"]), bias, dropout)

@@ -1,7 +1,7 @@
 """One picture of some runs: the graph, each model's embeddings, the learning curves, and attention."""
 
 import io
-import json
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,10 +24,13 @@ from ..errors import UsageError
 from ..outputs import write_output
 from ..prediction.restoring import Restored
 from ..running.spec import dataset_of
+from ..training.neural import NeuralEstimator
 from . import probes
 from .layout import node_places
 
-COLUMNS, MOST_EDGES, MOST_NAMED = 3, 2000, 10
+COLUMNS = 3
+MOST_EDGES = 2000
+MOST_NAMED = 10
 
 
 def draw(runs: dict[str, Restored], path: Path) -> None:
@@ -39,13 +42,17 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
         data = replace(data, reading=tuple(each for each in data.reading if each != ROBUST_SCALING))
     if data.checksum != first.data_checksum:
         raise UsageError(f"{first.task}'s data has changed since these runs were trained")
-    restored = {
-        name: run.on(replace(data, fitted=run.preprocessing) if is_older else data, run.record.split)
-        for name, run in runs.items()
-    }
-    graphs = [probes.some_batch(task).layer_graphs[0].graph for task, _ in restored.values()]
+    restored = {}
+    for name, run in runs.items():
+        own_data = replace(data, fitted=run.preprocessing) if is_older else data
+        estimator = run.estimator_on(own_data, run.record.split)
+        if not isinstance(estimator, NeuralEstimator):
+            raise UsageError(f"{name} has no network to draw: choose others with --variant")
+        restored[name] = estimator.task, estimator.model
+    graphs = [probes.example_batch(task).layer_graphs[0].graph for task, _ in restored.values()]
     graph = max(graphs, key=lambda each: each.num_edges)
-    edges, labels = np.stack([graph.src.ids.numpy(), graph.dst.ids.numpy()]), probes.node_labels(data)
+    edges = np.stack([graph.src.ids.numpy(), graph.dst.ids.numpy()])
+    labels = probes.node_labels(data)
     places = node_places(edges, graph.src.size)
     extent = f"{(~np.isnan(places[:, 0])).sum():,} of {len(places):,} nodes"
     if isinstance(data, GraphDataset | StructureDataset):
@@ -54,8 +61,9 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
         partial(_graph, f"{first.task}\n{extent}", places, edges, None, data)
     ]
     for name, run in runs.items():
+        task, model = restored[name]
         title = f"{name}: test {first.metric} {run.record.test[first.metric]:.3f}"
-        panels.append(partial(_scatter, title, probes.points(*restored[name], data), data))
+        panels.append(partial(_scatter, title, probes.points(task, model, data), data))
     panels.append(partial(_curves, runs))
     for name, (task, model) in restored.items():
         if (found := probes.attention(task, model)) is not None:
@@ -65,7 +73,7 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
                 panels.append(partial(_by_likeness, name, labels, *found))
     with mpl.rc_context(STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        lines = -(-len(panels) // COLUMNS)
+        lines = math.ceil(len(panels) / COLUMNS)
         figure = Figure(figsize=(3.8 * COLUMNS, 3.5 * lines), dpi=110, layout="constrained")
         for place, panel in enumerate(panels, start=1):
             panel(figure.add_subplot(lines, COLUMNS, place))
@@ -76,7 +84,8 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
 def _graph(
     title: str, places: np.ndarray, edges: np.ndarray, weights: np.ndarray | None, data: Dataset, axes: Any
 ) -> None:
-    has_place, labels = ~np.isnan(places[:, 0]), probes.node_labels(data)
+    has_place = ~np.isnan(places[:, 0])
+    labels = probes.node_labels(data)
     shown = np.random.default_rng(0).permutation(np.flatnonzero(has_place[edges].all(axis=0)))[:MOST_EDGES]
     width = min(0.8, 12 / np.sqrt(len(shown) + 1))
     widths = width if weights is None else width * weights[shown].clip(max=3) ** 2
@@ -124,15 +133,9 @@ def _scatter(title: str, points: probes.Points, data: Dataset, axes: Any) -> Non
 def _curves(runs: dict[str, Restored], axes: Any) -> None:
     lines = []
     for place, run in enumerate(runs.values()):
-        key, color = f"valid/{run.record.metric}", mpl.colormaps["Dark2"](place)
-        try:
-            scores = {
-                row["epoch"]: row[key]
-                for row in json.loads((run.folder / "curves.json").read_bytes())
-                if key in row
-            }
-        except (OSError, ValueError) as error:
-            raise UsageError(f"{run.folder / 'curves.json'} is missing or damaged") from error
+        color = mpl.colormaps["Dark2"](place)
+        if not (scores := run.record.validation_curve(run.folder)):
+            raise UsageError(f"{run.folder / 'curves.json'} is missing or damaged")
         lines += axes.plot(list(scores), list(scores.values()), color=color, linewidth=1.2)
         axes.plot(run.record.selected_epoch, run.record.valid[run.record.metric], "o", color=color)
         axes.set(
@@ -145,18 +148,13 @@ def _curves(runs: dict[str, Restored], axes: Any) -> None:
 
 
 def _by_likeness(name: str, labels: np.ndarray, edges: np.ndarray, weights: np.ndarray, axes: Any) -> None:
-    (src, dst), top = labels[edges], float(np.quantile(weights, 0.995)) if len(weights) else 1
+    """Draw the attention weights of the edges within a class, and of those between classes."""
+    src, dst = labels[edges]
+    top = float(np.quantile(weights, 0.995)) if len(weights) else 1
     for what, chosen, color in (("within a class", src == dst, "C2"), ("between classes", src != dst, "C3")):
         if len(own := weights[chosen & (src >= 0) & (dst >= 0)]):
-            axes.hist(
-                own,
-                bins=40,
-                range=(0, top),
-                density=True,
-                histtype="step",
-                color=color,
-                label=f"{what}: mean {own.mean():.2f}",
-            )
+            label = f"{what}: mean {own.mean():.2f}"
+            axes.hist(own, bins=40, range=(0, top), density=True, histtype="step", color=color, label=label)
     axes.set(title=f"{name}: attention on edges", xlabel="weight over that of a plain mean", ylabel="density")
     axes.set_ylim(top=1.3 * axes.get_ylim()[1])
     axes.legend(frameon=False)

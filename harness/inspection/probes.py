@@ -1,23 +1,21 @@
 """What a trained model holds inside: its states, and its attention."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 
-from ...kernels import edge_softmax
 from ...tasks import EnergyPrediction, GraphPrediction, NodeClassification
 from ...tasks.data import Dataset, NodeDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.ranking.base import Retrieval
 from ...tasks.task import Model, Task
 from ...variants import MessagePassing, SoftmaxSum
-from ...variants.passing.fused import compute_messages
-from ...variants.passing.message_passing import edges_with_fields
+from ...variants.passing.attention import attention_weights
 from ...variants.stack.inputs import Batch
 
-MOST_POINTS, FEW_GRAPHS = 2000, 6
+MOST_POINTS = 2000
+MOST_GRAPHS = 6
 
 
 @dataclass(frozen=True)
@@ -58,57 +56,38 @@ def points(task: Task, model: Model, data: Dataset) -> Points:
     )
 
 
-def some_batch(task: Task) -> Batch:
+def example_batch(task: Task) -> Batch:
     """The whole graph, or a few test graphs."""
     if isinstance(task, Retrieval | NodeClassification):
         return task.whole_graph
     assert isinstance(task, GraphPrediction | EnergyPrediction)
-    rows = task.parts["test"][:FEW_GRAPHS]
+    rows = task.parts["test"][:MOST_GRAPHS]
     return task.graphs.batch(rows)
 
 
 @torch.no_grad()
 def attention(task: Task, model: Model) -> tuple[np.ndarray, np.ndarray] | None:
-    """The first attending layer's edges, without loops, and their weights over those of a plain mean."""
-    layers = [
-        each
-        for each in model.modules()
-        if isinstance(each, MessagePassing) and isinstance(getattr(each, "reduce", None), SoftmaxSum)
-    ]
-    if not layers:
+    """The first attention layer's edges, without loops, and their weights relative to a plain mean's."""
+    layers = [each for each in model.modules() if isinstance(each, MessagePassing)]
+    layer = next((each for each in layers if isinstance(getattr(each, "reduce", None), SoftmaxSum)), None)
+    if layer is None:
         return None
-    layer, found, propagate = layers[0], [], layers[0].propagate
-
-    def noting(graph: Any, src: Any = None, dst: Any = None, edge: Any = None, linear: Any = None) -> Any:
-        edges = edges_with_fields(graph, src or {}, dst or {}, edge or {})
-        structure = edges.structure
-        weights = (
-            edge_softmax(structure, compute_messages(edges, layer.message)["score"])
-            .view(len(edges), -1)
-            .mean(dim=1)
-        )
-        ends = torch.stack([structure.src.ids, structure.dst.ids])
-        found.append(
-            (
-                ends[:, ends[0] != ends[1]].numpy(),
-                (weights * structure.dst.degrees()[ends[1]])[ends[0] != ends[1]].numpy(),
-            )
-        )
-        return propagate(graph, src, dst, edge, linear)
-
-    vars(layer)["propagate"] = noting
-    try:
-        if isinstance(task, EnergyPrediction):
-            task.energies(model, some_batch(task), with_forces=False)
-        else:
-            model.encoder(some_batch(task))
-    finally:
-        del vars(layer)["propagate"]
-    return found[0] if found else None
+    batch = example_batch(task)
+    if isinstance(task, EnergyPrediction):
+        found = attention_weights(layer, lambda: task.energies(model, batch, with_forces=False))
+    else:
+        found = attention_weights(layer, lambda: model.encoder(batch))
+    if not found:
+        return None
+    structure, weights = found[0]
+    ends = torch.stack([structure.src.ids, structure.dst.ids])
+    relative = weights.view(structure.num_edges, -1).mean(dim=1) * structure.dst.degrees()[ends[1]]
+    is_no_loop = ends[0] != ends[1]
+    return ends[:, is_no_loop].numpy(), relative[is_no_loop].numpy()
 
 
 def node_labels(data: Dataset) -> np.ndarray | None:
-    """Of the nodes in the test part's graph."""
+    """The labels of the nodes in the test part's graph."""
     if not isinstance(data, NodeDataset):
         return None
     labels = data.targets.view(len(data.targets), -1)[:, 0]

@@ -23,9 +23,9 @@ from .functions import (
     with_prior,
 )
 
-Fields = Mapping[str, Any]
+type Fields = Mapping[str, Any]
 """Tensors with a row for each node or edge. An edge's may be a `Lookup` or `Factors`."""
-Operand = tuple[int, str]
+type Operand = tuple[int, str]
 
 OPERATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "add": operator.add,
@@ -217,6 +217,13 @@ def _softmax_sum(edges: Edges, message: Any, reduce: SoftmaxSum) -> Tensor:
     weights = dropout(kernels.additive_softmax(structure, *scores))
     sums = kernels.weighted_sum(structure, values, weights)
     return sums + kernels.segment_sum(structure, edges.data["e"], weights) if "e" in edges.data else sums
+
+
+def attention_scores(edges: Edges, message: Any) -> Tensor:
+    """Each edge's scores before the softmax."""
+    if type(message).__call__ is Attention.__call__:
+        return with_prior(message.score(edges), edges)
+    return message(edges)["score"]
 
 
 def _score_terms(edges: Edges, message: Any) -> tuple[Any, ...]:

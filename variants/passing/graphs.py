@@ -1,17 +1,19 @@
 """From a DGL graph to its structure, with and without self-loops."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import dgl
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ...kernels import Endpoints, Structure, prepared
 from .dgl_internals import index_of, peek_at_edge_field
+from .shared import once_in_a_pass
 
-Graph: TypeAlias = dgl.DGLGraph | Structure
+type Graph = dgl.DGLGraph | Structure
 
 DEGREES, OWN_IDS, EDGE_STAMPS = "_gnngrid_degrees", "_gnngrid_ids", "_gnngrid_edges"
 # An edge's stamp is its id plus this, as DGL fills the fields of added edges with 0 or 1.
@@ -153,6 +155,13 @@ def _with_self_loops(structure: Structure) -> Looped:
     if SIZES in structure.memo:
         looped.memo[SIZES] = structure.memo[SIZES]
     return looped
+
+
+@once_in_a_pass
+def mark_added_loops(looped: Looped, edge_feat: Tensor) -> Tensor:
+    """The original edges' features on these edges, with one more column that is 1 on the added loops."""
+    marker = F.pad(edge_feat.new_zeros(edge_feat.shape[1]), (0, 1), value=1)
+    return looped.carry(F.pad(edge_feat, (0, 1)), marker)
 
 
 def first_loops(structure: Structure) -> Tensor:

@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import Tensor
 
 from ...kernels.torch_internals import version_of
-
-Result = TypeVar("Result")
 
 _results: ContextVar[dict[Any, Any] | None] = ContextVar("results", default=None)
 
@@ -31,7 +29,7 @@ def _key_of(value: Any) -> Any:
     return value if isinstance(value, int | float) else id(value)
 
 
-def once_in_a_pass(compute: Callable[..., Result]) -> Callable[..., Result]:
+def once_in_a_pass[Result](compute: Callable[..., Result]) -> Callable[..., Result]:
     """Inside `one_pass`, a repeated call with the same arguments returns the first call's result."""
 
     @wraps(compute)
