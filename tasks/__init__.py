@@ -1,6 +1,7 @@
 """Node, graph and link tasks: data, splits, batches, head, loss and metric."""
 
 from .metrics import Metric
+from .ranking.decoders import Decoder
 from .ranking.link import LinkPrediction
 from .ranking.recommend import Recommendation
 from .supervised.energy import EnergyPrediction
@@ -8,6 +9,7 @@ from .supervised.graph import GraphPrediction
 from .supervised.node import NodeClassification
 
 __all__ = [
+    "Decoder",
     "EnergyPrediction",
     "GraphPrediction",
     "LinkPrediction",

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .data.ogb_package import graph_evaluator
+from .data.ogb_evaluator import graph_evaluator
 
 
 @dataclass(frozen=True)

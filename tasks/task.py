@@ -62,22 +62,6 @@ class Task(ABC):
         members = [self.postprocess(predictions, part)]
         return self.row_names(part) | named_columns(self.preprocessing, members, MOST_STORED_CLASSES)
 
-    def test_prediction_bytes(self) -> int:
-        """Room for those columns as text, to be taken before training."""
-        rows, schema = self.parts["test"].numpy(), self.schema
-        names = sum(
-            len(str(each).encode()) + 4 for values in self._row_names.values() for each in values[rows]
-        )
-        longest = max(
-            (len(name.encode()) for names in self.preprocessing.class_names for name in names), default=4
-        )
-        cells = (
-            min(schema.outputs, MOST_STORED_CLASSES)
-            if self.preprocessing.target_kind == "classes"
-            else 2 * schema.outputs
-        )
-        return names + (len(rows) + 4) * (12 + cells * (16 + longest))
-
     # The rest builds, trains and runs a neural model.
 
     def preprocessing_for(self, variant: Variant) -> Preprocessing:

@@ -3,7 +3,7 @@ task:
   _target_: gnngrid.tasks.LinkPrediction
   batch_size: 512  # triples; each is asked both ways
   negatives: null  # wrong answers sampled for each batch; null takes all entities
-  decoder: distmult  # or complex
+  decoder: distmult  # or complex, or one of your own: see docs/extending.md
   reciprocal: true  # a relation read backwards has a decoder vector of its own
   hide_targets: true  # the triples that a step predicts carry no messages in that step
   decoder_dropout: 0.2

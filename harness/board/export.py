@@ -67,4 +67,4 @@ def json_text(rows: list[Row]) -> str:
 
 def flat_csv(rows: list[Row]) -> str:
     flat = _flat(rows)
-    return csv_text([*flat[:1], *(each.values() for each in flat)])
+    return csv_text({name: [each[name] for each in flat] for name in next(iter(flat), ())}, digits=None)

@@ -9,7 +9,7 @@ from ..config.overrides import key_of, settings_of
 from .rows import Row, grouped, mean_score
 from .statistics import Sample, against_the_best
 
-Settings = dict[str, str]
+type Settings = dict[str, str]
 
 # Keys that say what is measured, and not how.
 CONTEST_KEYS = ("task.data.", "task.metric.", "task.inductive")

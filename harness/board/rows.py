@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -18,7 +18,6 @@ from ..storage import store
 from ..storage.store import Record, Status
 from .statistics import Sample, Verdict, deviation, split_means
 
-Item = TypeVar("Item")
 ID_LENGTH = 8
 
 
@@ -112,7 +111,7 @@ def mean_score(runs: list[Record], part: str = "test", key: str | None = None) -
     return fmean(split_means(runs, part, key or runs[0].metric))
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

@@ -9,7 +9,7 @@ from .matrix import Matrix, matrix_of, tables_of
 from .rows import Row
 from .statistics import Verdict
 
-Writer = Callable[[float], str]
+type Writer = Callable[[float], str]
 NAME = "variant"
 ID = "row"
 SHARES = ("accuracy", "rocauc", "ap", "mrr")

@@ -12,7 +12,7 @@ from typing import Literal
 
 from ..storage.store import Record
 
-Verdict = Literal["best", "within noise", "too few runs", "worse"]
+type Verdict = Literal["best", "within noise", "too few runs", "worse"]
 
 LEVEL = 0.05
 FLOAT_NOISE = 1e-6

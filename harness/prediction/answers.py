@@ -3,6 +3,7 @@
 import io
 import sys
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ...tasks.own.graphs import unseen_graphs
 from ...tasks.own.molecules import unseen_molecules
 from ...tasks.own.structures import unseen_structures
 from ...tasks.own.triples import read_queries
+from ...tasks.own.unseen import Unseen
 from ...tasks.own.unseen_nodes import unseen_nodes
 from ...tasks.predictions import Postprocessed, named_columns
 from ...tasks.ranking.completions import completions
@@ -30,7 +32,7 @@ class Answers:
     table: pd.DataFrame
     """Its last column has each row's problem, if any."""
     embeddings: dict[str, Any]
-    """The first run's: the spaces of two runs have nothing in common."""
+    """These are the first run's, since embeddings of different runs cannot be averaged."""
     frames: list[Any] = field(default_factory=list)
 
     def as_xyz(self) -> str:
@@ -52,37 +54,25 @@ class Answers:
 
 
 def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) -> Answers:
-    fitted, settings, frames = runs[0].preprocessing, runs[0].record.config["task"]["data"], []
+    """Predict the rows of the file `asked`, or complete its triples. Several runs are averaged."""
+    fitted = runs[0].preprocessing
     if not fitted.target_kind:
         return _complete_triples(runs, asked, top)
     source = existing(asked)
+    members = []
+    frames = []
     if "pos" in fitted.schema.inputs:
         unseen, frames = unseen_structures(source, [run.preprocessing for run in runs])
-    elif not fitted.schema.per_graph:
-        unseen = None
-    elif (
-        fitted.schema.node_vocabulary == vocabularies()["node_vocabulary"]
-        or "fingerprint" in fitted.schema.inputs
-    ):
-        unseen = unseen_molecules(source, fitted, settings)
-    elif suffix_of(source) in DGL_SUFFIXES or source.is_dir():
-        unseen = unseen_graphs(source, fitted)
     else:
-        raise UsageError(
-            f"{runs[0].record.task} has no molecules, so its model takes a .bin file of DGL's graphs"
-        )
-    members = []
+        unseen = _read_unseen(source, runs[0])
     for place, run in enumerate(runs):
-        # Runs on other splits may have kept other columns.
-        if not fitted.schema.per_graph and (unseen is None or _names(run) != _names(runs[place - 1])):
-            edges = run.tensors("kept")["edges"] if (run.folder / "kept.safetensors").exists() else None
-            unseen = unseen_nodes(source, run.preprocessing, settings, edges)
-        assert unseen is not None
+        # A node task's runs on other splits may have kept other columns.
+        if not fitted.schema.per_graph and place and _column_names(run) != _column_names(runs[place - 1]):
+            unseen = _read_unseen(source, run)
         if unseen.data is not None:
-            task, model = run.on(replace(unseen.data, fitted=run.preprocessing))
-            predictions = task.predict(model, "test", with_embeddings and not place)
-            members.append(task.postprocess(predictions, "test"))
-    assert unseen is not None
+            estimator = run.estimator_on(replace(unseen.data, fitted=run.preprocessing))
+            predictions = estimator.predict("test", with_embeddings and place == 0)
+            members.append(estimator.task.postprocess(predictions, "test"))
     if not members and not fitted.schema.per_graph:
         members = [Postprocessed(np.empty((0, fitted.schema.outputs)))] * len(runs)
     if not members:
@@ -90,23 +80,33 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
     for note in unseen.data.notes if unseen.data else ():
         print(note, file=sys.stderr)
     good = np.flatnonzero(unseen.problems == "")
-    is_finite, problems = (
-        np.logical_and.reduce([each.is_finite() for each in members]),
-        unseen.problems.copy(),
-    )
+    is_finite = np.logical_and.reduce([each.is_finite() for each in members])
+    problems = unseen.problems.copy()
     problems[good[~is_finite]] = "the model's output is not finite"
     with np.errstate(all="ignore"):
         predicted = pd.DataFrame(named_columns(fitted, members), good)
     predicted = predicted.loc[good[is_finite]].reindex(range(len(problems)))
     embeddings = {}
     if (states := members[0].embeddings) is not None:
-        embeddings = {
-            "embeddings": pd.DataFrame(states[is_finite], good[is_finite]).reindex(predicted.index).to_numpy()
-        }
+        finite_states = pd.DataFrame(states[is_finite], good[is_finite])
+        embeddings["embeddings"] = finite_states.reindex(predicted.index).to_numpy()
     return Answers(_beside(unseen.columns, predicted.assign(problem=problems)), embeddings, frames)
 
 
-def _names(run: Restored) -> list[str]:
+def _read_unseen(source: Path, run: Restored) -> Unseen:
+    fitted = run.preprocessing
+    schema = fitted.schema
+    settings = run.record.config["task"]["data"]
+    if not schema.per_graph:
+        return unseen_nodes(source, fitted, settings, run.kept_tensors(is_required=False).get("edges"))
+    if schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs:
+        return unseen_molecules(source, fitted, settings)
+    if suffix_of(source) in DGL_SUFFIXES or source.is_dir():
+        return unseen_graphs(source, fitted)
+    raise UsageError(f"{run.record.task} has no molecules, so its model takes a .bin file of DGL's graphs")
+
+
+def _column_names(run: Restored) -> list[str]:
     return [column.name for column in run.preprocessing.columns]
 
 
@@ -120,10 +120,11 @@ def _beside(given: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
 def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
     if not (fitted := runs[0].preprocessing).entities:
         raise UsageError("predict takes runs on nodes, graphs, molecules, triples and structures")
-    given, names = read_queries(asked, runs[0].record.config["task"]["data"])
-    scorers, known = [], None
+    given, names = read_queries(asked, runs[0].record.config["task"]["data"], fitted.entities)
+    scorers = []
+    known = None
     for run in runs:
-        kept = run.tensors("kept")
+        kept = run.kept_tensors(is_required=True)
         parts = [kept[part].long() for part in PARTS]
         rows = torch.arange(sum(map(len, parts))).split([len(each) for each in parts])
         data = TripleDataset(
@@ -133,10 +134,10 @@ def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
             splits=[dict(zip(PARTS, rows, strict=True))],
             split_name="",
         )
-        task, model = run.on(data)
-        assert isinstance(task, LinkPrediction)
-        scorers.append(task.scorer(model))
-        known = known or task.known("test")
+        estimator = run.estimator_on(data)
+        assert isinstance(estimator.task, LinkPrediction)
+        scorers.append(estimator.scorer())
+        known = known or estimator.task.known("test")
     assert known is not None
     rows, predicted = completions(fitted, names, [score for score, _ in scorers], known, top)
     embeddings = {"embeddings": scorers[0][1].numpy(), "names": np.array(fitted.entities)}

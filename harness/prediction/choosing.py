@@ -10,7 +10,7 @@ from ..errors import UsageError
 from ..storage import store
 from ..storage.store import Record
 
-Located = tuple[Record, Path]
+type Located = tuple[Record, Path]
 
 
 def is_store(place: str | Path) -> bool:

@@ -1,21 +1,19 @@
-"""A stored run's model, from its folder alone."""
+"""A stored run's estimator, from its folder alone."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 from torch import Tensor
 
 from ...tasks.data import Dataset
+from ...tasks.estimator import Estimator
 from ...tasks.preprocessing import Preprocessing
-from ...tasks.task import Model, Task
-from ...variants.stack.settings import Stack
+from ...tasks.task import CPU
 from ..errors import UsageError
 from ..identity.digests import changed_code, code_of
-from ..running.spec import instantiated
+from ..running.spec import estimator_for, instantiated, new_task
+from ..storage.run_files import KEPT, PREPROCESSING, read_tensors
 from ..storage.store import Record
 
 
@@ -27,33 +25,32 @@ class Restored:
     @cached_property
     def preprocessing(self) -> Preprocessing:
         try:
-            return Preprocessing.from_json((self.folder / "schema.json").read_text("utf-8"))
+            return Preprocessing.from_json((self.folder / PREPROCESSING).read_text("utf-8"))
         except (OSError, ValueError) as error:
-            raise UsageError(f"{self.folder / 'schema.json'} is missing or damaged") from error
+            raise UsageError(f"{self.folder / PREPROCESSING} is missing or damaged") from error
 
-    def tensors(self, name: str) -> dict[str, Tensor]:
-        try:
-            return load_file(self.folder / f"{name}.safetensors")
-        except (OSError, SafetensorError) as error:
-            raise UsageError(f"{self.folder / name}.safetensors is missing or damaged") from error
+    def kept_tensors(self, is_required: bool) -> dict[str, Tensor]:
+        path = self.folder / KEPT
+        return read_tensors(path) if is_required or path.exists() else {}
 
-    def on(self, data: Dataset, split: int = 0) -> tuple[Task, Model]:
-        """The run's task over this data, and its trained model, on the CPU."""
-        record, config = self.record, self.record.config
-        # A user's own metric or loss need not be at hand.
+    def estimator_on(self, data: Dataset, split: int = 0) -> Estimator:
+        """Return the run's fitted estimator on the CPU, with the run's task over this data."""
+        record = self.record
+        # Predicting does not need a user's own reader, metric or loss, so their code may be absent.
         settings = {
             key: value
-            for key, value in config["task"].items()
+            for key, value in record.config["task"].items()
             if not (key in ("data", "metric", "loss") and isinstance(value, dict))
         }
-        if changed := changed_code(
-            record.code, code_of(config | {"task": settings}, record.variant, record.task)
-        ):
+        code = code_of(record.config | {"task": settings}, record.variant, record.task)
+        if changed := changed_code(record.code, code):
             raise UsageError(f"{' and '.join(changed)} changed since {self.folder.name} was trained")
         if data.fitted and "inductive" in settings:
             settings["inductive"] = False
-        variant = instantiated(config["variant"], _partial_=True)
-        task = instantiated(settings, _partial_=True)(data, split, torch.device("cpu"))
-        model = Model(task, variant, Stack(**config["model"]))
-        model.load_state_dict(self.tensors("weights"))
-        return task, model.eval()
+        variant = instantiated(record.config["variant"], _partial_=True)
+        estimator = estimator_for(record.config, variant, new_task(settings, data, split, CPU))
+        try:
+            estimator.load(self.folder)
+        except OSError as error:
+            raise UsageError(f"{error.filename or self.folder} cannot be read: {error.strerror}") from error
+        return estimator

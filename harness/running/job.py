@@ -1,57 +1,47 @@
-"""Running one cell, in whichever process a launcher gives it to: train, test, store and log."""
+"""One run, in whichever process a launcher gives it to: lock it, fit, predict, score, store and log."""
 
 import os
 import platform
 import signal
-import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import safetensors.torch
 import torch
 from omegaconf import DictConfig
-from pydantic_core import to_json
 
 from ...kernels import plain_torch, triton_kernels
-from ...variants.nn.serialization import weights_bytes
+from ...tasks.data import Part
 from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_raised_by_user
 from ..config.composition import Composed
-from ..errors import StoreError, UsageError
+from ..errors import DivergedError, StoreError, UsageError, finite_scores
 from ..identity.digests import changed_code
 from ..identity.user_code import added_folders, use_code_in
-from ..spreadsheet import columns_text
+from ..spreadsheet import csv_text
 from ..storage import store
 from ..storage.pending import Pending
+from ..storage.run_files import PREDICTIONS, PREPROCESSING, kept_files, prediction_bytes
 from ..storage.store import Record
 from ..training.checkpoint import Checkpoint
-from ..training.loop import DivergedError, Training, evaluate, fit
-from ..training.progress import Progress
 from .devices import announce, release_gpu, shared_out
 from .hardware import reusing_memory, threads
-from .isolation import Isolation
+from .monitor import CURVES, Monitor, PrunedError, ShouldPrune, curve_bytes
 from .reporting import name_of, outcome_of
 from .spec import RunSpec, forget_data
 from .supervisor import end_with_parent, is_supervised
 from .tracking import Tracker
 
 PACKAGES = ("gnngrid", "torch", "dgl", "numpy", "ogb", "rdkit", "hydra-core", "wandb")
-# What a worker takes over from the command's environment. No key is among them: jobs are written to disk.
+# A worker takes these over from the command's environment. No API key is among them, as jobs go to disk.
 VARIABLES = ("GNNGRID_DATA", "XDG_CACHE_HOME")
 VARIABLES += tuple(f"WANDB_{name}" for name in ("MODE", "PROJECT", "ENTITY", "TAGS", "RUN_GROUP", "BASE_URL"))
-BYTES_PER_EPOCH, MOST_CURVE_BYTES = 256, 2**22
 
 _joined_grid = ""
-
-
-class PrunedError(Exception):
-    """A trial is given up."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +53,11 @@ class Job:
     config_dir: Path | None
     runs_here: bool
     swept: frozenset[str]
-    """The overrides that only some of the grid's cells have."""
+    """The overrides that only some of the grid's runs have."""
     retried: frozenset[str]
     """The ids of the records that this grid is to replace."""
-    pruners: Mapping[str, Callable[[int, float], bool]] | None = None
-    """For trials: by a run's identity, whether to give it up at this epoch and validation score."""
+    pruners: Mapping[str, ShouldPrune] | None = None
+    """Each trial's pruner by its identity, or None if the runs are no trials."""
     inherited_folders: frozenset[str] = field(default_factory=lambda: frozenset(added_folders))
     sender: int = field(default_factory=os.getpid)
     folder: Path = field(default_factory=Path.cwd)
@@ -86,20 +76,20 @@ class Job:
         pending = Pending(self.results, config.identity)
         with store.writing_to(self.results), pending.claimed() as is_mine:
             # Another command may have the run, or have ended it since this job was sent.
-            if not is_mine or self.outcome(
-                store.find(self.results, [config.identity], True)[config.identity]
-            ):
+            stored = store.find(self.results, [config.identity], quiet=True)[config.identity]
+            if not is_mine or self.outcome(stored):
                 return None
             if (record := pending.announced(self.grid)) is not None:
                 self._run(record, pending)
             return record
 
     def outcome(self, records: list[Record]) -> Record | None:
+        """Of a run's records, return the one that ends this grid's work on it."""
         new = [record for record in records if record.id not in self.retried]
         return store.decisive(new) if new else None
 
     def _join_grid(self) -> None:
-        """A worker may have served another command, or none."""
+        """Give a worker the command's folder, variables and code. It may have served another one before."""
         global _joined_grid
         if not self.runs_here and _joined_grid != self.grid:
             _joined_grid = self.grid
@@ -128,7 +118,7 @@ class Job:
             files = self._attempt(record, pending, tracker)
             has_lost_gpu = record.status == "failed" and not _frees_its_gpu(record)
             if has_lost_gpu:
-                self._make_way(record, pending)
+                self._exit_if_replaced(record, pending)
             pending.store(record, files)
         except BaseException:
             pending.release_space()
@@ -144,38 +134,41 @@ class Job:
                 "start Python again for the others"
             )
 
-    def _make_way(self, record: Record, pending: Pending) -> None:
+    def _exit_if_replaced(self, record: Record, pending: Pending) -> None:
         """End this process, if a new one will take its place. Whoever notices that stores the failure."""
-        # A job of submitit's has its process to itself.
-        if is_supervised() if self.runs_here else "SUBMITIT_EXECUTOR" not in os.environ:
+        # A job of submitit's has its process to itself, so no other run needs a new one.
+        is_replaced = is_supervised() if self.runs_here else "SUBMITIT_EXECUTOR" not in os.environ
+        if is_replaced:
             pending.start(record)
             os.kill(os.getpid(), signal.SIGKILL)
 
     def _attempt(self, record: Record, pending: Pending, tracker: Tracker) -> dict[str, bytes]:
         """Fill in the record, and return the run's other files."""
-        files, checkpoint = {}, None
+        files = {CURVES: b"[]"}
+        monitor = None
         try:
-            cell = _as_submitted(record)
+            spec = _as_submitted(record)
             with (
-                shared_out(cell.device) as cell.device,
-                threads(cell.config["threads"]),
+                shared_out(spec.device) as spec.device,
+                threads(spec.config["threads"]),
                 reusing_memory(),
-                plain_torch(cell.config["backend"] == "dgl"),
+                plain_torch(spec.config["backend"] == "dgl"),
             ):
-                record.environment |= {"device": str(cell.device), "threads": torch.get_num_threads()}
-                announce(self.grid, cell.device, cell.config["device"])
-                cell.meet_budget()
-                record.config, files["schema.json"] = (
-                    cell.config,
-                    cell.task.preprocessing_for(cell.variant).to_json().encode(),
-                )
-                checkpoint = Checkpoint(pending.checkpoint, cell.config["checkpoint_seconds"])
-                with triton_kernels(cell.uses_fast_gpu):
-                    files |= self._train_and_test(cell, record, pending, checkpoint, tracker)
+                record.environment |= {"device": str(spec.device), "threads": torch.get_num_threads()}
+                announce(self.grid, spec.device, spec.config["device"])
+                spec.meet_budget()
+                record.config = spec.config
+                files[PREPROCESSING] = spec.task.preprocessing_for(spec.variant).to_json().encode()
+                checkpoint = Checkpoint(pending.checkpoint, spec.config["checkpoint_seconds"])
+                should_prune = (self.pruners or {}).get(record.identity)
+                monitor = Monitor(record, checkpoint, tracker, should_prune, has_bar=self.runs_here)
+                with triton_kernels(spec.uses_fast_gpu):
+                    files = self._fit_and_score(spec, record, pending, monitor, files)
         except StoreError:
             raise
         except NotApplicableError as error:
-            record.status, record.reason = "not applicable", str(error)
+            record.status = "not applicable"
+            record.reason = str(error)
         except PrunedError:
             record.status = "pruned"
         except (Exception, SystemExit) as error:
@@ -184,59 +177,43 @@ class Job:
                 raise
             if isinstance(error, DivergedError):
                 pending.checkpoint.unlink(missing_ok=True)
-            record.status, record.reason = "failed", explained(error)
+            record.status = "failed"
+            record.reason = explained(error)
             files["error.txt"] = traceback.format_exc().encode(errors="replace")
-        if checkpoint is not None:
-            record.seconds, record.epochs = checkpoint.seconds, len(checkpoint.curves)
-        return files | {"curves.json": to_json(checkpoint.curves if checkpoint else [], inf_nan_mode="null")}
+        return files | monitor.close() if monitor else files
 
-    def _train_and_test(
-        self, cell: RunSpec, record: Record, pending: Pending, checkpoint: Checkpoint, tracker: Tracker
+    def _fit_and_score(
+        self, spec: RunSpec, record: Record, pending: Pending, monitor: Monitor, files: dict[str, bytes]
     ) -> dict[str, bytes]:
-        isolation = Isolation(cell)
-        model, task, settings = cell.new_model(), cell.task, Training(**cell.config["train"])
-        record.parameters = model.count_parameters()
-        kept: dict[str, bytes] = {}
-        sizes = {
-            "schema.json": len(task.preprocessing.to_json().encode()),
-            "curves.json": min(BYTES_PER_EPOCH * settings.epochs, MOST_CURVE_BYTES),
-        }
-        if self.pruners is None:
-            sizes["weights.safetensors"] = len(weights_bytes(model))
-            sizes["test_predictions.csv"] = task.test_prediction_bytes()
-            if tensors := task.kept_tensors():
-                kept["kept.safetensors"] = safetensors.torch.save(tensors)
-                sizes["kept.safetensors"] = len(kept["kept.safetensors"])
+        """Return `files` with those of a finished run. A trial keeps none, and never sees the test part."""
+        is_trial = self.pruners is not None
+        snapshot = spec.isolate()
+        task = spec.task
+        estimator = spec.new_estimator()
+        record.parameters = estimator.parameters
+        files = files | ({} if is_trial else kept_files(task))
+        sizes = {name: len(content) for name, content in files.items()} | {CURVES: curve_bytes(estimator)}
+        if not is_trial:
+            sizes |= estimator.file_sizes()
+            sizes |= {name: prediction_bytes(task, spec.data, part) for part, name in PREDICTIONS.items()}
         with store.writing_to(self.results):
             pending.reserve(record, sizes)
-        if checkpoint.curves:
-            print(f"{tracker.name}: resuming after epoch {len(checkpoint.curves)}", file=sys.stderr)
-        curves, score = checkpoint.curves, f"valid/{record.metric}"
-        with Progress(tracker.name, settings.epochs, record.metric, len(curves), self.runs_here) as progress:
 
-            def publish(row: dict[str, Any]) -> None:
-                tracker.log(row)
-                if self.pruners and score in row and self.pruners[record.identity](row["epoch"], row[score]):
-                    raise PrunedError
+        monitor.fit(estimator, snapshot)
 
-            def report(row: dict[str, float]) -> None:
-                isolation.after_epoch()
-                curves.append(row)
-                progress.update(row)
-                publish(row)
+        def score(part: Part) -> dict[str, float]:
+            predictions = estimator.predict(part)
+            scores = finite_scores(task.score(predictions, part), part)
+            if not is_trial:
+                files[PREDICTIONS[part]] = csv_text(task.table(predictions, part)).encode()
+            return scores
 
-            for row in curves:
-                publish(row)
-            record.selected_epoch, record.valid = fit(model, task, settings, cell.seed, report, checkpoint)
-        isolation.check()
-        if self.pruners is not None:
-            # A trial never meets the test part.
-            record.status = "tried"
-            return {}
-        record.test = evaluate(model, task, "test")
-        kept["test_predictions.csv"] = columns_text(task.table(task.predict(model, "test"), "test")).encode()
-        record.status = "ok"
-        return kept | {"weights.safetensors": weights_bytes(model)}
+        test = {} if is_trial else score("test")
+        valid = score("valid")
+        files |= {} if is_trial else estimator.save()
+        record.test, record.valid = test, valid
+        record.status = "tried" if is_trial else "ok"
+        return files
 
 
 def _frees_its_gpu(record: Record) -> bool:
@@ -249,13 +226,13 @@ def _frees_its_gpu(record: Record) -> bool:
 
 
 def _as_submitted(record: Record) -> RunSpec:
-    cell = RunSpec(Composed(record.variant, record.task, record.config))
-    if not record.code.items() <= cell.code.items():
-        changed = " and ".join(changed_code(record.code, cell.code)) or "the code or a file"
+    spec = RunSpec(Composed(record.variant, record.task, record.config))
+    if not record.code.items() <= spec.code.items():
+        changed = " and ".join(changed_code(record.code, spec.code)) or "the code or a file"
         raise ValueError(f"{changed} changed after this job was submitted")
-    if cell.data.checksum != record.data_checksum:
+    if spec.data.checksum != record.data_checksum:
         raise ValueError("the data changed after this job was submitted")
-    return cell
+    return spec
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from ..storage import store
 from ..storage.pending import Pending, all_pending
 from ..storage.store import Record
 from .job import Job
+from .monitor import CURVES, ShouldPrune
 from .planning import Planned, distinct, new_records
 from .preflight import preflight
 from .reporting import name_of, outcome_of, swept_overrides
@@ -41,7 +42,7 @@ def complete(
     planned: list[Planned],
     results: Path,
     grid: str,
-    pruners: Mapping[str, Callable[[int, float], bool]] | None = None,
+    pruners: Mapping[str, ShouldPrune] | None = None,
 ) -> list[Record]:
     """The record of each distinct run, after training those that have none."""
     runs = {each.spec.identity: each for each in distinct(planned)}
@@ -57,7 +58,7 @@ def complete(
         pruners,
     )
     specs = [each.spec for each in runs.values() if job.outcome(each.stored) is None]
-    preflight(specs, builds_models=pruners is None and not this_call().restarts)
+    preflight(specs, builds_estimators=pruners is None and not this_call().restarts)
     waiting = {record.identity: record for record in new_records(specs, request, grid)}
     code = {key: value for each in planned for key, value in each.spec.code.items()}
     labels = {each.spec.row: label for each in runs.values() if (label := each.spec.composed.label)}
@@ -169,7 +170,7 @@ def record_death(results: Path, record: Record, reason: str, details: str = "") 
             # A run that ended its own process has left the reason.
             reason = record.reason if record.status == "failed" and record.reason else reason
             record.status, record.reason = "failed", reason
-            pending.store(record, {"error.txt": f"{reason}\n{details}".encode(), "curves.json": b"[]"})
+            pending.store(record, {"error.txt": f"{reason}\n{details}".encode(), CURVES: b"[]"})
             pending.clear(record)
             print(f"{name_of(record, ())}: {outcome_of(record)}", flush=True)
 

@@ -10,100 +10,78 @@ from ...tasks.data import DataError, Dataset
 from ...tasks.data.checks import CHECKS
 from ...tasks.data.errors import abridged
 from ...tasks.data.leaks import label_copies, repeats
-from ...tasks.supervised.base import Supervised
 from ...variants.stack.settings import NotApplicableError
 from ..causes import explained, is_out_of_memory
 from ..config.wandb_settings import WandbSettings
 from ..errors import UsageError
-from ..training.loop import Training, decayed_parameters
 from .spec import RunSpec
 
-_introduced: WeakSet[Dataset] = WeakSet()
+_checked: WeakSet[Dataset] = WeakSet()
 
 
 @contextmanager
-def build_errors(cell: RunSpec) -> Iterator[None]:
+def build_errors(spec: RunSpec) -> Iterator[None]:
+    """Report any error as the user's mistake in this run."""
     try:
         yield
     except DataError as error:
-        raise UsageError(f"{cell.task_name}: {error}") from error
+        raise UsageError(f"{spec.task_name}: {error}") from error
     except UsageError:
         raise
     except Exception as error:
-        raise UsageError(f"{cell}: {explained(error)}") from error
+        raise UsageError(f"{spec}: {explained(error)}") from error
 
 
-@contextmanager
-def input_errors() -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise UsageError(str(error)) from error
-
-
-def print_notes(cell: RunSpec) -> None:
-    data, notes = cell.data, list(cell.data.notes)
+def print_notes(spec: RunSpec) -> None:
+    data = spec.data
+    notes = list(data.notes)
     if data.split_origin:
-        sizes = ", ".join(f"{len(rows):,} {part}" for part, rows in data.splits[cell.split].items())
-        which = f" {cell.split} (of 0 to {len(data.splits) - 1})" * (len(data.splits) > 1)
+        sizes = ", ".join(f"{len(rows):,} {part}" for part, rows in data.splits[spec.split].items())
+        which = f" {spec.split} (of 0 to {len(data.splits) - 1})" if len(data.splits) > 1 else ""
         notes.append(f"split{which}, {data.split_origin}: {sizes}")
     for note in notes:
-        print(f"{cell.task_name}: {note}", file=sys.stderr)
+        print(f"{spec.task_name}: {note}", file=sys.stderr)
 
 
-def preflight(cells: list[RunSpec], builds_models: bool = True) -> dict[str, str]:
-    """Check what could otherwise stop the cells later: their data, models and W&B settings.
-
-    Returns the rows that are not applicable, each with the reason.
-    """
-    checked_data, checked, inapplicable = set(), set(), {}
-    for cell in cells:
-        WandbSettings(**cell.config["wandb"]).check(len(cells))
-        with build_errors(cell):
-            if cell.data not in checked_data:
-                checked_data.add(cell.data)
-                if cell.data not in _introduced:
-                    print_notes(cell)
-                if problem := next(filter(None, (check(cell.data) for check in CHECKS.values())), None):
-                    raise DataError(problem)
-                if cell.data not in _introduced:
-                    _check_leaks(cell)
-                    _introduced.add(cell.data)
-            if builds_models and (key := (cell.row, cell.config["backend"], cell.device)) not in checked:
-                checked.add(key)
+def preflight(specs: list[RunSpec], builds_estimators: bool = True) -> dict[str, str]:
+    """Check what could otherwise stop the runs later, and return why each inapplicable row is so."""
+    built = set()
+    inapplicable = {}
+    for spec in specs:
+        WandbSettings(**spec.config["wandb"]).check(len(specs))
+        with build_errors(spec):
+            if spec.data not in _checked:
+                print_notes(spec)
+                for check in CHECKS.values():
+                    if problem := check(spec.data):
+                        raise DataError(problem)
+                _check_leaks(spec)
+                _checked.add(spec.data)
+            if builds_estimators and (key := (spec.row, spec.config["backend"], spec.device)) not in built:
+                built.add(key)
                 try:
-                    _build(cell)
+                    spec.meet_budget()
+                    spec.new_estimator()
                 except NotApplicableError as error:
-                    inapplicable[cell.row] = str(error)
+                    inapplicable[spec.row] = str(error)
+                except Exception as error:
+                    # A model that is too large fails in its own run, and stops no others.
+                    if not is_out_of_memory(error):
+                        raise
     return inapplicable
 
 
-def _check_leaks(cell: RunSpec) -> None:
+def _check_leaks(spec: RunSpec) -> None:
     """A published set is taken as it is, and `gnngrid inspect` tells of its leaks."""
-    if cell.config["task"]["data"]["_target_"].startswith("gnngrid.tasks.data."):
+    if spec.config["task"]["data"]["_target_"].startswith("gnngrid.tasks.data."):
         return
-    parts = cell.data.splits[cell.split]
-    if copies := label_copies(cell.data, parts):
+    parts = spec.data.splits[spec.split]
+    if copies := label_copies(spec.data, parts):
         names = ",".join(name if name.isalnum() else f'"{name}"' for name in copies)
         ignore, allow = (shlex.quote(f"task.{key}=[{names}]") for key in ("ignore", "allow_leak"))
         raise DataError(
             f"{abridged(list(copies.values()), 3)}. Leave it out with {ignore}, or, if it is known before "
             f"the label is, keep it with {allow}"
         )
-    for sign in repeats(cell.data, parts):
-        print(f"{cell.task_name}: a sign of leakage: {sign}", file=sys.stderr)
-
-
-def _build(cell: RunSpec) -> None:
-    try:
-        cell.meet_budget()
-        model, settings = cell.new_model(), Training(**cell.config["train"])
-        decayed_parameters(model, settings)
-        if settings.needs_loss and not isinstance(cell.task, Supervised):
-            raise ValueError(
-                "this kind of task has no validation loss for train.loss_window, watch or select to use"
-            )
-    except Exception as error:
-        # That is recorded for the cell, and stops no others.
-        if not is_out_of_memory(error):
-            raise
+    for sign in repeats(spec.data, parts):
+        print(f"{spec.task_name}: a sign of leakage: {sign}", file=sys.stderr)

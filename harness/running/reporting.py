@@ -10,7 +10,7 @@ from typing import Literal
 from ..config.overrides import key_of
 from ..storage.store import TRIAL_SEEDS, Record
 
-State = Literal["done", "not applicable", "running", "failed", "to run"]
+type State = Literal["done", "not applicable", "running", "failed", "to run"]
 MOST_FAILURES_SHOWN = 20
 
 

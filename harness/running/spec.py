@@ -1,4 +1,4 @@
-"""One cell of a grid: its checked config, and the task and model that it describes."""
+"""One run of a grid before it trains: its checked config, and the task and estimator that it describes."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -14,10 +14,12 @@ from hydra.utils import get_object, instantiate
 
 from ...tasks.batching.replay import Replayed
 from ...tasks.budget import width_for_budget
-from ...tasks.data import Dataset
+from ...tasks.data import DataError, Dataset
+from ...tasks.estimator import Estimator, is_estimator
 from ...tasks.own.files import task_name
 from ...tasks.task import CPU, Model, Task
 from ...variants import set_backend
+from ...variants.passing.edits import Snapshot
 from ...variants.passing.message_passing import needs_dgl_kernels
 from ...variants.stack.settings import NotApplicableError, Stack, Variant, takes_widths
 from ..config.composition import Composed
@@ -28,16 +30,21 @@ from ..identity.digests import code_of, digest, essential_settings, runs_foreign
 from ..identity.targets import target_of
 from ..startup import resume_collector
 from ..training.loop import seed_everything
+from ..training.neural import NeuralEstimator
+from ..training.schedule import Training
 from .devices import chosen_device
 
 _is_fused: dict[str, bool] = {}
-"""By row: whether its model runs without DGL's kernels."""
+"""For each row, whether its model runs without DGL's kernels."""
 
 
 class RunSpec:
     def __init__(self, composed: Composed) -> None:
-        self.composed, self.variant_name, self.task_name = composed, composed.variant, _task_name(composed)
-        # First, as this imports the user's code as it is now.
+        self.composed = composed
+        self.variant_name = composed.variant
+        path = reader_settings(composed.config).get("path")
+        self.task_name = task_name(str(path)) if path else composed.task
+        # This comes first, since it imports the user's code as it is now.
         self.code = code_of(composed.config, composed.variant, self.task_name)
         try:
             self.config = checked_config(composed.config)
@@ -65,14 +72,14 @@ class RunSpec:
         return digest(self.row, self.seed, self.split)
 
     def _runs_without_dgl(self) -> bool:
-        if self.config["backend"] != "fused":
+        if self.config["backend"] != "fused" or is_estimator(self.variant.func):
             return False
         if self.row not in _is_fused:
             try:
                 task = _task(json.dumps(self.config["task"]), self.split, CPU)
                 _is_fused[self.row] = not needs_dgl_kernels(Model(task, self.variant, self._stack_for(task)))
             except Exception as error:
-                # The run reports it. One that is not applicable runs no kernel at all.
+                # The run will report the error. A variant that is not applicable runs no kernel at all.
                 _is_fused[self.row] = isinstance(error, NotApplicableError)
         return _is_fused[self.row]
 
@@ -85,7 +92,8 @@ class RunSpec:
 
     @property
     def split(self) -> int:
-        splits, chosen = len(self.data.splits), self.config["split"]
+        splits = len(self.data.splits)
+        chosen = self.config["split"]
         if chosen is not None and chosen >= splits:
             raise UsageError(f"split cannot be {chosen}: {self.task_name}'s last split is {splits - 1}")
         return self.seed % splits if chosen is None else chosen
@@ -105,24 +113,36 @@ class RunSpec:
 
     def _stack_for(self, task: Task) -> Stack:
         stack = Stack(**self.config["model"])
-        if stack.params is None:
+        if stack.params is None or is_estimator(self.variant.func):
             return stack
         return replace(stack, hidden=width_for_budget(task, self.variant, stack, stack.params))
 
-    def stop_sharing(self) -> None:
-        """From now on, have a task and data that no other cell has."""
+    def isolate(self) -> Snapshot | None:
+        """Give a run with a user's code its own copy of the task, and return a snapshot to find edits by.
+
+        Built-in parts edit nothing in place, so their runs share one task and are not watched.
+        """
+        if not runs_foreign_code(self.config):
+            return None
         # Tuples hold names, which cannot be edited and would take long to copy.
         names = {id(each): each for each in vars(self.data).values() if isinstance(each, tuple)}
-        self._own_task = _new_task(self.config["task"], deepcopy(self.data, names), self.split, self.device)
+        self._own_task = new_task(self.config["task"], deepcopy(self.data, names), self.split, self.device)
+        return Snapshot(self._own_task)
 
-    def new_model(self) -> Model:
+    def new_estimator(self) -> Estimator:
         task = self.task
         seed_everything(self.seed, 0, self.device)
-        model = Model(task, self.variant, Stack(**self.config["model"]))
-        set_backend(model, self.config["backend"])
-        if self.is_replayed:
-            model.runner = Replayed(self.device)
-        return model.to(self.device)
+        estimator = estimator_for(self.config, self.variant, task)
+        if isinstance(estimator, NeuralEstimator):
+            set_backend(estimator.model, self.config["backend"])
+            if self.is_replayed:
+                estimator.model.runner = Replayed(self.device)
+        return estimator
+
+    def new_model(self) -> Model:
+        estimator = self.new_estimator()
+        assert isinstance(estimator, NeuralEstimator)
+        return estimator.model
 
     @property
     def uses_fast_gpu(self) -> bool:
@@ -135,9 +155,12 @@ class RunSpec:
         return self.uses_fast_gpu and (self.config["fast_gpu"] is True or not runs_foreign_code(self.config))
 
 
-def _task_name(composed: Composed) -> str:
-    path = reader_settings(composed.config).get("path")
-    return task_name(str(path)) if path else composed.task
+def estimator_for(config: Mapping[str, Any], variant: Variant, task: Task) -> Estimator:
+    """A variant is either an estimator, or a layer of which `model` and `train` make one."""
+    if is_estimator(variant.func):
+        return variant(task, config["seed"])
+    model = Model(task, variant, Stack(**config["model"])).to(task.device)
+    return NeuralEstimator(task, config["seed"], model, Training(**config["train"]))
 
 
 def dataset_of(task: Mapping[str, Any]) -> Dataset:
@@ -154,7 +177,7 @@ def instantiated(config: Mapping[str, Any], **options: Any) -> Any:
 @cache
 def _dataset(task_class: str, config: str) -> Dataset:
     # A user's function may draw random numbers, and must still give every run the same data.
-    seed_everything(0, 0, torch.device("cpu"))
+    seed_everything(0, 0, CPU)
     loaded = instantiated(json.loads(config))
     return loaded if isinstance(loaded, Dataset) else get_object(task_class).from_dgl(loaded)
 
@@ -163,10 +186,10 @@ def _dataset(task_class: str, config: str) -> Dataset:
 def _task(config: str, split: int, device: torch.device) -> Task:
     """Runs share a task, so that its graph is prepared once."""
     settings = json.loads(config)
-    return _new_task(settings, dataset_of(settings), split, device)
+    return new_task(settings, dataset_of(settings), split, device)
 
 
-def _new_task(config: Mapping[str, Any], data: Dataset, split: int, device: torch.device) -> Task:
+def new_task(config: Mapping[str, Any], data: Dataset, split: int, device: torch.device) -> Task:
     settings = {key: value for key, value in config.items() if key != "data"}
     return instantiated(settings, _partial_=True)(data, split, device)
 
@@ -181,6 +204,8 @@ def in_command() -> Iterator[None]:
     try:
         with torch.inference_mode(False), torch.enable_grad(), on_cpu, on_gpu:
             yield
+    except DataError as error:
+        raise UsageError(str(error)) from error
     finally:
         torch.set_default_dtype(dtype)
         forget_data()

@@ -1,5 +1,6 @@
 """Outliving a run that kills its process, as one does that fills the memory: the command starts again."""
 
+import multiprocessing
 import os
 import secrets
 import signal
@@ -54,6 +55,8 @@ def supervised(command: Callable[[], int]) -> int:
     os.close(held)
     Thread(target=lambda: (os.read(watched, 1), os._exit(1)), daemon=True).start()
     _interrupt_once()
+    # Under any other method, libraries' locks start a tracker process, which complains of them after Ctrl-C.
+    multiprocessing.set_start_method("fork")
     status = command()
     sys.stdout.flush()
     # On the way out W&B waits for its server, with no limit of its own.

@@ -25,8 +25,8 @@ FORMAT = 1
 # Trials have seeds of their own, so that the luck that picked a winner does not reach its final runs.
 TRIAL_SEEDS = range(2**31 - 1, 2**31 - 22, -1)
 
-Part = Literal["train", "valid", "test"]
-Status = Literal["ok", "tried", "pruned", "not applicable", "failed", "missing"]
+type Part = Literal["train", "valid", "test"]
+type Status = Literal["ok", "tried", "pruned", "not applicable", "failed", "missing"]
 # Of several records of one run, the one that counts is the earliest here. A trial is "tried" or "pruned".
 PRECEDENCE: tuple[Status, ...] = ("ok", "tried", "pruned", "not applicable", "failed", "missing")
 

@@ -15,10 +15,10 @@ from ..storage.store import write_through
 
 class Checkpoint:
     def __init__(self, path: Path, every_seconds: float) -> None:
-        self.path, self.every_seconds = path, every_seconds
+        self.path = path
+        self.every_seconds = every_seconds
         saved = _read(path)
         self.state: dict[str, Any] | None = saved.get("state")
-        """The training loop's, if the run is being resumed."""
         self.curves: list[dict[str, float]] = saved.get("curves", [])
         self._saved_at = time.perf_counter()
         self._start = self._saved_at - saved.get("seconds", 0.0)
@@ -31,7 +31,8 @@ class Checkpoint:
     def save_if_due(self, state: Callable[[], dict[str, Any]]) -> None:
         if time.perf_counter() - self._saved_at < self.every_seconds:
             return
-        content, partial = io.BytesIO(), self.path.with_suffix(".part")
+        content = io.BytesIO()
+        partial = self.path.with_suffix(".part")
         torch.save({"state": state(), "curves": self.curves, "seconds": self.seconds}, content)
         try:
             write_through(partial, content.getvalue())

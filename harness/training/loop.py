@@ -3,31 +3,29 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...tasks.estimator import Checkpoints, Report
 from ...tasks.task import Model, Task
 from ...variants.nn.extras import collect_extras
 from ...variants.passing.dgl_setup import dgl
 from ...variants.stack.inputs import Batch
-from .checkpoint import Checkpoint
+from ..errors import DivergedError, finite_scores
 from .optimizer import Adam
-from .schedule import Training, Validations
-
-
-class DivergedError(Exception):
-    """The loss or the model's outputs stopped being finite."""
+from .schedule import Training
+from .stopping import History, Stopping
 
 
 class Selected(NamedTuple):
+    """The epoch whose weights are kept, and its validation scores."""
+
     epoch: int
     scores: dict[str, float]
-    """On the validation part."""
 
 
 def seed_everything(seed: int, epoch: int, device: torch.device) -> np.random.Generator:
@@ -44,7 +42,8 @@ def seed_everything(seed: int, epoch: int, device: torch.device) -> np.random.Ge
 
 
 def decayed_parameters(model: Model, settings: Training) -> list[nn.Parameter]:
-    names, start = dict(model.named_parameters()), settings.decay_only or ""
+    names = dict(model.named_parameters())
+    start = settings.decay_only or ""
     if not (chosen := [each for name, each in names.items() if name.startswith(start)]) and start:
         raise ValueError(f"train.decay_only={start} starts no parameter's name, such as {next(iter(names))}")
     return chosen
@@ -55,71 +54,68 @@ def fit(
     task: Task,
     settings: Training,
     seed: int,
-    report: Callable[[dict[str, float]], None],
-    checkpoint: Checkpoint | None = None,
+    report: Report,
+    checkpoints: Checkpoints | None = None,
 ) -> Selected:
-    """Train, and leave the selected epoch's weights in the model. The test part is never touched.
-
-    `report` gets each epoch's row of the learning curves.
-    """
-    decayed, validations = decayed_parameters(model, settings), Validations()
+    """Train, and leave the selected epoch's weights in the model. The test part is never touched."""
+    decayed = decayed_parameters(model, settings)
     optimizer = Adam(model.parameters(), settings.weight_decay, settings.optimizer == "adamw", decayed)
-    name, sign = task.metric.name, 1 if task.metric.higher_is_better else -1
-    best = last = weights = None
+    stopping = Stopping(settings)
+    sign = 1 if task.metric.higher_is_better else -1
+    selected = weights = None
     first = epoch = 1
-    if checkpoint is not None and (saved := checkpoint.state):
+    if checkpoints is not None and (saved := checkpoints.state):
         model.load_state_dict(saved["model"])
         optimizer.load(saved["optimizer"])
+        stopping.history = History(**saved["validations"])
         first = saved["next_epoch"]
         weights = saved["weights"]
-        validations = Validations(**saved["validations"])
-        best = Selected(*saved["best"]) if saved["best"] else None
+        selected = Selected(*saved["best"]) if saved["best"] else None
 
     def state() -> dict[str, Any]:
-        parts = {
+        return {
             "model": model.state_dict(),
             "optimizer": optimizer.state,
-            "validations": asdict(validations),
+            "validations": asdict(stopping.history),
+            "next_epoch": epoch,
+            "weights": weights,
+            "best": selected and tuple(selected),
         }
-        return parts | {"next_epoch": epoch, "weights": weights, "best": best and tuple(best)}
 
     for epoch in range(first, settings.epochs + 1):
-        if checkpoint is not None and epoch > first:
-            checkpoint.save_if_due(state)
-        lr = settings.learning_rate(epoch, validations.plateaus)
+        if checkpoints is not None and epoch > first:
+            checkpoints.save_if_due(state)
+        lr = settings.learning_rate(epoch, stopping.history.plateaus)
         means = _train_epoch(model, task, optimizer, settings, seed, epoch, lr)
         is_scored = epoch % settings.eval_every == 0 or epoch == settings.epochs
         scores = task.evaluate(model.eval(), "valid") if is_scored else {}
         row = {"epoch": epoch, **{key: mean.item() for key, mean in means.items()}}
         if not math.isfinite(loss := row["train/loss"]):
             raise DivergedError(f"the training loss is {loss} in epoch {epoch}; try a lower train.lr")
+        scores = finite_scores(scores, "valid")
+        report(row | {f"valid/{key}": score for key, score in scores.items()})
         if not is_scored:
-            report(row)
             continue
-        last = Selected(epoch, _finite(scores, "valid"))
-        report(row | {f"valid/{key}": score for key, score in last.scores.items()})
-        if validations.add(settings, epoch, sign * last.scores[name], last.scores.get("loss", 0.0)):
-            best = last
+        valid_loss = scores.get("loss", 0.0)
+        if stopping.observe(epoch, sign * scores[task.metric.name], valid_loss):
+            selected = Selected(epoch, scores)
+            # The last epoch's weights are in the model anyway.
             if settings.select != "last":
                 weights = {key: value.clone() for key, value in model.state_dict().items()}
-        if validations.is_stalled(settings, epoch):
+        if stopping.should_stop(epoch, valid_loss, optimizer.penalty):
             break
-        if settings.loss_window and validations.has_risen(
-            settings.loss_window, last.scores["loss"] + optimizer.penalty()
-        ):
-            break
-    assert best is not None and last is not None
-    if weights is None:
-        return last
-    model.load_state_dict(weights)
-    return best
+    assert selected is not None
+    if weights is not None:
+        model.load_state_dict(weights)
+    return selected
 
 
 def _train_epoch(
     model: Model, task: Task, optimizer: Adam, settings: Training, seed: int, epoch: int, rate: float
 ) -> dict[str, Tensor]:
-    """The means over its steps of the loss and of the layers' diagnostics, which a GPU may still be at."""
-    lr, series = model.train().runner.number("lr", rate), defaultdict(list)
+    """Return the mean loss and the layers' mean diagnostics as tensors, so that nothing waits for a GPU."""
+    lr = model.train().runner.number("lr", rate)
+    series = defaultdict(list)
 
     def learn(batch: Batch) -> dict[str, Tensor]:
         with collect_extras() as extras:
@@ -131,7 +127,7 @@ def _train_epoch(
                 torch.nn.utils.clip_grad_norm_(optimizer.parameters, settings.clip)
             optimizer.step(lr)
         finally:
-            # Also after a capture that failed, whose gradients hold nothing.
+            # A capture that failed leaves gradients that hold nothing, so they are cleared then too.
             optimizer.clear()
         diagnostics = {f"diagnostic/{name}": torch.stack(each) for name, each in extras.diagnostics.items()}
         return {"train/loss": loss.detach().view(1), **diagnostics}
@@ -140,13 +136,3 @@ def _train_epoch(
         for name, values in model.runner.run("train", step, learn).items():
             series[name].append(values)
     return {name: torch.cat(values).mean() for name, values in series.items()}
-
-
-def evaluate(model: Model, task: Task, part: Literal["valid", "test"]) -> dict[str, float]:
-    return _finite(task.evaluate(model.eval(), part), part)
-
-
-def _finite(scores: dict[str, float], part: str) -> dict[str, float]:
-    if not all(math.isfinite(score) for score in scores.values()):
-        raise DivergedError(f"the model's outputs on the {part} part are not finite; try a lower train.lr")
-    return {name: float(score) for name, score in scores.items()}

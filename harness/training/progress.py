@@ -2,7 +2,6 @@
 
 import sys
 import time
-from types import TracebackType
 
 from tqdm import tqdm
 
@@ -11,23 +10,20 @@ SECONDS_BETWEEN_LINES = 10
 
 class Progress:
     next_line = 0.0
-    """Shared by a process's runs, so that short ones do not each add a line."""
+    """The time of the next line in a log. All runs share it, so that short ones do not each add a line."""
 
     def __init__(self, label: str, epochs: int, metric: str, done: int, has_bar: bool) -> None:
-        self.label, self.epochs, self.shown = label, epochs, ("train/loss", f"valid/{metric}")
-        self.bar = tqdm(
-            desc=label,
-            total=epochs,
-            initial=done,
-            unit="epoch",
-            leave=False,
-            disable=None if has_bar else True,
-        )
+        self.label = label
+        self.epochs = epochs
+        self.shown = ("train/loss", f"valid/{metric}")
+        # With None, tqdm draws only on a terminal.
+        disable = None if has_bar and epochs else True
+        self.bar = tqdm(desc=label, total=epochs, initial=done, unit="epoch", leave=False, disable=disable)
 
     def __enter__(self) -> "Progress":
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.bar.close()
 
     def update(self, row: dict[str, float]) -> None:

@@ -4,14 +4,12 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 from weakref import WeakSet
 
 import torch
 
 from ...kernels.torch_internals import end_allocation_to_pool
-
-Result = TypeVar("Result")
 
 
 @cache
@@ -29,7 +27,7 @@ class Captures:
         """Clearing `holder` drops the graphs."""
         self.device, self.holder, self._pool = device, holder, None
 
-    def record(self, work: Callable[[], Result]) -> tuple[Callable[[], None], Result] | None:
+    def record[Result](self, work: Callable[[], Result]) -> tuple[Callable[[], None], Result] | None:
         """A function that does the work, and the tensors that it writes; None if it cannot be recorded."""
         for earlier in set(self._alive) - {self}:
             # Left to the garbage collector, they could go in the middle of this capture, and end it.
@@ -43,7 +41,7 @@ class Captures:
             self._recover()
             return None
 
-    def _recorded(self, work: Callable[[], Result], pool: Any) -> tuple[Callable[[], None], Result]:
+    def _recorded[Result](self, work: Callable[[], Result], pool: Any) -> tuple[Callable[[], None], Result]:
         # torch.cuda.graph would also empty the allocator's cache, which takes longer than the capture.
         graph, stream = torch.cuda.CUDAGraph(), _stream(self.device)
         stream.wait_stream(torch.cuda.current_stream(self.device))

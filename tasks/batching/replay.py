@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from ...variants.stack.inputs import Batch
 from .capture import Captures
 from .watch import watched
 
-Results: TypeAlias = dict[str, Tensor]
+type Results = dict[str, Tensor]
 
 
 class Step(NamedTuple):

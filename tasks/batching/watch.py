@@ -3,7 +3,7 @@
 import pickle
 import random
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,11 +11,10 @@ from torch import Tensor
 
 from ...kernels.torch_internals import DispatchMode, copy_to_device, tree_leaves
 
-Result = TypeVar("Result")
 aten: Any = torch.ops.aten
 
 
-def watched(device: torch.device, work: Callable[[], Result]) -> tuple[Result, list[Any] | None]:
+def watched[Result](device: torch.device, work: Callable[[], Result]) -> tuple[Result, list[Any] | None]:
     """The result, and the operations that made it, or None if a CUDA graph cannot hold them."""
     before = _host_draws(device)
     with Watch(device) as watch:

@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, Literal, NamedTuple, TypeAlias
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import rdkit
@@ -21,7 +23,6 @@ from tqdm import tqdm
 from .cache import cached
 from .canonical import in_canonical_order, tag_by_cip, with_usual_groups, without_atom_maps
 from .compounds import keys_of, neutral, without_salts
-from .ogb_package import import_ogb
 
 CHUNK = 200
 MOST_CHARACTERS = 10_000
@@ -30,7 +31,7 @@ CHIRALITY, CHIRALITIES = 1, 4
 FINGERPRINT_BITS, FINGERPRINT_RADIUS = 2048, 2
 GRAPH_FIELDS = ("node_counts", "edge_counts", "edges", "features", "edge_feat")
 
-Form: TypeAlias = Literal["as written", "canonical", "standard"]
+type Form = Literal["as written", "canonical", "standard"]
 """As written, a molecule has exactly OGB's features, and these follow the order of its atoms. The canonical
 form has those of its canonical SMILES. The standard form also has one way to write each group, R and S for
 its chiral tags, and the longer list of salts."""
@@ -38,7 +39,7 @@ its chiral tags, and the longer list of salts."""
 
 @cache
 def vocabularies() -> dict[str, Any]:
-    features = import_ogb("ogb.utils.features")
+    features = import_module("ogb.utils.features")
     atoms = features.get_atom_feature_dims()
     atoms[CHIRALITY] = CHIRALITIES
     return {"node_vocabulary": tuple(atoms), "edge_vocabulary": tuple(features.get_bond_feature_dims())}
@@ -89,7 +90,7 @@ def featurised(
         found = _in_chunks(work, chunks, "Reading molecules")
         return found | {"edges": found["edges"].T.contiguous()}
 
-    versions = rdkit.__version__, import_ogb("ogb").__version__
+    versions = rdkit.__version__, version("ogb")
     return cached(["molecules 5", *versions, with_keys, strip_salts, form, tuple(smiles)], compute)
 
 
@@ -108,7 +109,7 @@ def parsed(smiles: str) -> Any:
 @cache
 def _codes() -> tuple[list[np.ndarray], list[np.ndarray]]:
     """For each column of atoms and of bonds: OGB's category for each value that RDKit gives, from −128 on."""
-    allowed = import_ogb("ogb.utils.features").allowable_features
+    allowed = import_module("ogb.utils.features").allowable_features
 
     def table(name: str, kind: Any = None, most: int = 255) -> np.ndarray:
         choices = allowed[f"possible_{name}_list"]

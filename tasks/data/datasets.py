@@ -4,15 +4,15 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from torch import Tensor
 
 from ..preprocessing import Column, Preprocessing
 
-Part: TypeAlias = Literal["train", "valid", "test"]
-Split: TypeAlias = Mapping[Part, Tensor]
-TargetKind: TypeAlias = Literal["classes", "binary", "regression"]
+type Part = Literal["train", "valid", "test"]
+type Split = Mapping[Part, Tensor]
+type TargetKind = Literal["classes", "binary", "regression"]
 PARTS: tuple[Part, ...] = ("train", "valid", "test")
 
 
@@ -110,6 +110,8 @@ class GraphDataset(Labelled):
     features: Tensor
     node_vocabulary: tuple[int, ...] | None = None
     """The number of categories in each column of `features`, if they are categorical."""
+    columns: tuple[Column, ...] = ()
+    """If given, `features` and `edge_weight` are raw values, to be scaled for each split."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

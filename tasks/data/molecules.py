@@ -17,7 +17,7 @@ from .arrays import number_table
 from .chemistry import CHIRALITIES, CHIRALITY, GRAPH_FIELDS, featurised, vocabularies
 from .datasets import PARTS, GraphDataset
 from .errors import DataError
-from .ogb_package import graph_evaluator
+from .ogb_evaluator import graph_evaluator
 from .source import Source
 from .splits import random_splits
 

@@ -36,7 +36,7 @@ def read_planetoid(source: Source) -> NodeDataset:
 
     pairs = np.array([(i, j) for i, neighbours in parts["graph"].items() for j in neighbours])
     return NodeDataset(
-        edges=undirected(pairs[:, 0], pairs[:, 1], nodes),
+        edges=undirected(pairs[:, 0], pairs[:, 1], int(nodes)),
         features=torch.from_numpy(features),
         targets=torch.from_numpy(labels),
         target_kind="classes",

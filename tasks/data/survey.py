@@ -14,7 +14,7 @@ from . import Dataset, GraphDataset, NodeDataset, StructureDataset, TripleDatase
 from .datasets import Labelled
 from .leaks import label_copies, repeats
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 
 def survey(data: Dataset, split: int) -> tuple[Facts, list[str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 import scipy.sparse
@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ..data.cache import cached
 
-Width: TypeAlias = Annotated[int, Ge(0), Le(256)]
+type Width = Annotated[int, Ge(0), Le(256)]
 
 DENSE_NODES = 300
 WALK_COLUMNS = 64

@@ -90,17 +90,23 @@ class Retrieval(Task):
         """A vector for each query, one for each entity as an answer, and the states that they come from."""
         head: Any = model.head
         encoded = model.encoder(batch)
-        return head(encoded, batch.queries), head.answers(encoded), encoded
+        return head(encoded, batch.queries), head.candidates(encoded), encoded
 
-    def _softmax_loss(self, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
+    def _softmax_loss(self, head: Any, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
         """Cross-entropy of the right answer among all entities, or among a sample that the batch shares."""
         shuffled = torch.randperm(self.entities, device=self.device)
         candidates = embedded(shuffled[: self.negatives], answers)
-        right = (asked * embedded(targets, answers)).sum(dim=1)
+        right = head.score_own(asked, answers, targets[:, None])[:, 0]
+
+        def score(queries: Tensor) -> Tensor:
+            scores = head.score(queries, candidates)
+            # The scores are edited below, and another decoder's backward pass may need them as they were.
+            return scores if head.is_dot_product else scores.clone()
+
         # Small blocks of scores reuse memory, where one large block would be mapped afresh in each step.
         rows = queries_at_once(asked, len(candidates))
         chunks = zip(asked.split(rows), shuffled.argsort()[targets].split(rows), strict=True)
-        wrong = torch.cat([_logsumexp_of_others(chunk @ candidates.T, own) for chunk, own in chunks])
+        wrong = torch.cat([_logsumexp_of_others(score(chunk), own) for chunk, own in chunks])
         return F.softplus(wrong - right).mean()
 
     @torch.no_grad()
@@ -117,8 +123,8 @@ class Retrieval(Task):
         """A function from rows of (entity, relation) to all entities' scores, and those entities' vectors."""
         head: Any = model.head
         encoded = model.encoder(self.whole_graph)
-        answers = head.answers(encoded)
-        return lambda queries: head(encoded, queries) @ answers.T, answers
+        answers = head.candidates(encoded)
+        return lambda queries: head.score(head(encoded, queries), answers), answers
 
     def row_names(self, part: Part) -> dict[str, Any]:
         entities, relations = (np.array(each, dtype=object) for each in self.names)
@@ -128,11 +134,6 @@ class Retrieval(Task):
     def table(self, predictions: Predictions, part: Part) -> dict[str, Any]:
         of_heads, of_tails = predictions.outputs.T.cpu().numpy()
         return self.row_names(part) | {"head_pred_rank": of_heads, "tail_pred_rank": of_tails}
-
-    def test_prediction_bytes(self) -> int:
-        entities, relations = (np.array([len(name.encode()) for name in names]) for names in self.names)
-        heads, types, tails = self.triples["test"].T.cpu().numpy()
-        return 100 + int((entities[heads] + relations[types] + entities[tails] + 32).sum())
 
     def known(self, part: Part) -> KnownAnswers:
         """A part is filtered by itself and the parts before it: test triples must not choose the epoch."""
@@ -147,10 +148,11 @@ class Retrieval(Task):
 
 
 def _logsumexp_of_others(scores: Tensor, own_columns: Tensor) -> Tensor:
-    """Over each row's columns but its own, which may lie past the last."""
-    values, own = scores.detach(), own_columns[:, None]
+    """Return it over each row's columns but its own, which may lie past the last."""
+    own = own_columns[:, None]
     columns = own.clamp(max=scores.shape[1] - 1)
-    values.scatter_(
-        1, columns, values.gather(1, columns).masked_fill_(own == columns, torch.finfo(scores.dtype).min)
-    )
+    # A masked score has no share in the sum, so autograd need not hear of the edit.
+    values = scores.detach()
+    masked = values.gather(1, columns).masked_fill_(own == columns, torch.finfo(scores.dtype).min)
+    values.scatter_(1, columns, masked)
     return scores.logsumexp(dim=1)

@@ -1,24 +1,51 @@
-"""Link decoders. Each gives a vector for every query and for every answer; their product is the score."""
+"""Link decoders. Each makes a vector for every query and every candidate answer, and scores their pairs."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Callable
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...kernels import embedded
+from ...kernels import Structure, edge_dot, embedded
 from ...variants.nn.dropout import Dropout
 from ...variants.nn.linear import glorot
 from ...variants.stack.encoder import Encoded, Encoder
 
-DecoderName: TypeAlias = Literal["distmult", "complex"]
+type DecoderChoice = Literal["distmult", "complex"] | Callable[..., nn.Module]
 
 
-class DistMult(nn.Module):
-    """score(h, r, t) = Σ_k h_k r_k t_k (Yang et al. 2015).
+class Scorer(nn.Module):
+    """`forward(encoded, queries)` returns a vector for each row of (entity, relation)."""
 
-    Relation r + `relations` is r read backwards. With `reciprocal` it has a vector of its own, without
-    which DistMult cannot tell a relation's direction.
+    def candidates(self, encoded: Encoded) -> Tensor:
+        """Return a vector for each entity as an answer."""
+        return encoded.nodes[-1]
+
+    def score(self, queries: Tensor, candidates: Tensor) -> Tensor:
+        """Return every query's score for every candidate, as (queries, candidates). Higher is likelier."""
+        return queries @ candidates.T
+
+    @property
+    def is_dot_product(self) -> bool:
+        return type(self).score is Scorer.score
+
+    def score_own(self, queries: Tensor, candidates: Tensor, ids: Tensor) -> Tensor:
+        """Return each query's scores for the candidates that its row of `ids` names."""
+        if not self.is_dot_product:
+            return torch.vmap(self.score)(queries[:, None], embedded(ids, candidates))[:, 0]
+        if ids.shape[1] == 1:
+            return (queries * embedded(ids[:, 0], candidates)).sum(dim=1, keepdim=True)
+        # Dot products need no copy of a vector for each pair.
+        owners = torch.arange(len(ids), device=ids.device).repeat_interleave(ids.shape[1])
+        pairs = Structure.from_edges(ids.flatten(), owners, len(candidates), len(ids))
+        return edge_dot(pairs, candidates, queries).view(ids.shape)
+
+
+class Decoder(Scorer):
+    """The base of decoders for knowledge graphs. A subclass defines `combine`, and may redefine `score`.
+
+    Relation r + `relations` is r read backwards. With `reciprocal` it has a vector of its own.
     """
 
     def __init__(self, encoder: Encoder, relations: int, reciprocal: bool, dropout: float) -> None:
@@ -40,13 +67,18 @@ class DistMult(nn.Module):
         return self.dropout(self.combine(entities, vectors, queries[:, 1:] >= self.distinct))
 
     def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:
+        """Return the queries' vectors. `is_backwards` marks those that read a shared vector backwards."""
+        raise NotImplementedError
+
+
+class DistMult(Decoder):
+    """score(h, r, t) = Σ_k h_k r_k t_k (Yang et al. 2015). Without `reciprocal` it has no direction."""
+
+    def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:
         return entities * relations
 
-    def answers(self, encoded: Encoded) -> Tensor:
-        return encoded.nodes[-1]
 
-
-class ComplEx(DistMult):
+class ComplEx(Decoder):
     """score(h, r, t) = Re Σ_k h_k r_k t̄_k (Trouillon et al. 2016); a vector is real parts, then imaginary."""
 
     def __init__(self, encoder: Encoder, relations: int, reciprocal: bool, dropout: float) -> None:
@@ -55,12 +87,13 @@ class ComplEx(DistMult):
         super().__init__(encoder, relations, reciprocal, dropout)
 
     def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:
-        (a, b), (c, d) = entities.chunk(2, dim=1), relations.chunk(2, dim=1)
+        a, b = entities.chunk(2, dim=1)
+        c, d = relations.chunk(2, dim=1)
         d = torch.where(is_backwards, -d, d)
         return torch.cat([a * c - b * d, a * d + b * c], dim=1)
 
 
-class Cosine(nn.Module):
+class Cosine(Scorer):
     """score(i, j) = the cosine between the two items' states, after a linear map."""
 
     def __init__(self, width: int) -> None:
@@ -70,7 +103,7 @@ class Cosine(nn.Module):
     def forward(self, encoded: Encoded, queries: Tensor) -> Tensor:
         return F.normalize(self.linear(embedded(queries[:, 0], encoded.nodes[-1])))
 
-    def answers(self, encoded: Encoded) -> Tensor:
+    def candidates(self, encoded: Encoded) -> Tensor:
         return F.normalize(self.linear(encoded.nodes[-1]))
 
 

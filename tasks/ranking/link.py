@@ -10,7 +10,6 @@ import torch.nn.functional as F
 from annotated_types import Ge, Gt, Le
 from torch import Tensor, nn
 
-from ...kernels import Structure, edge_dot
 from ...variants.nn.arguments import Count, Rate
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, Schema
@@ -22,7 +21,7 @@ from ..features.sparse import identities
 from ..preprocessing import Preprocessing
 from ..task import CPU, Model
 from .base import Retrieval
-from .decoders import DECODERS, DecoderName
+from .decoders import DECODERS, DecoderChoice
 
 
 class LinkPrediction(Retrieval):
@@ -36,7 +35,7 @@ class LinkPrediction(Retrieval):
         batch_size: Count = 512,
         negatives: Count | None = None,
         hide_targets: bool = True,
-        decoder: DecoderName = "distmult",
+        decoder: DecoderChoice = "distmult",
         reciprocal: bool = True,
         decoder_dropout: Rate = 0.0,
         loss: Literal["softmax", "binary", "multilabel"] = "softmax",
@@ -56,7 +55,9 @@ class LinkPrediction(Retrieval):
         self.smoothing = label_smoothing
         self.penalty = penalty
         self.message_share = message_share
-        self.decoder, self.reciprocal, self.decoder_dropout = decoder, reciprocal, decoder_dropout
+        self.decoder = DECODERS[decoder] if isinstance(decoder, str) else decoder
+        self.reciprocal = reciprocal
+        self.decoder_dropout = decoder_dropout
         schema = Schema(
             node_feats=len(data.entities),
             outputs=0,
@@ -80,7 +81,7 @@ class LinkPrediction(Retrieval):
         return torch.cat([triples, torch.stack([tails, relations + self.relations, heads], dim=1)])
 
     def head(self, encoder: Encoder) -> nn.Module:
-        return DECODERS[self.decoder](encoder, self.relations, self.reciprocal, self.decoder_dropout)
+        return self.decoder(encoder, self.relations, self.reciprocal, self.decoder_dropout)
 
     def _steps(self, part: Part, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
         if self.loss_name != "multilabel":
@@ -104,26 +105,22 @@ class LinkPrediction(Retrieval):
         head: Any = model.head
         asked, answers, encoded = self._vectors(model, batch)
         if self.loss_name == "softmax":
-            loss = self._softmax_loss(asked, answers, batch.targets)
+            loss = self._softmax_loss(head, asked, answers, batch.targets)
         elif self.loss_name == "binary":
-            loss = self._binary_loss(asked, answers, batch.targets)
+            loss = self._binary_loss(head, asked, answers, batch.targets)
         else:
             truth = asked.new_full((len(asked), self.entities), self.smoothing / self.entities)
             truth[self.known("train").of(batch.queries)] += 1 - self.smoothing
-            loss = F.binary_cross_entropy_with_logits(asked @ answers.T, truth)
+            loss = F.binary_cross_entropy_with_logits(head.score(asked, answers), truth)
         if not self.penalty:
             return loss
         return loss + self.penalty * (
             answers.square().mean() + head.relation_vectors(encoded).square().mean()
         )
 
-    def _binary_loss(self, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
+    def _binary_loss(self, head: Any, asked: Tensor, answers: Tensor, targets: Tensor) -> Tensor:
         """The mean over triples and their corruptions. A triple is asked both ways, and counts once."""
         count = self.negatives or 0
         wrong = torch.randint(self.entities, (len(targets), count), device=self.device)
-        queries = torch.arange(len(targets), device=self.device).repeat_interleave(1 + count)
-        pairs = Structure.from_edges(
-            torch.cat([targets[:, None], wrong], dim=1).flatten(), queries, self.entities, len(targets)
-        )
-        scores = edge_dot(pairs, answers, asked).view(len(targets), -1)
+        scores = head.score_own(asked, answers, torch.cat([targets[:, None], wrong], dim=1))
         return (F.softplus(-scores[:, 0]) / 2 + F.softplus(scores[:, 1:]).sum(dim=1)).mean() / (count + 1 / 2)

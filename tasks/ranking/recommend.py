@@ -92,7 +92,7 @@ class Recommendation(Retrieval):
     def loss(self, model: Model, batch: Batch) -> Tensor:
         asked, answers, _ = self._vectors(model, batch)
         if not self.uses_margin:
-            return self._softmax_loss(asked / self.temperature, answers, batch.targets[:, 0])
+            return self._softmax_loss(model.head, asked / self.temperature, answers, batch.targets[:, 0])
         own = torch.einsum("qd,qkd->qk", asked, embedded(batch.targets, answers))
         shared = embedded(torch.randperm(self.entities, device=self.device)[: self.negatives], answers)
         threshold = own[:, :1] - self.margin

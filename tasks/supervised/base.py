@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,16 +12,17 @@ from torch import Tensor, nn
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Schema
 from ..batching.further_inputs import further_inputs
-from ..data.datasets import Labelled, Part
+from ..data.datasets import GraphDataset, Labelled, NodeDataset, Part
+from ..features.columns import fit_columns, model_inputs
 from ..metrics import METRICS, Metric, hits, named_metric
 from ..predictions import Postprocessed, Predictions
-from ..preprocessing import Preprocessing
+from ..preprocessing import Column, Preprocessing
 from ..task import Task
 from .heads import standard_head
 
-MetricChoice: TypeAlias = Literal["accuracy", "rocauc", "ap", "rmse", "mae"] | Metric | None
-Loss: TypeAlias = Callable[[Tensor, Tensor], Tensor] | None
-Head: TypeAlias = Callable[[int, int], nn.Module] | None
+type MetricChoice = Literal["accuracy", "rocauc", "ap", "rmse", "mae"] | Metric | None
+type Loss = Callable[[Tensor, Tensor], Tensor] | None
+type Head = Callable[[int, int], nn.Module] | None
 
 # The metrics that fit each kind of target. The first is the default.
 FITTING_METRICS = {
@@ -152,3 +153,19 @@ class Supervised(Task):
             return {self.metric.name: correct[0] / len(targets), "loss": loss}
         score = self.metric.compute(measured["predictions"].cpu(), targets.cpu())
         return {self.metric.name: float(score), "loss": loss}
+
+
+def scaled_features(
+    data: NodeDataset | GraphDataset, training_nodes: Tensor
+) -> tuple[Tensor | None, tuple[Column, ...]]:
+    """The nodes' features as a model gets them, and the fitted columns by which raw ones were scaled."""
+    if data.features is None or not data.columns:
+        return data.features, ()
+    columns = data.fitted.columns if data.fitted else fit_columns(data.columns, data.features[training_nodes])
+    if columns:
+        return model_inputs(data.features, data.columns, columns), columns
+    if not data.fitted:
+        raise ValueError(
+            "the training part has no number, and no category twice: list such columns in task.ignore"
+        )
+    return data.features.float(), ()

@@ -159,7 +159,3 @@ class EnergyPrediction(Task):
             None if embeddings is None else embeddings.cpu().numpy(),
             None if forces is None else [each.numpy() for each in forces.cpu().split(counts.tolist())],
         )
-
-    def test_prediction_bytes(self) -> int:
-        counts = self.data.node_counts[self.parts["test"]]
-        return 100 + 40 * len(counts) + (0 if self.data.forces is None else 3 * 15 * int(counts.sum()))

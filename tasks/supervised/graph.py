@@ -18,11 +18,12 @@ from ..batching.replay import Step
 from ..data import GraphDataset, Part
 from ..data.chemistry import FINGERPRINT_BITS, fingerprints, vocabularies
 from ..data.from_dgl import graph_dataset
+from ..features.columns import fit_numbers, scaled
 from ..features.encodings import Width, positional_encodings
 from ..predictions import Predictions
-from ..preprocessing import Preprocessing
+from ..preprocessing import Column, Preprocessing
 from ..task import CPU, Model
-from .base import Head, Loss, MetricChoice, Supervised
+from .base import Head, Loss, MetricChoice, Supervised, scaled_features
 
 
 class GraphPrediction(Supervised):
@@ -47,6 +48,9 @@ class GraphPrediction(Supervised):
         if not edge_features:
             data = replace(data, edge_feat=None, edge_vocabulary=None)
         super().__init__(data, split, device, scale_targets, metric, loss, head)
+        columns, weight = (), None
+        if data.columns:
+            data, columns, weight = _scaled(data, self.parts["train"])
         counts = data.node_counts.tolist(), data.edge_counts.tolist()
         self.graphs = PackedGraphs(data, positional_encodings(data.edges, *counts, laplacian, random_walk))
         self._loaders: dict[str, Loader] = {}
@@ -60,6 +64,7 @@ class GraphPrediction(Supervised):
             laplacian=laplacian,
             random_walk=random_walk,
         )
+        self.preprocessing = replace(self.preprocessing, columns=columns, edge_weight=weight)
 
     def _use_of_fingerprints(self, variant: Variant) -> Literal["none", "beside atoms", "alone"]:
         declared = declarations(variant)
@@ -108,6 +113,20 @@ class GraphPrediction(Supervised):
     @torch.no_grad()
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
         return self._loader(model).predict(model, self.parts[part], partial(_forward, model), with_embeddings)
+
+
+def _scaled(data: GraphDataset, train: Tensor) -> tuple[GraphDataset, tuple[Column, ...], Column | None]:
+    """The data with its raw features and edge weights scaled by the training graphs, and those scalings."""
+    is_trained = torch.zeros(len(data.targets), dtype=torch.bool).index_fill_(0, train, True)
+    features, columns = scaled_features(data, is_trained.repeat_interleave(data.node_counts))
+    weights = data.edge_weight
+    scaling = data.fitted.edge_weight if data.fitted else None
+    if weights is not None and not data.fitted:
+        training = weights[is_trained.repeat_interleave(data.edge_counts)]
+        scaling = fit_numbers("weight", training.numpy(), keeps_zero=True)
+    if weights is not None and scaling:
+        weights = scaled(weights[:, None], [scaling]).flatten()
+    return replace(data, features=features, edge_weight=weights), columns, scaling
 
 
 def _forward(model: Model, batch: Batch) -> Predictions:

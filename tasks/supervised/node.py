@@ -24,13 +24,13 @@ from ..batching.sampling import NeighbourSampler
 from ..data import NodeDataset, Part
 from ..data.datasets import PARTS
 from ..data.from_dgl import node_dataset
-from ..features.columns import ROBUST_SCALING, fit_columns, fit_numbers, model_inputs, scaled
+from ..features.columns import ROBUST_SCALING, fit_numbers, scaled
 from ..features.encodings import Width, positional_encodings
 from ..features.sparse import compact, identities, known_identities
 from ..predictions import Predictions
 from ..preprocessing import Column
 from ..task import CPU, Model
-from .base import Head, Loss, MetricChoice, Supervised
+from .base import Head, Loss, MetricChoice, Supervised, scaled_features
 
 # A run keeps at most this many edges, by which `predict` knows its graph again.
 KEPT_EDGES = 20_000
@@ -64,7 +64,7 @@ class NodeClassification(Supervised):
         if laplacian and (inductive or data.snapshots):
             key = "task.inductive" if inductive else "task.date"
             raise ValueError(f"{key} rules out task.laplacian: each part's graph has other eigenvectors")
-        features, columns = self._features(data)
+        features, columns = scaled_features(data, self.parts["train"])
         trained, is_early = _as_seen_by("train", data)
         names = tuple(compress(data.node_names, is_early.tolist()))
         embeddings = len(names) or len(data.targets)
@@ -127,21 +127,6 @@ class NodeClassification(Supervised):
         graph = self._whole["train"].layer_graphs[0].graph
         edges = torch.stack([graph.src.ids, graph.dst.ids])
         return {"edges": edges[:, :: edges.shape[1] // KEPT_EDGES + 1].int().cpu().contiguous()}
-
-    def _features(self, data: NodeDataset) -> tuple[Tensor | None, tuple[Column, ...]]:
-        if data.features is None or not data.columns:
-            return data.features, ()
-        if data.fitted:
-            columns = data.fitted.columns
-        else:
-            columns = fit_columns(data.columns, data.features[self.parts["train"]])
-        if not (columns or data.fitted):
-            raise ValueError(
-                "the training part has no number, and no category twice: list such columns in task.ignore"
-            )
-        if not columns:
-            return data.features.float(), ()
-        return model_inputs(data.features, data.columns, columns), columns
 
     def _subgraph(self, data: NodeDataset, node_feat: Features, is_shown: Tensor) -> Batch:
         """The graph of these nodes, renumbered in their order, and the edges between them."""

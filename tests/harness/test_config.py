@@ -123,6 +123,7 @@ def test_every_task_has_a_valid_config(task):
 def test_auto_takes_a_gpu_only_for_what_runs_without_dgls_kernels(overrides, device, monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.version.cuda", None)
     assert make_cell(*overrides.split(), "device=auto").device.type == device
 
 

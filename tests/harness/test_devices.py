@@ -66,7 +66,12 @@ def test_a_usable_gpu_is_taken_and_named(card):
 
 @pytest.mark.parametrize(
     ("words", "is_replayed"),
-    [("", True), ("variant=mine", False), ("variant=mine fast_gpu=true", True), ("fast_gpu=false", False)],
+    [
+        ("", False),
+        ("fast_gpu=auto", True),
+        ("variant=mine fast_gpu=auto", False),
+        ("variant=mine fast_gpu=true", True),
+    ],
 )
 def test_a_users_code_is_replayed_only_on_request(words, is_replayed, monkeypatch):
     write("own/mine.py", "from gnngrid.variants import GCN\nclass Mine(GCN): pass\n")

@@ -5,14 +5,13 @@ from statistics import fmean
 import pytest
 import torch
 
-from gnngrid.harness.training.loop import evaluate
 from gnngrid.tasks.ranking.ranks import filtered_ranks, rank_scores
 from support import make_cell, train
 
 
 def mean_score(overrides, seeds=1):
     cells = [make_cell(*overrides.split(), f"seed={seed}") for seed in range(seeds)]
-    return fmean(evaluate(train(cell)[0], cell.task, "test")[cell.task.metric.name] for cell in cells)
+    return fmean(cell.task.evaluate(train(cell)[0].eval(), "test")[cell.task.metric.name] for cell in cells)
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_a_part_is_as_it_was_at_its_revision(part):
 
 
 def test_every_built_in_variant_and_task_has_a_revision():
-    kinds = set(tasks.__all__) - {"Metric"}
+    kinds = set(tasks.__all__) - {"Metric", "Decoder"}
     assert {name.lower() for name in REVISIONS} == {
         *VARIANTS,
         "fingerprint",

@@ -15,7 +15,6 @@ import safetensors.torch
 from gnngrid.harness import leaderboard, run
 from gnngrid.harness.cli import main
 from gnngrid.harness.training import progress
-from gnngrid.harness.training.loop import evaluate
 from gnngrid.tasks.preprocessing import Preprocessing
 from held import held
 from support import COMMAND, make_cell
@@ -53,7 +52,7 @@ def test_a_stored_run_holds_what_gives_its_score_again(task):
     model = cell.new_model()
     model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
 
-    assert evaluate(model, cell.task, "test") == stored["test"]
+    assert cell.task.evaluate(model.eval(), "test") == stored["test"]
     assert stored["valid"][record.metric] == curves[stored["selected_epoch"] - 1][f"valid/{record.metric}"]
     assert stored["config"] == cell.config
     assert Preprocessing.from_json((folder / "schema.json").read_text()) == cell.task.preprocessing

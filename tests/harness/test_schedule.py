@@ -3,28 +3,30 @@ import torch
 
 from gnngrid.harness import UsageError, run
 from gnngrid.harness.training.optimizer import Adam
-from gnngrid.harness.training.schedule import Training, Validations
+from gnngrid.harness.training.schedule import Training
+from gnngrid.harness.training.stopping import Stopping
 from support import make_cell, train
 
 
 @pytest.mark.parametrize("schedule", ["step", "plateau"])
 def test_rates_are_those_of_torchs_schedulers(schedule):
-    settings, seen = Training(lr=1, schedule=schedule, cut_after=3, cut_factor=0.5), Validations()
+    settings = Training(lr=1, schedule=schedule, cut_after=3, cut_factor=0.5)
+    stopping = Stopping(settings)
     optimizer, schedulers = torch.optim.SGD([torch.zeros(1)], lr=1), torch.optim.lr_scheduler
     stepped = schedulers.StepLR(optimizer, 3, 0.5)
     plateau = schedulers.ReduceLROnPlateau(optimizer, "max", 0.5, patience=2, threshold=0, eps=0)
     for epoch, score in enumerate(torch.rand(40).tolist(), start=1):
-        assert settings.learning_rate(epoch, seen.plateaus) == optimizer.param_groups[0]["lr"]
-        seen.add(settings, epoch, score, 0)
+        assert settings.learning_rate(epoch, stopping.history.plateaus) == optimizer.param_groups[0]["lr"]
+        stopping.observe(epoch, score, 0)
         optimizer.step()
         stepped.step() if schedule == "step" else plateau.step(score)
 
 
 def test_either_record_renews_the_patience_and_the_best_epoch_sets_both():
-    settings, seen = Training(watch="score_and_loss", patience=2), Validations()
+    stopping = Stopping(Training(watch="score_and_loss", patience=2))
     rounds = [(5, 9), (6, 10), (4, 8), (6, 8), (5, 9), (5, 9)]
     found = [
-        (seen.add(settings, epoch, *each), seen.is_stalled(settings, epoch))
+        (stopping.observe(epoch, *each), stopping.should_stop(epoch, each[1], float))
         for epoch, each in enumerate(rounds, 1)
     ]
     assert [best for best, _ in found] == [True, False, False, True, False, False]
@@ -33,13 +35,15 @@ def test_either_record_renews_the_patience_and_the_best_epoch_sets_both():
 
 @pytest.mark.parametrize(("ties", "expected"), [("earliest", [1, 2]), ("loss", [1, 2, 4])])
 def test_ties_go_to_the_earliest_epoch_or_to_the_least_loss(ties, expected):
-    seen, rounds = Validations(), enumerate([(5, 1), (6, 9), (4, 2), (6, 7), (6, 8)], 1)
-    assert [epoch for epoch, each in rounds if seen.add(Training(ties=ties), epoch, *each)] == expected
+    stopping = Stopping(Training(ties=ties))
+    rounds = enumerate([(5, 1), (6, 9), (4, 2), (6, 7), (6, 8)], 1)
+    assert [epoch for epoch, each in rounds if stopping.observe(epoch, *each)] == expected
 
 
 def test_a_loss_is_compared_with_the_mean_of_its_window():
-    seen = Validations()
-    assert [seen.has_risen(2, loss) for loss in (1, 5, 9, 6.9, 8, 7)] == [False] * 4 + [True, False]
+    stopping = Stopping(Training(loss_window=2))
+    stops = [stopping.should_stop(epoch, loss, float) for epoch, loss in enumerate((1, 5, 9, 6.9, 8, 7), 1)]
+    assert stops == [False] * 4 + [True, False]
 
 
 def test_training_stops_when_the_validation_loss_rises():

@@ -13,7 +13,6 @@ from gnngrid.harness import Record, leaderboard, predict, run
 from gnngrid.harness.config.request import Request
 from gnngrid.harness.running.spec import RunSpec
 from gnngrid.harness.storage import store
-from gnngrid.harness.training.loop import evaluate
 from gnngrid.tasks.preprocessing import Column, Preprocessing
 from gnngrid.variants.stack.inputs import Schema
 from support import ROOT
@@ -48,7 +47,7 @@ def test_its_weights_give_its_scores_and_none_of_its_runs_is_trained_again():
         cell = RunSpec(Request([], config_dir=OWN, like=folder).configs[0])
         model = cell.new_model()
         model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
-        assert evaluate(model, cell.task, "test") == pytest.approx(record.test, rel=1e-4)
+        assert cell.task.evaluate(model.eval(), "test") == pytest.approx(record.test, rel=1e-4)
         assert Preprocessing.from_json((folder / "schema.json").read_text()) == cell.task.preprocessing
         assert run(like=folder, config_dir=OWN) == [record]
 

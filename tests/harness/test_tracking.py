@@ -14,6 +14,7 @@ from wandb.proto.wandb_internal_pb2 import Record
 
 from gnngrid.harness import UsageError, run
 from gnngrid.harness.cli import main
+from gnngrid.harness.config.wandb_settings import WandbSettings
 from gnngrid.harness.running import tracking
 from gnngrid.harness.training.progress import Progress
 from stand_in import StandIn
@@ -239,4 +240,4 @@ def test_an_environment_in_which_runs_would_be_lost_is_refused(monkeypatch, name
 @pytest.mark.parametrize(("old", "mode"), [("run", "online"), ("dryrun", "offline")])
 def test_wandbs_old_names_for_its_modes(monkeypatch, old, mode):
     monkeypatch.setenv("WANDB_MODE", old)
-    assert tracking.Tracking().chosen_mode == mode
+    assert WandbSettings().chosen_mode == mode

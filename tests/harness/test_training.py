@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from gnngrid.harness.training.loop import Training, evaluate, fit
+from gnngrid.harness.training.loop import Training, fit
 from gnngrid.harness.training.optimizer import Adam
 from gnngrid.tasks import Metric, NodeClassification
 from gnngrid.variants.stack.settings import NotApplicableError
@@ -78,7 +78,7 @@ def test_every_pair_is_repeatable_and_scores_alike_on_both_back_ends(variant, ta
     reference = cell.new_model()
     reference.load_state_dict(model.state_dict())
     assert {layer.backend for layer in reference.encoder.layers} <= {"dgl"}
-    expected = evaluate(reference, cell.task, "valid")
+    expected = cell.task.evaluate(reference.eval(), "valid")
     assert {key: curves[0][f"valid/{key}"] for key in expected} == pytest.approx(expected, abs=3e-3)
 
 

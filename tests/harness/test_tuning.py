@@ -18,11 +18,11 @@ QUICK = ("train.epochs=8", "model.hidden=8", "wandb.mode=disabled", "seed=0,1", 
 
 
 def test_equal_budgets_validation_alone_and_winners_on_fresh_seeds(monkeypatch):
-    parts, evaluate = [], NodeClassification.evaluate
+    parts, predict = [], NodeClassification.predict
     monkeypatch.setattr(
         NodeClassification,
-        "evaluate",
-        lambda self, model, part: parts.append(part) or evaluate(self, model, part),
+        "predict",
+        lambda self, model, part, *more: parts.append(part) or predict(self, model, part, *more),
     )
     tuned = tune("variant=gcn,gat,schnet", "trials=12", *QUICK)
     trials = store.load("results/tuning")
@@ -45,20 +45,14 @@ def test_equal_budgets_validation_alone_and_winners_on_fresh_seeds(monkeypatch):
 
 
 def test_reruns_on_further_seeds_decide_among_the_best_trials_and_the_untuned_one(monkeypatch):
-    def lucky_once(self, model, part):
+    def lucky_once(self, predictions, part):
         """Less dropout wins on the trials' own seed, and loses on every other."""
-        return {
-            "accuracy": 0.5 + model.encoder.stack.dropout * (-1 if model.seed == TRIAL_SEEDS[0] else 1) / 2
-        }
+        sign = -1 if specs[-1].seed == TRIAL_SEEDS[0] else 1
+        return {"accuracy": 0.5 + sign * specs[-1].config["model"]["dropout"] / 2}
 
-    def seeded_model(cell):
-        model = new_model(cell)
-        model.seed = cell.seed
-        return model
-
-    new_model = RunSpec.new_model
-    monkeypatch.setattr(RunSpec, "new_model", seeded_model)
-    monkeypatch.setattr(NodeClassification, "evaluate", lucky_once)
+    specs, new_estimator = [], RunSpec.new_estimator
+    monkeypatch.setattr(RunSpec, "new_estimator", lambda spec: specs.append(spec) or new_estimator(spec))
+    monkeypatch.setattr(NodeClassification, "score", lucky_once)
     words = ("trials=5", "train.epochs=1", *QUICK[1:4])
     assert tune(*words, "reruns=0").records[0].config["model"]["dropout"] < 0.3
     assert tune(*words).records[0].config["model"]["dropout"] == 0.3

@@ -8,6 +8,8 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 from gnngrid.tasks import GraphPrediction
 from gnngrid.tasks.batching.packed_graphs import in_batches
+from gnngrid.tasks.data import long_range
+from gnngrid.tasks.preprocessing import Column
 from support import make_cell, train
 
 SMALL = ("model.hidden=8", "model.layers=2", "train.epochs=1")
@@ -83,3 +85,18 @@ def test_bonds_matter_to_all_but_the_control(variant):
 def test_the_default_models_are_ogbs(variant, published, real_data):
     model = make_cell("task=molbace", f"variant={variant}").new_model()
     assert sum(parameter.numel() for parameter in model.parameters()) == published
+
+
+def test_raw_features_and_weights_are_scaled_by_the_training_graphs():
+    data = long_range(40)
+    is_trained = torch.zeros(40, dtype=torch.bool).index_fill(0, data.splits[0]["train"], True)
+    nodes, edges = (is_trained.repeat_interleave(each) for each in (data.node_counts, data.edge_counts))
+    x = torch.rand(len(nodes), 1) + 5 * ~nodes[:, None]
+    weights = torch.where(edges, 200.0, 400.0)
+    data = replace(data, features=x / 1000, node_vocabulary=None, columns=(Column("x"),), edge_weight=weights)
+    task = GraphPrediction(data)
+    again = GraphPrediction(replace(data, fitted=task.preprocessing), split=1)
+    for batch in (each.graphs.batch(torch.arange(40)) for each in (task, again)):
+        expected = (x - x[nodes].mean()) / x[nodes].std(correction=0)
+        torch.testing.assert_close(batch.node_feat[nodes], expected[nodes], atol=1e-4, rtol=0)
+        torch.testing.assert_close(batch.layer_graphs[0].inputs["edge_weight"], weights / 200)

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from gnngrid.tasks import LinkPrediction
+from gnngrid.tasks import Decoder, LinkPrediction
 from gnngrid.tasks.ranking import ranks
 from gnngrid.tasks.ranking.ranks import KnownAnswers, filtered_ranks
-from support import batches, make_cell, train
+from gnngrid.tasks.task import Model
+from gnngrid.variants.stack.settings import Stack
+from support import assert_same, batches, make_cell, train
 
 FACT = st.tuples(st.integers(0, 7), st.integers(0, 1), st.integers(0, 7))
 
@@ -141,5 +143,28 @@ def test_complex_scores_are_those_of_complex_numbers(reciprocal):
     e, r = (torch.complex(*each.chunk(2, dim=1)) for each in (encoded.nodes[-1], model.head.relations))
     heads = (e[9] * r[2 + relations] * e.conj()) if reciprocal else (e * r[2] * e[9].conj())
     expected = torch.stack([e[5] * r[2] * e.conj(), heads]).sum(dim=2).real
-    actual = model.head(encoded, torch.tensor([[5, 2], [9, 2 + relations]])) @ model.head.answers(encoded).T
+    actual = (
+        model.head(encoded, torch.tensor([[5, 2], [9, 2 + relations]])) @ model.head.candidates(encoded).T
+    )
     torch.testing.assert_close(actual, expected)
+
+
+class TransE(Decoder):
+    def combine(self, entities, relations, is_backwards):
+        return entities + relations
+
+    def score(self, queries, candidates):
+        return -torch.cdist(queries, candidates)
+
+
+def test_a_decoder_of_ones_own_is_trained_and_ranked_by_its_score():
+    cell = make_cell("task=family_tree", "variant=mlp")
+    task = LinkPrediction(cell.data, decoder=TransE)
+    model = Model(task, cell.variant, Stack(**cell.config["model"])).eval()
+    batch = next(batches(task))
+    entities, relations = model.encoder(batch).nodes[-1], model.head.relations
+    queries = entities[batch.queries[:, 0]] + relations[batch.queries[:, 1]]
+    scores = -(queries[:, None] - entities).norm(dim=2)
+    expected = F.cross_entropy(scores, batch.targets)
+    assert_same(task.loss(model, batch), expected, list(model.parameters()), atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(task.scorer(model)[0](batch.queries), scores, atol=1e-3, rtol=1e-3)

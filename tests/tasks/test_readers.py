@@ -13,7 +13,6 @@ from torch_geometric.io import read_npz, read_planetoid_data, read_tu_data
 from gnngrid.harness import check, run
 from gnngrid.tasks.batching.packed_graphs import PackedGraphs
 from gnngrid.tasks.data import communities, family_tree, molecules
-from gnngrid.tasks.data.ogb_package import import_ogb
 from support import make_cell
 
 
@@ -36,7 +35,8 @@ def test_citation_graphs_equal_pygs(name, real_data):
 
 
 def test_molecule_batches_equal_ogbs_graphs(real_data):
-    read = import_ogb("ogb.io.read_graph_raw").read_csv_graph_raw
+    from ogb.io.read_graph_raw import read_csv_graph_raw as read
+
     theirs = read(str(real_data / "ogb/ogbg_molesol/raw"), add_inverse_edge=True)
     data = make_cell("task=molesol").data
     bondless = int(data.edge_counts.argmin())
@@ -128,7 +128,7 @@ def test_random_splits_cover_every_molecule_once():
 
 def test_ogb_is_imported_without_its_version_check_or_pyg():
     code = (
-        "from gnngrid.tasks.data.ogb_package import graph_evaluator, sys; graph_evaluator('ogbg-molhiv');"
+        "import sys; from gnngrid.tasks.metrics import graph_evaluator; graph_evaluator('ogbg-molhiv');"
         "print(sys.modules['ogb.version'].check_outdated, 'torch_geometric' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "None False\n"

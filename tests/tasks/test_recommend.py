@@ -48,7 +48,7 @@ def test_hard_negatives_grow_with_the_epochs_and_are_near_but_unrelated():
 def test_the_margin_loss_is_the_mean_hinge_over_all_negatives():
     cell = make_cell("task=tiny_items", "variant=pinsage")
     model, batch = cell.new_model(), next(batches(cell.task, epoch=3))
-    items = model.head.answers(model.encoder(batch))
+    items = model.head.candidates(model.encoder(batch))
     cosines = items[batch.queries[:, 0]] @ items.T
     negatives = torch.cat([cosines, cosines.gather(1, batch.targets[:, 1:])], dim=1)
     expected = F.relu(negatives - cosines.gather(1, batch.targets[:, :1]) + 0.2).mean()
@@ -58,7 +58,7 @@ def test_the_margin_loss_is_the_mean_hinge_over_all_negatives():
 def test_an_item_is_ranked_among_those_that_are_neither_related_nor_itself():
     cell = make_cell("task=tiny_items")
     model, known = cell.new_model().eval(), related(cell.data, "train", "valid", "test")
-    items = model.head.answers(model.encoder(cell.task.whole_graph)).detach()
+    items = model.head.candidates(model.encoder(cell.task.whole_graph)).detach()
     ranks = np.array(
         [
             rankdata(-(items @ items[i])[[j, *(k for k in range(200) if k != i and (i, k) not in known)]])[0]
