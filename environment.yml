@@ -1,10 +1,10 @@
-# From the checkout's root: conda env create -f environment.yml
+# From the checkout's root: conda env create -f environment.yml && conda run -n gnngrid gnngrid install-dgl
 name: gnngrid
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - --constraint constraints.txt

@@ -15,7 +15,7 @@ split: null  # which of the task's splits; null follows the seed
 results: results  # the store's folder
 device: auto  # auto, cpu, cuda or cuda:N
 backend: fused  # fused or dgl
-fast_gpu: auto  # true also replays steps that run your own code; false is plain torch: see docs/gpu.md
+fast_gpu: false  # auto or true: Triton kernels and CUDA graphs, which no GPU has run yet; see docs/gpu.md
 threads: null  # for each run; null takes all cores, or a worker's share
 published: null  # a preset's figure: see docs/reproducing.md
 checkpoint_seconds: 60  # the least time between two checkpoints of a run

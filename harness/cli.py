@@ -13,7 +13,7 @@ from .running.supervisor import supervised
 from .startup import pause_collector, resume_collector
 
 TRAINING_COMMANDS = ("run", "tune", "reproduce")
-COMMANDS = (*TRAINING_COMMANDS, "leaderboard", "predict", "inspect", "list", "check")
+COMMANDS = (*TRAINING_COMMANDS, "leaderboard", "predict", "inspect", "list", "check", "install-dgl")
 
 
 def console() -> int:
@@ -43,6 +43,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"gnngrid: {error}", file=sys.stderr)
         return 2
+    except ModuleNotFoundError as error:
+        if error.name != "dgl":
+            raise
+        print(f"gnngrid: {error}", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("gnngrid: interrupted; finished runs are stored", file=sys.stderr)
         return 130
@@ -53,7 +58,7 @@ def _new_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("gnngrid"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS:
-        module = import_module(f".commands.{name}", __package__)
+        module = import_module(f".commands.{name.replace('-', '_')}", __package__)
         summary, _, examples = str(module.__doc__).partition("\n\n")
         command = commands.add_parser(
             name, help=summary, epilog=examples, formatter_class=argparse.RawTextHelpFormatter

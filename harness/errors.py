@@ -1,5 +1,6 @@
-"""Mistakes that are the user's to fix."""
+"""The errors that the harness raises itself."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -12,12 +13,23 @@ class StoreError(UsageError):
     """The store cannot be reached or written to, so no further run can be kept."""
 
 
+class DivergedError(Exception):
+    """The loss or the model's outputs stopped being finite."""
+
+
+def finite_scores(scores: dict[str, float], part: str) -> dict[str, float]:
+    if not all(math.isfinite(score) for score in scores.values()):
+        raise DivergedError(f"the model's outputs on the {part} part are not finite; try a lower train.lr")
+    return {name: float(score) for name, score in scores.items()}
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the choice that `word` was probably meant to be, or else all of them."""
     choices = sorted(choices)
     group, _, last = word.lower().rpartition(".")
     siblings = [choice for choice in choices if choice.rpartition(".")[0] == group]
-    # A slip within the right group; the right word in the wrong one, as `lr` for `train.lr`; anything near.
+    # Look for a typo within the right group, then for the right word in the wrong group (`lr` for
+    # `train.lr`), and then for anything similar.
     for candidates, cutoff in (
         (siblings, 0.75),
         (choices, 1),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,10 +22,6 @@ from .torch_internals import version_of
 # With at most so many edges and nodes, a GPU's time goes into launches and not into work.
 FEW = 2**14
 
-Owner = TypeVar("Owner")
-Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
-
 
 class Kept(NamedTuple):
     """What `prepared` has in a memo."""
@@ -39,7 +35,7 @@ class Kept(NamedTuple):
         return self.version is not None and self.version != version_of(self.value)
 
 
-def prepared(
+def prepared[Owner, **Arguments, Result](
     build: Callable[Concatenate[Owner, Arguments], Result],
 ) -> Callable[Concatenate[Owner, Arguments], Result]:
     """Compute a function once for each owner (its first argument) and keep the result in `owner.memo`.

@@ -11,6 +11,9 @@ import gnngrid.variants  # noqa: F401
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
+# PyG 2.8 scripts two small dataclasses on import, and torch 2.16 has no TorchScript.
+vars(torch.jit).setdefault("script", lambda unscripted: unscripted)
+
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 

@@ -42,7 +42,7 @@ def test_the_commands_of_the_page_on_extending(own_folder):
     for line in "".join(blocks("extending.md", "sh")).splitlines():
         assert main(shlex.split(line)[1:]) == 0, line
     rows = {(row.variant, row.task): row for row in leaderboard()}
-    assert (len(rows), {row.status for row in rows.values()}) == (18, {"ok"})
+    assert (len(rows), {row.status for row in rows.values()}) == (19, {"ok"})
     assert (rows["gin", "rings"].metric, rows["gin", "rings"].mean) == ("f1", 1)
     assert rows["mlp", "rings"].mean < 0.5
     assert len(make_cell("task=rings", folder="own").new_model().head) == 3

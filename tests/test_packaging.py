@@ -35,16 +35,28 @@ print([row.status for row in leaderboard()], all("/site/gnngrid/" in module.__fi
     assert output.splitlines()[-1] == "['ok', 'ok', 'ok', 'ok'] True"
 
 
-def test_a_python_without_a_dgl_wheel_gets_the_versions_that_work(tmp_path):
-    for name in ("scripts/run", "scripts/setup", "pyproject.toml", "constraints.txt"):
+def test_an_old_python_is_told_the_versions_that_work(tmp_path):
+    for name in ("scripts/run", "scripts/setup", "pyproject.toml", "constraints.txt", ".python-version"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, name)
-    Path("sitecustomize.py").write_text("import sys; sys.version_info = (3, 13, 0)")
+    Path("sitecustomize.py").write_text("import sys; sys.version_info = (3, 11, 0)")
     environment = os.environ | {"PYTHON": sys.executable, "PYTHONPATH": str(tmp_path)}
     done = subprocess.run(["scripts/run", "list"], env=environment, capture_output=True, text=True)
     assert done.returncode == 1
-    assert "Python 3.11 or 3.12" in done.stderr
+    assert "Python 3.12 or later" in done.stderr
     assert not Path(".venv").exists()
+
+
+def test_a_missing_dgl_is_named_with_its_remedy():
+    code = """
+import importlib.util, sys
+find_spec = importlib.util.find_spec
+importlib.util.find_spec = lambda name, *more: None if name == "dgl" else find_spec(name, *more)
+from gnngrid.harness.cli import main
+sys.exit(main(["run"]))
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (2, "gnngrid: DGL is not installed: run `gnngrid install-dgl`\n")
 
 
 def imported_by(path):
@@ -83,6 +95,12 @@ def test_the_harness_imports_downwards():
         if name.startswith(tuple(f"gnngrid.harness.{higher}." for higher in order[level + 1 :]))
     ]
     assert upwards == []
+
+
+def test_no_variant_imports_the_kernels():
+    """What a variant computes goes through variants/passing, and so follows the back end."""
+    files = [ROOT / "variants" / f"{name}.py" for name in VARIANTS]
+    assert [path.name for path in files if any(".kernels" in name for name in imported_by(path))] == []
 
 
 def test_no_task_names_a_variant():

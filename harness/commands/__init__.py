@@ -4,7 +4,6 @@ A command imports what needs torch only after checking its arguments, so that a 
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
-AddArgument: TypeAlias = Callable[..., object]
+type AddArgument = Callable[..., object]
 """The `add_argument` of a command's parser."""

@@ -61,10 +61,10 @@ def inspect_task(*overrides: str, config_dir: str | Path | None = None) -> Inspe
     from ..running.preflight import build_errors, print_notes
     from ..running.spec import RunSpec, in_command
 
-    with in_command(), build_errors(cell := RunSpec(request.configs[0])):
-        print_notes(cell)
-        facts, leaks = survey(cell.data, cell.split)
-        advice, splits = advice_for(cell.data, facts), len(cell.data.splits)
+    with in_command(), build_errors(spec := RunSpec(request.configs[0])):
+        print_notes(spec)
+        facts, leaks = survey(spec.data, spec.split)
+        advice, splits = advice_for(spec.data, facts), len(spec.data.splits)
     own = [] if config_dir is None else ["--config-dir", str(config_dir)]
     own += [each for each in overrides if key_of(each) not in ("variant", "seed")]
     by_setting: dict[str, list[str]] = {}
@@ -84,7 +84,7 @@ def inspect_task(*overrides: str, config_dir: str | Path | None = None) -> Inspe
         )
         for setting, names in by_setting.items()
     ]
-    return Inspection(cell.task_name, facts, leaks, advice, commands)
+    return Inspection(spec.task_name, facts, leaks, advice, commands)
 
 
 def inspect_runs(
@@ -114,10 +114,9 @@ def inspect_runs(
 
     from ..inspection.pictures import draw
     from ..prediction.restoring import Restored
-    from ..running.preflight import input_errors
     from ..running.spec import in_command
 
-    with in_command(), input_errors():
+    with in_command():
         draw({name: Restored(*each) for name, each in named.items()}, path)
     return path
 

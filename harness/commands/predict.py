@@ -19,7 +19,7 @@ from ..errors import UsageError
 from ..identity.user_code import use_code_in, user_folder
 from ..outputs import require_replaceable, write_output
 from ..prediction.choosing import Located, in_folders, is_store, rows_of_one_task, runs_of
-from ..spreadsheet import columns_text
+from ..spreadsheet import csv_text
 from . import AddArgument
 
 if TYPE_CHECKING:
@@ -51,13 +51,11 @@ def predict(
     chosen = _chosen(places, task, variant, row)
     use_own_code(chosen, config_dir)
 
-    # These import torch, which a mistyped command should not wait for.
     from ..prediction.answers import answer
     from ..prediction.restoring import Restored
-    from ..running.preflight import input_errors
     from ..running.spec import in_command
 
-    with in_command(), input_errors():
+    with in_command():
         found = answer([Restored(*each) for each in chosen], str(input), top, embeddings is not None)
     if problems := int((found.table.iloc[:, -1] != "").sum()):
         print(
@@ -66,7 +64,7 @@ def predict(
         )
     if outputs[0] is not None:
         is_xyz = outputs[0].suffix.lower() in XYZ
-        write_output(outputs[0], (found.as_xyz() if is_xyz else columns_text(found.table)).encode())  # pyright: ignore
+        write_output(outputs[0], (found.as_xyz() if is_xyz else csv_text(found.table)).encode())  # pyright: ignore
     if outputs[1] is not None:
         import numpy as np
 
@@ -141,4 +139,4 @@ def execute(arguments: Namespace) -> None:
     names = ("output", "embeddings", "top", "task", "variant", "row", "config_dir")
     table = predict(runs, source, **{name: getattr(arguments, name) for name in names})
     if arguments.output is None:
-        print(columns_text(table), end="")  # pyright: ignore[reportArgumentType]
+        print(csv_text(table), end="")  # pyright: ignore[reportArgumentType]

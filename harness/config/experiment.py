@@ -15,8 +15,8 @@ from .overrides import as_override
 from .validation import checked
 
 SUFFIXES = (".yaml", ".yml")
-Tasks = Annotated[list[str], Len(1)]
-Seeds = Annotated[int, Ge(1)] | Annotated[list[int], Len(1)]
+type Tasks = Annotated[list[str], Len(1)]
+type Seeds = Annotated[int, Ge(1)] | Annotated[list[int], Len(1)]
 
 
 class ExperimentEntry(NamedTuple):

@@ -8,20 +8,21 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Lt
 
+from ...tasks.estimator import is_estimator
 from ...variants.nn.arguments import Count
 from ...variants.passing.backends import Backend
 from ...variants.stack.inputs import INPUTS
 from ...variants.stack.settings import FROM_THE_STACK, FROM_THE_TASK, Stack, declarations, takes_widths
 from ..errors import UsageError, suggestion
 from ..identity.targets import target_of
-from ..training.loop import Training
+from ..training.schedule import Training
 from .composition import HEADER
 from .own_files import reader_settings
 from .published import Published
 from .validation import checked
 from .wandb_settings import WandbSettings
 
-Seed = Annotated[int, Ge(0), Lt(2**63)]
+type Seed = Annotated[int, Ge(0), Lt(2**63)]
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ def checked_config(composed: Mapping[str, Any]) -> dict[str, Any]:
     config = checked(Keys, values)
     if config["published"] is not None:
         checked(Published, config["published"], "published.")
-    _check_variant(config["variant"], config["model"])
+    if is_estimator(target := target_of(config["variant"], "variant")):
+        checked(target, config["variant"], "variant.", ("task", "seed"))
+    else:
+        _check_variant(config["variant"], config["model"])
     if data := reader_settings(config):
         # An error names the key as it was typed: `task.path`, and not `task.data.path`.
         config["task"]["data"] = checked(target_of(data, "task.data"), data, "task.")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge
 
-Verdict = Literal["reproduced", "above", "below", "too few runs to tell"]
+type Verdict = Literal["reproduced", "above", "below", "too few runs to tell"]
 FEWEST_RUNS, STANDARD_ERRORS = 3, 3
 
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import is_dataclass
 from functools import cache
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, TypeAliasType, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -70,6 +70,8 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
 
 
 def _literal_options(annotation: Any) -> list[Any]:
+    if isinstance(annotation, TypeAliasType):
+        return _literal_options(annotation.__value__)
     if get_origin(annotation) is Literal:
         return list(get_args(annotation))
     return [option for part in get_args(annotation) for option in _literal_options(part)]

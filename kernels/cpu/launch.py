@@ -120,7 +120,7 @@ def draw(key: int, counter: int) -> Any:
 
 def draws(key: int, counters: Tensor) -> Tensor:
     """What `draw` gives for each of the counters, computed by NumPy."""
-    return torch.from_numpy(draw.py_func(np.int64(key), counters.numpy()).astype(np.int64))
+    return torch.from_numpy(draw.py_func(np.int64(key), counters.numpy()).astype(np.int64))  # pyright: ignore
 
 
 @inner

@@ -12,12 +12,12 @@ from torch import Tensor
 from ..switch import is_plain_torch
 
 # For the whole process, as torch runs a GPU's backward pass in a thread of its own.
-_is_on, _is_interpreted = True, False
+_is_on, _is_interpreted = False, False
 
 
 @contextmanager
 def triton_kernels(on: bool = True) -> Iterator[None]:
-    """Meanwhile, layers on a GPU run on these kernels, as they do by default, or else on plain torch."""
+    """Meanwhile, layers on a GPU run on these kernels in place of plain torch."""
     global _is_on, _is_interpreted
     before, _is_on, _is_interpreted = (_is_on, _is_interpreted), on, os.environ.get("TRITON_INTERPRET") == "1"
     try:

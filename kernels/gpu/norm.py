@@ -74,7 +74,7 @@ def _total(sums: tl.tensor, which: tl.constexpr, columns: tl.tensor, width: tl.c
 @triton.jit
 def _centre(x: tl.tensor, mask: tl.tensor, columns: tl.tensor, has_column: tl.tensor) -> Any:
     """Moments about the first row lose no digits where the mean is far from zero."""
-    return tl.load(x + columns, has_column & (tl.load(mask) != 0), 0.0)
+    return tl.where(tl.load(mask) != 0, tl.load(x + columns, has_column, 0.0), 0.0)
 
 
 @_kernel

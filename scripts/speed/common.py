@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-Epoch: TypeAlias = Callable[[], float]
+type Epoch = Callable[[], float]
 """Trains for one epoch, or one step, and returns the validation score."""
-Config: TypeAlias = dict[str, Any]
+type Config = dict[str, Any]
+# PyG 2.8 scripts two small dataclasses on import, and torch 2.16 has no TorchScript.
+vars(torch.jit).setdefault("script", lambda unscripted: unscripted)
 # Past the default of 8, a model with graph breaks would partly run uncompiled.
 torch._dynamo.config.recompile_limit = 64
 DEVICE = os.environ.get("BENCHMARK_DEVICE", "cpu")

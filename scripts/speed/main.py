@@ -16,6 +16,9 @@ from functools import cache, partial
 from statistics import median
 from typing import Any
 
+# Before the peers, whose import of PyG it prepares.
+from common import ON_GPU
+
 from gnngrid.tasks import data
 from gnngrid.tasks.data import read_ogb_molecules
 
@@ -29,7 +32,6 @@ import node_peers
 import ranking_peer
 import torch
 import whole_job
-from common import ON_GPU
 from processes import rows_of
 from turns import BY_HAND, WHOLE_RUN, Measured, Turn, gnngrid_turn, new_cell, peer_turn, warmed_up
 

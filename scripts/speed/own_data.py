@@ -17,7 +17,6 @@ from rdkit import Chem, RDConfig, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from store_scale import seconds
 
-from gnngrid.tasks.data.ogb_package import import_ogb
 from gnngrid.tasks.own import read_molecules, read_nodes, read_triples
 
 SMALL_MODEL = ["model.hidden=64", "model.layers=3", "train.epochs=1", "wandb.mode=disabled"]
@@ -53,7 +52,9 @@ def parse(smiles: str) -> None:
 
 
 def featurise_with_ogb(smiles: str) -> Any:
-    return import_ogb("ogb.utils.mol").smiles2graph(smiles), MurckoScaffoldSmiles(smiles)
+    from ogb.utils.mol import smiles2graph
+
+    return smiles2graph(smiles), MurckoScaffoldSmiles(smiles)
 
 
 def on_all_cores(work: Callable[[str], Any], smiles: list[str]) -> None:

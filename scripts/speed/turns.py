@@ -124,6 +124,7 @@ def gnngrid_turn(overrides: str, repetitions: int, single_steps: bool) -> Measur
             *overrides.split(),
             *settings,
             f"device={DEVICE}",
+            "fast_gpu=auto",
             "wandb.mode=offline",
             f"results='{store}'",
             config_dir=CONFIGS,

@@ -27,6 +27,7 @@ def _gnngrid() -> float:
         f"task={TASK}",
         f"seed=range({SEEDS})",
         f"device={DEVICE}",
+        "fast_gpu=auto",
         "wandb.mode=offline",
         f"--config-dir={Path(__file__).with_name('conf')}",
     ]

@@ -1,18 +1,19 @@
 """Types and checks for the arguments of layers and tasks. A config is validated against these types."""
 
-from typing import Annotated, Any, TypeAlias, get_args
+from typing import Annotated, TypeAliasType, get_args
 
 from annotated_types import Ge, Gt, Lt
 
-Count: TypeAlias = Annotated[int, Ge(1)]
-Positive: TypeAlias = Annotated[float, Gt(0)]
-Rate: TypeAlias = Annotated[float, Ge(0), Lt(1)]
+type Count = Annotated[int, Ge(1)]
+type Positive = Annotated[float, Gt(0)]
+type Rate = Annotated[float, Ge(0), Lt(1)]
 
 
-def check_choice(name: str, value: str, choices: Any) -> None:
+def check_choice(name: str, value: str, choices: TypeAliasType) -> None:
     """Refuse a value that the `Literal` type `choices` does not list."""
-    if value not in get_args(choices):
-        raise ValueError(f"{name} must be one of {', '.join(get_args(choices))}, not {value!r}")
+    options = get_args(choices.__value__)
+    if value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
 
 
 def check_same_width(in_feats: int, out_feats: int) -> None:

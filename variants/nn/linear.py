@@ -1,14 +1,12 @@
 """Linear maps that take dense or sparse features."""
 
-from typing import TypeAlias
-
 import torch
 from torch import Tensor, nn
 
 from ...kernels import Factors, Lookup, SparseRows
 from ...kernels.torch_internals import has_hooks
 
-Features: TypeAlias = Tensor | SparseRows | Lookup
+type Features = Tensor | SparseRows | Lookup
 
 
 def glorot(*shape: int) -> nn.Parameter:

@@ -1,6 +1,6 @@
 """Choosing between the fused kernels and the reference, which is DGL and ordinary torch alone."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import torch
 from torch import nn
@@ -8,7 +8,7 @@ from torch import nn
 from ...kernels import plain_torch
 from ..nn.arguments import check_choice
 
-Backend: TypeAlias = Literal["fused", "dgl"]
+type Backend = Literal["fused", "dgl"]
 
 
 class OnBackend(nn.Module):

@@ -1,6 +1,6 @@
 """Weights that depend on degrees, on whole graphs and on blocks sampled from them."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import dgl
 import torch
@@ -20,7 +20,7 @@ from .graphs import (
     with_self_loops,
 )
 
-Norm: TypeAlias = Literal["symmetric", "mean", "none"]
+type Norm = Literal["symmetric", "mean", "none"]
 
 
 def attach_degrees(graph: dgl.DGLGraph, edge_weight: Tensor | None = None) -> None:

@@ -15,14 +15,25 @@ os.environ.setdefault("DGLBACKEND", "pytorch")
 
 
 def _graphbolt_is_broken() -> bool:
-    """DGL 2 imports GraphBolt, whose library is built for a few exact versions of torch."""
+    """DGL imports GraphBolt, whose library is built for a few exact versions of torch."""
     spec = find_spec("dgl")
     if spec is None or spec.origin is None:
-        return False
+        raise ModuleNotFoundError("DGL is not installed: run `gnngrid install-dgl`", name="dgl")
     folder = Path(spec.origin).with_name("graphbolt")
     return folder.is_dir() and not any(folder.glob(f"*graphbolt_pytorch_{torch.__version__.split('+')[0]}.*"))
 
 
+def _import_ogb_offline() -> None:
+    """DGL imports ogb, which asks the network for its latest version if it can import `outdated`."""
+    imported = sys.modules.get("outdated")
+    sys.modules["outdated"] = None  # pyright: ignore[reportArgumentType]
+    import_module("ogb")
+    del sys.modules["outdated"]
+    if imported is not None:
+        sys.modules["outdated"] = imported
+
+
+_import_ogb_offline()
 if "dgl" not in sys.modules and _graphbolt_is_broken():
     sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
 

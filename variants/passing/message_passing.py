@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +15,8 @@ from .graphs import Bipartite, Block, Graph, structure_of
 from .reference import dgl_propagate
 from .reordering import Embedded, summed_first
 
-ReceptiveField: TypeAlias = Literal["neighbours", "graph", "batch"]
-NodeInput: TypeAlias = Features | Embedded | tuple[Features, Features]
+type ReceptiveField = Literal["neighbours", "graph", "batch"]
+type NodeInput = Features | Embedded | tuple[Features, Features]
 
 
 class MessagePassing(OnBackend):

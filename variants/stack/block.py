@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -14,7 +14,7 @@ from ..passing.reordering import Embedded
 from .inputs import LayerGraph, Schema
 from .settings import Stack, Variant, declarations, new_layer
 
-Inputs: TypeAlias = Mapping[str, Tensor]
+type Inputs = Mapping[str, Tensor]
 
 ACTIVATIONS = {
     "relu": nn.ReLU,

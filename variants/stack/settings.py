@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal
 
 from annotated_types import Ge
 
@@ -16,9 +16,9 @@ from ..passing.message_passing import MessagePassing, ReceptiveField
 from ..passing.stock import Stock
 from .inputs import INPUTS, Schema
 
-Variant: TypeAlias = "partial[Any]"
+type Variant = partial[Any]
 """A layer's class with its settings, still to be given its widths."""
-Pooling: TypeAlias = Literal["sum", "mean", "max", "set2set"]
+type Pooling = Literal["sum", "mean", "max", "set2set"]
 
 # The stack itself supplies these further inputs, whatever the task.
 FROM_THE_STACK = ("relations", "initial")
