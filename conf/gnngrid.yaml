@@ -16,6 +16,7 @@ results: results  # the store's folder
 device: auto  # auto, cpu, cuda or cuda:N
 backend: fused  # fused or dgl
 fast_gpu: false  # auto or true: Triton kernels and CUDA graphs, which no GPU has run yet; see docs/gpu.md
+workers: null  # the most runs at a time; null follows the cores and the memory, and 1 keeps all in this process
 threads: null  # for each run; null takes all cores, or a worker's share
 published: null  # a preset's figure: see docs/reproducing.md
 checkpoint_seconds: 60  # the least time between two checkpoints of a run

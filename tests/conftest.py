@@ -14,6 +14,10 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 # PyG 2.8 scripts two small dataclasses on import, and torch 2.16 has no TorchScript.
 vars(torch.jit).setdefault("script", lambda unscripted: unscripted)
 
+# With one core, a grid stays in the test's process, where its patches are, unless it asks for workers.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 

@@ -2,7 +2,7 @@
 
 examples:
   gnngrid run variant=gcn task=cora seed=0
-  gnngrid run -m variant=gcn,gat task=cora,molbace 'seed=range(5)' launcher=joblib
+  gnngrid run -m variant=gcn,gat task=cora,molbace 'seed=range(5)'
   gnngrid run paper.yaml --dry-run                 (what an experiment file still needs)
   gnngrid run --like 3f9a1c07 'seed=range(10)'     (more seeds for a stored row)
   gnngrid run variant=gat task=cora --cfg job      (shows every key and its value)
@@ -66,7 +66,7 @@ def dry_run(
 ) -> list[Preview]:
     """Tell what `run` would do with the same arguments. This fetches missing data, and changes no store."""
     request = Request(overrides, multirun, config_dir, config_name, like)
-    with started(request):
+    with started(request, trains=False):
         from ..running.dry_run import previews
 
         return list(previews(request))

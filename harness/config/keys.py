@@ -41,6 +41,7 @@ class Keys:
     device: str
     backend: Backend
     fast_gpu: bool | Literal["auto"]
+    workers: Count | None
     threads: Count | None
     checkpoint_seconds: Annotated[float, Ge(0)]
 

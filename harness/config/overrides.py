@@ -10,7 +10,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from ..identity import SETTINGS
 
 EXECUTION_KEYS = re.compile(
-    r"(results|device|backend|fast_gpu|threads|checkpoint_seconds|launcher|wandb|hydra)\b"
+    r"(results|device|backend|fast_gpu|workers|threads|checkpoint_seconds|launcher|wandb|hydra)\b"
 )
 
 

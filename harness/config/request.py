@@ -50,7 +50,7 @@ class Request:
             raise UsageError("gnngrid makes its own sweeps: for a search, use `gnngrid tune`")
         self.multirun = multirun or bool(files or like) or hydra.mode == RunMode.MULTIRUN
         self.runs_here: bool = hydra.launcher._target_.endswith(".BasicLauncher")
-        """Whether the runs take turns in this process."""
+        """Whether no launcher is named, so that this process and its workers take the runs."""
         swept = (hydra.sweeper.params or {}) if self.multirun else {}
         self.overrides = [*(f"{key}={value}" for key, value in swept.items()), *typed]
 

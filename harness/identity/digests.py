@@ -13,7 +13,7 @@ from . import SETTINGS
 from .named_files import named_files
 from .revisions import REVISIONS
 from .targets import signature_of, target_of
-from .user_code import load_code, opened_folders
+from .user_code import callers_packages, load_code, opened_folders
 
 PLAIN = (bool, int, float, str, list, type(None))
 FILE = "the file "
@@ -57,9 +57,15 @@ def _settings(config: Mapping[str, Any], groups: Iterable[str]) -> list[Any]:
     return list(found.values())
 
 
-def runs_foreign_code(config: Mapping[str, Any]) -> bool:
-    """Whether anything but gnngrid's own parts gets to see the task's tensors."""
-    return not all(each.startswith("gnngrid.") for each in _targets(_settings(config, SETTINGS)))
+def runs_foreign_code(config: Mapping[str, Any], with_reader: bool = False) -> bool:
+    """Whether anything but gnngrid's own parts gets to see the task's tensors, or to make its data."""
+    settings = config if with_reader else _settings(config, SETTINGS)
+    return not all(each.startswith("gnngrid.") for each in _targets(settings))
+
+
+def lives_in_caller(config: Mapping[str, Any]) -> bool:
+    """Whether the run has code that another process could not import as the calling program has it."""
+    return any(each.partition(".")[0] in callers_packages for each in _targets(config))
 
 
 def essential_settings(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -24,6 +24,8 @@ LIBRARIES = {"gnngrid", "torch", "dgl", "torch_geometric", "sklearn", "scipy", "
 
 added_folders: set[str] = set()
 """What gnngrid has put on `sys.path`, from where a worker may have inherited it."""
+callers_packages = {"__main__"}
+"""What the calling program has defined or imported itself, and so may have changed since."""
 _opened: list[tuple[Path, set[str]]] = []
 _imported: dict[str, tuple[Path, bytes]] = {}
 
@@ -87,6 +89,8 @@ def load_code(target: str) -> tuple[list[Any], set[str]] | None:
                     waiting += _imports(
                         trees[name], name if path.stem == "__init__" else name.rpartition(".")[0]
                     )
+    if not sources or (package in sys.modules and package not in _imported):
+        callers_packages.add(package)
     if not sources:
         # A notebook's class has no file to compare, so its runs can be taken for no others.
         return [secrets.token_hex()], set()

@@ -29,6 +29,7 @@ from ..storage.run_files import PREDICTIONS, PREPROCESSING, kept_files, predicti
 from ..storage.store import Record
 from ..training.checkpoint import Checkpoint
 from .devices import announce, release_gpu, shared_out
+from .display import print_above_bar
 from .hardware import reusing_memory, threads
 from .monitor import CURVES, Monitor, PrunedError, ShouldPrune, curve_bytes
 from .reporting import name_of, outcome_of
@@ -66,17 +67,21 @@ class Job:
     )
 
     def __call__(self, config: DictConfig) -> Record | None:
-        """Hydra's callbacks get the record as the job's return value. None if another command has the run."""
+        """Hydra's callbacks get the record as the job's return value."""
+        return self.run(config.identity)
+
+    def run(self, identity: str) -> Record | None:
+        """Return the run's record, or None if another command has the run."""
         if not (self.results / "grids" / self.grid / "grid.json").exists():
             raise StoreError(
                 f"the worker on {platform.node()} cannot see the store {self.results}: "
                 "results must name a folder that every machine has at that path"
             )
-        self._join_grid()
-        pending = Pending(self.results, config.identity)
+        self.join_grid()
+        pending = Pending(self.results, identity)
         with store.writing_to(self.results), pending.claimed() as is_mine:
             # Another command may have the run, or have ended it since this job was sent.
-            stored = store.find(self.results, [config.identity], quiet=True)[config.identity]
+            stored = store.find(self.results, [identity], quiet=True)[identity]
             if not is_mine or self.outcome(stored):
                 return None
             if (record := pending.announced(self.grid)) is not None:
@@ -88,7 +93,7 @@ class Job:
         new = [record for record in records if record.id not in self.retried]
         return store.decisive(new) if new else None
 
-    def _join_grid(self) -> None:
+    def join_grid(self) -> None:
         """Give a worker the command's folder, variables and code. It may have served another one before."""
         global _joined_grid
         if not self.runs_here and _joined_grid != self.grid:
@@ -110,7 +115,7 @@ class Job:
         if (earlier := pending.started()) and not earlier.folder(self.results).exists():
             record.id = earlier.id
         record.started = store.now()
-        record.environment = {"host": platform.node(), "versions": _versions()}
+        record.environment |= {"host": platform.node(), "versions": _versions()}
         pending.start(record)
         tracker = self.tracker(record)
         record.environment["wandb"] = tracker.settings.destination
@@ -125,7 +130,7 @@ class Job:
             record.status = "missing"
             tracker.finish(seconds=1)
             raise
-        print(f"{tracker.name}: {outcome_of(record)}", flush=True)
+        print_above_bar(f"{tracker.name}: {outcome_of(record)}")
         tracker.finish()
         pending.clear(record)
         if has_lost_gpu and self.runs_here:
@@ -150,7 +155,7 @@ class Job:
             spec = _as_submitted(record)
             with (
                 shared_out(spec.device) as spec.device,
-                threads(spec.config["threads"]),
+                threads(spec.config["threads"] or record.environment.get("threads")),
                 reusing_memory(),
                 plain_torch(spec.config["backend"] == "dgl"),
             ):

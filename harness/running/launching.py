@@ -1,14 +1,15 @@
-"""Handing the runs that are missing to Hydra's launcher, until each has a record."""
+"""Handing the runs that are missing to workers or to Hydra's launcher, until each has a record."""
 
 import copy
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hydra.core.plugins import Plugins
-from hydra.core.utils import JobStatus
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf, open_dict
 
@@ -19,11 +20,17 @@ from ..internals import Callbacks
 from ..storage import store
 from ..storage.pending import Pending, all_pending
 from ..storage.store import Record
+from ..training.progress import Progress
+from .display import GridDisplay, print_above_bar
+from .hardware import usable_cores
 from .job import Job
 from .monitor import CURVES, ShouldPrune
 from .planning import Planned, distinct, new_records
+from .pool import Pool, stop_workers
 from .preflight import preflight
 from .reporting import name_of, outcome_of, swept_overrides
+from .sharing import Share, shares
+from .spec import RunSpec
 from .supervisor import this_call
 
 
@@ -58,6 +65,9 @@ def complete(
         pruners,
     )
     specs = [each.spec for each in runs.values() if job.outcome(each.stored) is None]
+    # Runs that follow each other then find their task prepared.
+    places = {key: place for place, key in enumerate(dict.fromkeys(spec.task_key for spec in specs))}
+    specs.sort(key=lambda spec: places[spec.task_key])
     preflight(specs, builds_estimators=pruners is None and not this_call().restarts)
     waiting = {record.identity: record for record in new_records(specs, request, grid)}
     code = {key: value for each in planned for key, value in each.spec.code.items()}
@@ -66,9 +76,10 @@ def complete(
     if waiting:
         with store.writing_to(results):
             store.note_grid(results, grid, code, labels, data)
+            launch = _Launch(request, job, waiting, specs)
             for record in waiting.values():
                 Pending(results, record.identity).announce(record)
-            _Launch(request, job, waiting).run()
+            launch.run()
     else:
         # A finished grid can be asked for on a disk that is full or read-only.
         with suppress(OSError):
@@ -81,8 +92,10 @@ def complete(
 
 
 class _Launch:
-    def __init__(self, request: Request, job: Job, waiting: dict[str, Record]) -> None:
-        self.job, self.waiting, self.config_name = job, dict(waiting), request.composer.config_name
+    def __init__(self, request: Request, job: Job, waiting: dict[str, Record], specs: list[RunSpec]) -> None:
+        self.job = job
+        self.waiting = dict(waiting)
+        self.config_name = request.composer.config_name
         self.config = copy.deepcopy(request.hydra_config)
         with open_dict(self.config):
             self.config.hydra.sweep.dir = self.config.hydra.sweep.dir or str(job.results / "grids" / job.grid)
@@ -91,12 +104,24 @@ class _Launch:
         context = HydraContext(config_loader=loader, callbacks=self.callbacks)
         self.launcher = Plugins.instance().instantiate_launcher(context, job, self.config)
         self.has_queue = "Slurm" in type(self.launcher).__name__
+        self.shares: list[Share] = []
+        if job.runs_here:
+            # Callbacks expect to be called in this process, around each run.
+            self.shares = [Share(specs, 1, usable_cores())] if self.config.hydra.callbacks else shares(specs)
+        for share in self.shares:
+            for spec in share.specs:
+                self.waiting[spec.identity].environment["threads"] = self._threads(spec, share.threads)
+
+    def _threads(self, spec: RunSpec, planned: int) -> int:
+        """A grid's last runs get no more threads after an interruption, which would change their rounding."""
+        earlier = None if spec.config["workers"] else self._pending(spec.identity).last_announced()
+        return min(planned, earlier.environment.get("threads", planned)) if earlier else planned
 
     def run(self) -> None:
         self.callbacks.on_multirun_start(config=self.config, config_name=self.config_name)
         while self.waiting:
             before = len(self.waiting)
-            self._send(list(self.waiting))
+            self._send_all()
             elsewhere = [each for each in map(self._pending, self.waiting) if each.is_running()]
             if elsewhere:
                 print(f"waiting for another process, which has {len(elsewhere)} of the runs", file=sys.stderr)
@@ -105,7 +130,7 @@ class _Launch:
                     self._drop_ended()
             if len(self.waiting) == before and not elsewhere:
                 # The other process may have let go just now. Its runs are then free for one more try.
-                self._send(list(self.waiting))
+                self._send_all()
                 if len(self.waiting) == before:
                     raise StoreError(f"{before} jobs ended without leaving a record in {self.job.results}")
         self.callbacks.on_multirun_end(config=self.config, config_name=self.config_name)
@@ -113,20 +138,58 @@ class _Launch:
     def _pending(self, identity: str) -> Pending:
         return Pending(self.job.results, identity)
 
-    def _send(self, identities: list[str]) -> None:
-        # In one process, a run at a time: an error of the store then stops the grid at once.
-        for batch in [[each] for each in identities] if self.job.runs_here else [identities]:
-            try:
-                returned = self.launcher.launch([[each] for each in batch], initial_job_idx=0)
-            except Exception as error:
-                if self.job.runs_here:
-                    raise
-                self._after_a_death(error, batch)
-                break
-            for each in returned:
-                if each.status == JobStatus.FAILED:
-                    _ = each.return_value
+    def _send_all(self) -> None:
+        if not self.job.runs_here or len(self.waiting) == 1:
+            self._send(list(self.waiting))
+        else:
+            with GridDisplay(len(self.waiting)) as display:
+                for share in self.shares:
+                    specs = [spec for spec in share.specs if spec.identity in self.waiting]
+                    if share.workers > 1:
+                        self._share_out(specs, share.workers, display)
+                    else:
+                        self._take_turns(specs, display)
         self._drop_ended()
+
+    def _send(self, batch: list[str]) -> list[Record | None]:
+        try:
+            returned = self.launcher.launch([[each] for each in batch], initial_job_idx=0)
+        except Exception as error:
+            if self.job.runs_here:
+                raise
+            self._after_a_death(error, batch)
+            return []
+        # This raises what a job has raised.
+        return [each.return_value for each in returned]
+
+    def _take_turns(self, specs: list[RunSpec], display: GridDisplay) -> None:
+        for spec in specs:
+            display.start(spec.identity)
+            Progress.listener = partial(display.advance, spec.identity)
+            try:
+                [record] = self._send([spec.identity])
+            finally:
+                Progress.listener = None
+            display.end(spec.identity, record is not None and record.status == "failed")
+
+    def _share_out(self, specs: list[RunSpec], workers: int, display: GridDisplay) -> None:
+        """A run that had too little memory beside the others gets another try with the machine to itself."""
+        crowded = []
+        for spec, failure in Pool(self.job, workers, display).run(specs):
+            if isinstance(failure, Record):
+                if workers > 1 and str(failure.reason).startswith("out of memory"):
+                    self.job = replace(self.job, retried=self.job.retried | {failure.id})
+                    self._pending(spec.identity).announce(self.waiting[spec.identity])
+                    crowded.append(spec)
+            elif record := _cut_off(self._pending(spec.identity), self.job.grid):
+                if workers > 1 and failure.endswith("SIGKILL") and record.status != "failed":
+                    crowded.append(spec)
+                else:
+                    record_death(self.job.results, record, f"its {death_of(failure)}")
+        if crowded:
+            stop_workers()
+            display.failed -= len(crowded)
+            self._share_out(crowded, 1, display)
 
     def _after_a_death(self, error: Exception, batch: list[str]) -> None:
         """A launcher raises only if it lost a worker, or could not start any."""
@@ -155,12 +218,18 @@ class _Launch:
 
 def interrupted_runs(results: Path, grid: str) -> list[Record]:
     """The runs that this grid started, and that nothing is working on."""
-    started = ((pending, pending.started()) for pending in all_pending(results))
-    return [
-        record
-        for pending, record in started
-        if record and record.grid == grid and not record.folder(results).exists() and not pending.is_running()
-    ]
+    return [record for pending in all_pending(results) if (record := _cut_off(pending, grid))]
+
+
+def _cut_off(pending: Pending, grid: str) -> Record | None:
+    record = pending.started()
+    if not record or record.grid != grid or record.folder(pending.results).exists() or pending.is_running():
+        return None
+    return record
+
+
+def death_of(how: str) -> str:
+    return f"process {how}, as when memory runs out" if how.endswith("SIGKILL") else f"process {how}"
 
 
 def record_death(results: Path, record: Record, reason: str, details: str = "") -> None:
@@ -172,7 +241,7 @@ def record_death(results: Path, record: Record, reason: str, details: str = "") 
             record.status, record.reason = "failed", reason
             pending.store(record, {"error.txt": f"{reason}\n{details}".encode(), CURVES: b"[]"})
             pending.clear(record)
-            print(f"{name_of(record, ())}: {outcome_of(record)}", flush=True)
+            print_above_bar(f"{name_of(record, ())}: {outcome_of(record)}")
 
 
 def _tidy(job: Job, records: list[Record]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import torch
@@ -34,6 +34,7 @@ from ..training.neural import NeuralEstimator
 from ..training.schedule import Training
 from .devices import chosen_device
 
+_datasets: dict[tuple[str, str], Dataset] = {}
 _is_fused: dict[str, bool] = {}
 """For each row, whether its model runs without DGL's kernels."""
 
@@ -76,7 +77,7 @@ class RunSpec:
             return False
         if self.row not in _is_fused:
             try:
-                task = _task(json.dumps(self.config["task"]), self.split, CPU)
+                task = _task(*self.task_key, CPU)
                 _is_fused[self.row] = not needs_dgl_kernels(Model(task, self.variant, self._stack_for(task)))
             except Exception as error:
                 # The run will report the error. A variant that is not applicable runs no kernel at all.
@@ -98,9 +99,14 @@ class RunSpec:
             raise UsageError(f"split cannot be {chosen}: {self.task_name}'s last split is {splits - 1}")
         return self.seed % splits if chosen is None else chosen
 
+    @cached_property
+    def task_key(self) -> tuple[str, int]:
+        """Runs with the same key share a prepared task."""
+        return json.dumps(self.config["task"]), self.split
+
     @property
     def task(self) -> Task:
-        return self._own_task or _task(json.dumps(self.config["task"]), self.split, self.device)
+        return self._own_task or _task(*self.task_key, self.device)
 
     @cached_property
     def variant(self) -> Variant:
@@ -164,7 +170,22 @@ def estimator_for(config: Mapping[str, Any], variant: Variant, task: Task) -> Es
 
 
 def dataset_of(task: Mapping[str, Any]) -> Dataset:
-    return _dataset(task["_target_"], json.dumps(task["data"]))
+    if (key := _data_key(task)) not in _datasets:
+        # A user's function may draw random numbers, and must still give every run the same data.
+        seed_everything(0, 0, CPU)
+        loaded = instantiated(task["data"])
+        _datasets[key] = loaded if isinstance(loaded, Dataset) else get_object(key[0]).from_dgl(loaded)
+    return _datasets[key]
+
+
+def use_data(task: Mapping[str, Any], data: Dataset) -> None:
+    """Hold this data set alone, in place of reading it."""
+    forget_data()
+    _datasets[_data_key(task)] = data
+
+
+def _data_key(task: Mapping[str, Any]) -> tuple[str, str]:
+    return task["_target_"], json.dumps(task["data"])
 
 
 def instantiated(config: Mapping[str, Any], **options: Any) -> Any:
@@ -172,14 +193,6 @@ def instantiated(config: Mapping[str, Any], **options: Any) -> Any:
         return instantiate(config, _convert_="all", **options)
     except InstantiationException as error:
         raise (error.__cause__ or error) from None
-
-
-@cache
-def _dataset(task_class: str, config: str) -> Dataset:
-    # A user's function may draw random numbers, and must still give every run the same data.
-    seed_everything(0, 0, CPU)
-    loaded = instantiated(json.loads(config))
-    return loaded if isinstance(loaded, Dataset) else get_object(task_class).from_dgl(loaded)
 
 
 @lru_cache(maxsize=8)
@@ -214,4 +227,4 @@ def in_command() -> Iterator[None]:
 def forget_data() -> None:
     _is_fused.clear()
     _task.cache_clear()
-    _dataset.cache_clear()
+    _datasets.clear()

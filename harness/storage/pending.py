@@ -51,6 +51,10 @@ class Pending:
     def announced(self, grid: str) -> Record | None:
         return store.read(self._announcement(grid), quiet=True)
 
+    def last_announced(self) -> Record | None:
+        paths = sorted(self.folder.glob("grid-*.json"))
+        return store.read(paths[-1], quiet=True) if paths else None
+
     def _announcement(self, grid: str) -> Path:
         return self.folder / f"grid-{grid}.json"
 
@@ -101,6 +105,4 @@ def all_pending(results: Path) -> list[Pending]:
 
 def announced_runs(results: Path) -> Iterator[Record]:
     """Runs that some command asked for, and that have not ended since."""
-    for pending in all_pending(results):
-        for path in sorted(pending.folder.glob("grid-*.json"))[-1:]:
-            yield from filter(None, [store.read(path, quiet=True)])
+    return filter(None, (pending.last_announced() for pending in all_pending(results)))

@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Callable
+from typing import ClassVar
 
 from tqdm import tqdm
 
@@ -11,13 +13,15 @@ SECONDS_BETWEEN_LINES = 10
 class Progress:
     next_line = 0.0
     """The time of the next line in a log. All runs share it, so that short ones do not each add a line."""
+    listener: ClassVar[Callable[[float, str], None] | None] = None
+    """A grid shows the progress itself. This tells it the share of the epochs that are done, and a line."""
 
     def __init__(self, label: str, epochs: int, metric: str, done: int, has_bar: bool) -> None:
         self.label = label
         self.epochs = epochs
         self.shown = ("train/loss", f"valid/{metric}")
         # With None, tqdm draws only on a terminal.
-        disable = None if has_bar and epochs else True
+        disable = None if has_bar and epochs and not Progress.listener else True
         self.bar = tqdm(desc=label, total=epochs, initial=done, unit="epoch", leave=False, disable=disable)
 
     def __enter__(self) -> "Progress":
@@ -28,9 +32,12 @@ class Progress:
 
     def update(self, row: dict[str, float]) -> None:
         scores = ", ".join(f"{key} {row[key]:.4f}" for key in self.shown if key in row)
-        if not self.bar.disable:
+        line = f"{self.label}: epoch {row['epoch']}/{self.epochs}, {scores}"
+        if Progress.listener:
+            Progress.listener(row["epoch"] / max(self.epochs, row["epoch"]), line)
+        elif not self.bar.disable:
             self.bar.set_postfix_str(scores, refresh=False)
             self.bar.update()
         elif time.monotonic() >= Progress.next_line:
             Progress.next_line = time.monotonic() + SECONDS_BETWEEN_LINES
-            print(f"{self.label}: epoch {row['epoch']}/{self.epochs}, {scores}", file=sys.stderr, flush=True)
+            print(line, file=sys.stderr, flush=True)
