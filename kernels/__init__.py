@@ -14,11 +14,13 @@ from .ops.relations import relation_sum, typed_edges
 from .ops.relu_sum import relu_sum
 from .ops.sampling import sample_neighbours
 from .ops.segments import divide_by_degree, gather_dst, gather_src, mean_weights, neighbour_max, segment_sum
+from .ops.self_loops import first_loops, one_loop_each
 from .ops.softmax_sum import softmax_sum
 from .ops.softplus import shifted_softplus
 from .ops.walks import most_visited, walk_step
 from .ops.weighted_sum import edge_dot, weighted_sum
 from .ranges import concatenated_ranges, starts_of
+from .sending import sent
 from .structure import Endpoints, Structure, constant, is_constant, prepared, take_rows
 from .switch import is_plain_torch, plain_torch
 
@@ -40,6 +42,7 @@ __all__ = [
     "edge_dot",
     "edge_softmax",
     "embedded",
+    "first_loops",
     "full_attention",
     "gather_dst",
     "gather_src",
@@ -51,6 +54,7 @@ __all__ = [
     "mean_weights",
     "most_visited",
     "neighbour_max",
+    "one_loop_each",
     "plain_torch",
     "prepared",
     "product_sum",
@@ -58,6 +62,7 @@ __all__ = [
     "relu_sum",
     "sample_neighbours",
     "segment_sum",
+    "sent",
     "shifted_softplus",
     "softmax_sum",
     "starts_of",

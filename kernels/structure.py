@@ -17,10 +17,12 @@ from torch.utils.weak import WeakIdKeyDictionary
 from .cpu import sorting
 from .cpu.launch import has_loops_for
 from .gpu import has_triton
+from .sending import sent
 from .torch_internals import version_of
 
 # With at most so many edges and nodes, a GPU's time goes into launches and not into work.
 FEW = 2**14
+ON_HOST = "on host"
 
 
 class Kept(NamedTuple):
@@ -85,6 +87,19 @@ class Endpoints:
     size: int
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
+    @property
+    def on_host(self) -> Endpoints | None:
+        """The original of a copy on a GPU. It is sorted sooner there, and can be read without a wait."""
+        return self.memo.get(ON_HOST)
+
+    def to(self, device: torch.device) -> Endpoints:
+        if (ids := sent(self.ids, device)) is self.ids:
+            return self
+        moved = type(self)(ids, self.size)
+        if has_loops_for(self.ids):
+            moved.memo[ON_HOST] = self
+        return moved
+
     @staticmethod
     def one_each(size: int, device: torch.device) -> Endpoints:
         return OneEach(torch.arange(size, device=device), size)
@@ -119,6 +134,11 @@ class Endpoints:
     @prepared
     def sorted(self) -> tuple[Tensor, Tensor, Tensor]:
         """The sorted ids, their stable permutation and `offsets`, without a wait for the device."""
+        if (on_host := self.on_host) is not None:
+            _, offsets, edges = on_host.groups()
+            both = torch.from_numpy(np.concatenate([edges[: len(self.ids)], offsets]))
+            order, offsets = sent(both, self.ids.device).split([len(self.ids), len(offsets)])
+            return self.ids.index_select(0, order), order, offsets
         if max(len(self.ids), self.size) <= FEW and has_triton(self.ids.device):
             from .gpu.sorting import sort
 
@@ -201,11 +221,17 @@ class Structure:
         return self.src.ids.device
 
     def to(self, device: torch.device) -> Structure:
-        src, dst = (Endpoints(ends.ids.to(device), ends.size) for ends in (self.src, self.dst))
-        if src.ids is self.src.ids:
+        if (src := self.src.to(device)) is self.src:
             return self
-        tensors = {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
-        return replace(self, src=src, dst=dst, **tensors)
+        tensors = {name: sent(each, device) for name, each in vars(self).items() if isinstance(each, Tensor)}
+        moved = replace(self, src=src, dst=self.dst.to(device), **tensors)
+        if src.on_host is not None:
+            moved.memo[ON_HOST] = self
+        return moved
+
+    @property
+    def on_host(self) -> Structure | None:
+        return self.memo.get(ON_HOST)
 
     @prepared
     def reverse(self) -> Structure:

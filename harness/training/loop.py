@@ -116,13 +116,15 @@ def _train_epoch(
     """Return the mean loss and the layers' mean diagnostics as tensors, so that nothing waits for a GPU."""
     lr = model.train().runner.number("lr", rate)
     series = defaultdict(list)
+    trained = [each for each in optimizer.parameters if each.requires_grad]
 
     def learn(batch: Batch) -> dict[str, Tensor]:
         with collect_extras() as extras:
             loss = task.loss(model, batch)
         loss = sum(extras.losses, loss)
         try:
-            loss.backward()
+            # Naming the weights spares the gradient of atoms' positions, which forces would ask for.
+            loss.backward(inputs=trained if batch.node_targets is not None else None)
             if settings.clip is not None:
                 torch.nn.utils.clip_grad_norm_(optimizer.parameters, settings.clip)
             optimizer.step(lr)

@@ -6,6 +6,7 @@ bookkeeping is a tenth of an epoch on a small graph.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from ...kernels.torch_internals import add_to_each, copy_to_each, fused_adam, fused_adamw
 
-BETAS, EPSILON = (0.9, 0.999), 1e-8
+SETTINGS = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
 
 
 class Adam:
@@ -32,34 +33,36 @@ class Adam:
         chosen = set(self.parameters if decayed is None else decayed)
         self.decays = [weight_decay * (each in chosen) for each in self.parameters]
         self.kernel = fused_adamw if is_decoupled else fused_adam
+        self.steps = torch.zeros(
+            len(self.parameters), device=self.parameters[0].device if self.parameters else None
+        )
         self.state = [
-            [
-                torch.zeros_like(each),
-                torch.zeros_like(each),
-                torch.zeros((), dtype=torch.float32, device=each.device),
-            ]
-            for each in self.parameters
+            [torch.zeros_like(each), torch.zeros_like(each), steps]
+            for each, steps in zip(self.parameters, self.steps, strict=True)
         ]
         """For each parameter: the two moments, and its number of steps."""
+        self._groups: dict[tuple[bool, ...], list[tuple[Any, ...]]] = {}
 
     @torch.no_grad()
     def step(self, lr: float | Tensor) -> None:
+        has_gradient = tuple([each.grad is not None for each in self.parameters])
+        if has_gradient not in self._groups:
+            self._groups = {has_gradient: self._by_decay(has_gradient)}
+        if is_whole := all(has_gradient):
+            self.steps.add_(1)
+        for decay, parameters, firsts, seconds, steps in self._groups[has_gradient]:
+            if not is_whole:
+                add_to_each(steps, 1)
+            grads = [each.grad.to_dense() if each.grad.is_sparse else each.grad for each in parameters]
+            self.kernel(parameters, grads, firsts, seconds, [], steps, lr=lr, weight_decay=decay, **SETTINGS)
+
+    def _by_decay(self, has_gradient: tuple[bool, ...]) -> list[tuple[Any, ...]]:
         groups = defaultdict(list)
-        for each, decay, state in zip(self.parameters, self.decays, self.state, strict=True):
-            if each.grad is not None:
-                groups[decay].append((each, each.grad.to_dense(), *state))
-        settings = {
-            "lr": lr,
-            "beta1": BETAS[0],
-            "beta2": BETAS[1],
-            "eps": EPSILON,
-            "amsgrad": False,
-            "maximize": False,
-        }
-        for decay, rows in groups.items():
-            parameters, grads, firsts, seconds, steps = map(list, zip(*rows, strict=True))
-            add_to_each(steps, 1)
-            self.kernel(parameters, grads, firsts, seconds, [], steps, weight_decay=decay, **settings)
+        for each, decay, state in compress(
+            zip(self.parameters, self.decays, self.state, strict=True), has_gradient
+        ):
+            groups[decay].append((each, *state))
+        return [(decay, *map(list, zip(*rows, strict=True))) for decay, rows in groups.items()]
 
     @torch.no_grad()
     def penalty(self) -> float:

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import llvmlite.binding
@@ -23,7 +24,7 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True}
 # Work is cut into this many pieces on any number of threads, so that their number changes no sum.
 PIECES = 64
 NONE = np.empty(0, np.float32)
-AS_THEY_ARE = frozenset({np.ndarray, int, bool, np.float32})
+AS_THEY_ARE = frozenset({np.ndarray, int, float, bool, np.float32})
 
 # With OpenMP, Numba uses torch's own threads. A second pool would fight them for the cores.
 numba.core.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # pyright: ignore[reportAttributeAccessIssue]
@@ -64,28 +65,43 @@ def is_compiled_for(*tensors: Tensor | None) -> bool:
     return all(each is None or (each.dtype is torch.float32 and each.is_cpu) for each in tensors)
 
 
-def serial(function: Callable[..., Any], parallel: bool = False) -> Callable[..., Any]:
-    """Tensors arrive as flat arrays, and None as an empty one. So a loop is compiled only once."""
-    # Parallel loops make no arrays, and counting references to those they get would slow them by half.
-    options: dict[str, Any] = OPTIONS | {"parallel": parallel, "_nrt": not parallel}
-    function.__qualname__ += f"_{SOURCES:x}_{PROCESSOR:x}"
+def _compiled(function: Any, kind: str, **options: Any) -> Callable[..., Any]:
+    """Numba compiles it at its first call, or finds it on disk under the copy's name."""
+    copy = FunctionType(function.__code__, function.__globals__, function.__name__)
+    copy.__qualname__ = f"{function.__qualname__}_{kind}_{SOURCES:x}_{PROCESSOR:x}"
     try:
-        compiled = numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, **OPTIONS, **options)(copy)
     except RuntimeError:
         # There is no folder to keep it in.
-        compiled = numba.njit(**options)(function)
+        return numba.njit(**OPTIONS, **options)(copy)
+
+
+def serial(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Tensors arrive as flat arrays, and None as an empty one. So a loop is compiled only once."""
+    compiled = _compiled(function, "serial")
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        if parallel:
-            _follow_torchs_threads()
         return compiled(*[each if type(each) in AS_THEY_ARE else _as_array(each) for each in arguments])
 
     return call
 
 
 def parallel(function: Callable[..., Any]) -> Callable[..., Any]:
-    return serial(function, parallel=True)
+    """Like `serial`, for a loop with a `prange`. Its form for one thread compiles several times as fast."""
+    # These loops make no arrays, and counting references to those they get would slow them by half.
+    on_one = _compiled(function, "serial", _nrt=False)
+    on_many = _compiled(function, "parallel", _nrt=False, parallel=True)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        arrays = [each if type(each) in AS_THEY_ARE else _as_array(each) for each in arguments]
+        if torch.get_num_threads() == 1:
+            return on_one(*arrays)
+        _follow_torchs_threads()
+        return on_many(*arrays)
+
+    return call
 
 
 def _follow_torchs_threads() -> None:
@@ -100,7 +116,8 @@ def _follow_torchs_threads() -> None:
 
 def _as_array(value: Any) -> Any:
     if isinstance(value, Tensor):
-        return (value.detach() if value.requires_grad else value).contiguous().numpy().ravel()
+        # This copies values that are not contiguous.
+        return value.numpy(force=True).ravel()
     return NONE if value is None else value
 
 

@@ -1,31 +1,44 @@
-"""Σ weight · ReLU(x[j] + e) over each node's edges.
-
-With a `matrix`, an edge's row is its few non-zero codes times the matrix, made in the piece's `scratch`.
-"""
+"""Σ weight · ReLU(x[j] + e) over each node's edges. With `kinds`, `e` has a row for each kind of edge."""
 
 from typing import Any
 
 import numpy as np
 
-from .launch import PIECES, inner, parallel, prange
+from .lanes import LANES, add, if_positive, load, multiply_add, repeat, store, total
+from .launch import PIECES, inner, parallel, prange, serial
 
-# Fewer pieces than elsewhere, as each has a gradient of the whole matrix.
+# Fewer pieces than elsewhere, as each has a gradient for every kind.
 PARTS = 16
+MOST_KINDS = 64
+
+
+@serial
+def distinct_rows(values: Any, count: int, width: int) -> tuple[Any, Any]:
+    """Return each row's kind and the first row of each kind, or no kinds if there are too many."""
+    kinds = np.empty(count, np.int64)
+    firsts = np.empty(MOST_KINDS, np.int64)
+    found = 0
+    for row in range(count):
+        kind = 0
+        while kind < found and _differ(values, row * width, firsts[kind] * width, width):
+            kind += 1
+        if kind == MOST_KINDS:
+            return kinds[:0], firsts[:0]
+        if kind == found:
+            firsts[kind] = row
+            found += 1
+        kinds[row] = kind
+    return kinds, firsts[:found]
 
 
 @inner
-def _multiply(values: Any, codes: int, matrix: Any, width: int, out: Any) -> None:
-    for column in range(width):
-        out[column] = 0
-    for code in range(codes):
-        if values[code] != 0:
-            _add_scaled(out, values[code], matrix[code * width :], width)
-
-
-@inner
-def _add_scaled(sums: Any, scale: Any, row: Any, width: int) -> None:
-    for column in range(width):
-        sums[column] += scale * row[column]
+def _differ(values: Any, one: int, other: int, width: int) -> bool:
+    distance = zero = repeat(0.0)
+    for column in range(0, width, LANES):
+        left = width - column
+        gap = multiply_add(repeat(-1.0), load(values, one + column, left), load(values, other + column, left))
+        distance = add(distance, if_positive(gap, gap, multiply_add(repeat(-1.0), gap, zero)))
+    return total(distance) != 0
 
 
 @parallel
@@ -34,29 +47,27 @@ def forward(
     offsets: Any,
     edges: Any,
     ends: Any,
+    kinds: Any,
     x: Any,
     e: Any,
-    matrix: Any,
     weight: Any,
     width: int,
-    scratch: Any,
     out: Any,
 ) -> None:
-    codes = len(matrix) // width
-    for piece in prange(PARTS):
-        for node in range(pieces[piece * PIECES // PARTS], pieces[(piece + 1) * PIECES // PARTS]):
-            sums = out[node * width :]
-            for column in range(width):
-                sums[column] = 0
-            for place in range(offsets[node], offsets[node + 1]):
-                edge, row = edges[place], x[ends[place] * width :]
-                own = scratch[piece * width :] if codes else e[edge * width :]
-                if codes:
-                    _multiply(e[edge * codes :], codes, matrix, width, own)
-                scale = weight[edge] if len(weight) else np.float32(1)
-                for column in range(width):
-                    z = row[column] + own[column]
-                    sums[column] += scale * (np.float32(0) if z <= 0 else z)
+    for piece in prange(PIECES):
+        zero = repeat(0.0)
+        for node in range(pieces[piece], pieces[piece + 1]):
+            for column in range(0, width, LANES):
+                store(out, node * width + column, zero, width - column)
+            for place in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+                edge = edges[place]
+                source = ends[place] * width
+                own = (kinds[edge] if len(kinds) else np.int64(edge)) * width
+                scale = repeat(weight[edge] if len(weight) else np.float32(1))
+                for column in range(0, width, LANES):
+                    left, at = width - column, node * width + column
+                    z = add(load(x, source + column, left), load(e, own + column, left))
+                    store(out, at, multiply_add(scale, if_positive(z, z, zero), load(out, at, left)), left)
 
 
 @parallel
@@ -65,36 +76,37 @@ def backward(
     offsets: Any,
     edges: Any,
     ends: Any,
+    kinds: Any,
     x: Any,
     e: Any,
-    matrix: Any,
     weight: Any,
     grad: Any,
     width: int,
-    scratch: Any,
     grad_x: Any,
     grad_e: Any,
 ) -> None:
-    """Over the edges grouped by source. With a matrix, `grad_e` sums each piece's gradient of that."""
-    codes = len(matrix) // width
-    for piece in prange(PARTS):
-        for node in range(pieces[piece * PIECES // PARTS], pieces[(piece + 1) * PIECES // PARTS]):
-            row, sums = x[node * width :], grad_x[node * width :]
-            for column in range(width):
-                sums[column] = 0
-            for place in range(offsets[node], offsets[node + 1]):
-                edge, grads = edges[place], grad[ends[place] * width :]
-                own = scratch[piece * width :] if codes else e[edge * width :]
-                if codes:
-                    _multiply(e[edge * codes :], codes, matrix, width, own)
-                passed = scratch[(PARTS + piece) * width :] if codes else grad_e[edge * width :]
-                scale = weight[edge] if len(weight) else np.float32(1)
-                for column in range(width):
-                    passed[column] = grads[column] * (
-                        scale if row[column] + own[column] > 0 else np.float32(0)
+    """Over the edges grouped by source. With `kinds`, `grad_e` has zeros for each part to add to."""
+    for part in prange(PARTS):
+        zero = repeat(0.0)
+        own_sums = np.int64(part) * len(e) if len(kinds) else 0
+        for node in range(pieces[part * PIECES // PARTS], pieces[(part + 1) * PIECES // PARTS]):
+            for column in range(0, width, LANES):
+                store(grad_x, node * width + column, zero, width - column)
+            for place in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+                edge = edges[place]
+                destination = ends[place] * width
+                own = (kinds[edge] if len(kinds) else np.int64(edge)) * width
+                scale = repeat(weight[edge] if len(weight) else np.float32(1))
+                for column in range(0, width, LANES):
+                    left, at, own_at = width - column, node * width + column, own_sums + own + column
+                    z = add(load(x, at, left), load(e, own + column, left))
+                    passed = if_positive(
+                        z, multiply_add(scale, load(grad, destination + column, left), zero), zero
                     )
-                _add_scaled(sums, np.float32(1), passed, width)
-                for code in range(codes):
-                    value = e[edge * codes + code]
-                    if value != 0:
-                        _add_scaled(grad_e[(piece * codes + code) * width :], value, passed, width)
+                    store(grad_x, at, add(load(grad_x, at, left), passed), left)
+                    store(
+                        grad_e,
+                        own_at,
+                        add(load(grad_e, own_at, left), passed) if len(kinds) else passed,
+                        left,
+                    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .lanes import LANES, add, load, multiply_add, repeat, total
+from .lanes import LANES, add, load, multiply_add, repeat, store, total
 from .launch import PIECES, draw, even_piece, inner, parallel, prange
 
 
@@ -56,16 +56,54 @@ def row_statistics(x: Any, width: int, epsilon: Any, means: Any, scales: Any) ->
 
 
 @parallel
-def column_moments(x: Any, width: int, centres: Any, sums: Any) -> None:
-    """For each piece of the rows, the sums of x − centre and of its square."""
+def column_statistics(
+    x: Any,
+    width: int,
+    epsilon: Any,
+    momentum: Any,
+    running_means: Any,
+    running_variances: Any,
+    sums: Any,
+    out: Any,
+) -> None:
+    """Write the means and then the scales to `out`, and update the running statistics."""
+    count, means, scales = len(x) // width, out[:width], out[width:]
+    # Moments about a point near the mean lose no digits where the mean is far from zero.
+    stride = count // 16 + 1
+    for column in range(width):
+        centre = np.float32(0)
+        for row in range(0, count, stride):
+            centre += x[row * width + column]
+        means[column] = centre / np.float32((count + stride - 1) // stride)
     for piece in prange(PIECES):
-        firsts, seconds = sums[2 * piece * width :], sums[(2 * piece + 1) * width :]
-        start, stop = even_piece(piece, len(x) // width)
-        for row in range(start, stop):
-            values = x[row * width :]
-            for column in range(width):
-                firsts[column] += values[column] - centres[column]
-                seconds[column] += (values[column] - centres[column]) * (values[column] - centres[column])
+        start, stop = even_piece(piece, count)
+        for column in range(0, width, LANES):
+            left, at = width - column, 2 * np.int64(piece) * width + column
+            firsts = seconds = repeat(0.0)
+            centres = load(means, column, left)
+            for row in range(start, stop):
+                shifted = multiply_add(repeat(-1.0), centres, load(x, row * width + column, left))
+                firsts, seconds = add(firsts, shifted), multiply_add(shifted, shifted, seconds)
+            store(sums, at, firsts, left)
+            store(sums, at + width, seconds, left)
+    _add_up_pieces(sums, 2 * width)
+    for column in range(width):
+        shift = sums[column] / count
+        variance = max(sums[width + column] / count - shift * shift, 0)
+        means[column] += shift
+        scales[column] = 1 / np.sqrt(variance + epsilon)
+        running_means[column] += momentum * (means[column] - running_means[column])
+        running_variances[column] += momentum * (variance * count / (count - 1) - running_variances[column])
+
+
+@inner
+def _add_up_pieces(sums: Any, width: int) -> None:
+    """Leave the totals in the first piece's place."""
+    for column in range(0, width, LANES):
+        totals = repeat(0.0)
+        for piece in range(PIECES):
+            totals = add(totals, load(sums, piece * width + column, width - column))
+        store(sums, column, totals, width - column)
 
 
 @parallel
@@ -97,7 +135,12 @@ def normalize_with_epilogue(
             for column in range(width):
                 normalized = (values[column] - means[column]) * scales[column]
                 results[column] = normalized * weight[column] + bias[column]
-        if len(passed):
+        if relu and not dropped:
+            for column in range(width):
+                passes = not results[column] <= 0
+                results[column] = results[column] if passes else np.float32(0)
+                flags[column] = passes
+        elif len(passed):
             for column in range(width):
                 passes = _passes(results[column], start + column, relu, key, dropped)
                 results[column] *= gain if passes else np.float32(0)
@@ -157,32 +200,29 @@ def layer_norm_gradients(
 
 
 @parallel
-def batch_norm_sums(
-    x: Any, width: int, means: Any, scales: Any, grad: Any, passed: Any, gain: Any, sums: Any, out: Any
-) -> None:
-    """`sums` as for layer norm. `out` gets the gradient of the norm's output."""
-    for piece in prange(PIECES):
-        of_bias, of_weight = sums[2 * piece * width :], sums[(2 * piece + 1) * width :]
-        start, stop = even_piece(piece, len(x) // width)
-        for row in range(start, stop):
-            values, results = x[row * width :], out[row * width :]
-            _through_mask(grad, passed, gain, row * width, width, results)
-            for column in range(width):
-                of_bias[column] += results[column]
-                of_weight[column] += results[column] * (values[column] - means[column]) * scales[column]
-
-
-@parallel
 def batch_norm_gradients(
-    x: Any, width: int, means: Any, scales: Any, weight: Any, averages: Any, out: Any
+    x: Any, width: int, statistics: Any, weight: Any, grad: Any, passed: Any, gain: Any, sums: Any, out: Any
 ) -> None:
-    """`averages` are the totals of `batch_norm_sums` over the number of rows."""
-    for row in prange(len(x) // width):
-        values, results, aligned = x[row * width :], out[row * width :], averages[width:]
+    """`sums` begins with the gradients of the bias and of the weight in the end."""
+    count, means, scales = len(x) // width, statistics[:width], statistics[width:]
+    for piece in prange(PIECES):
+        start, stop = even_piece(piece, count)
+        _through_mask(grad, passed, gain, start * width, (stop - start) * width, out[start * width :])
+        for column in range(0, width, LANES):
+            left, at = width - column, 2 * np.int64(piece) * width + column
+            of_bias = of_weight = zero = repeat(0.0)
+            centres = load(means, column, left)
+            for row in range(start, stop):
+                own = load(out, row * width + column, left)
+                shifted = multiply_add(repeat(-1.0), centres, load(x, row * width + column, left))
+                of_bias, of_weight = add(of_bias, own), multiply_add(own, shifted, of_weight)
+            store(sums, at, of_bias, left)
+            store(sums, at + width, multiply_add(of_weight, load(scales, column, left), zero), left)
+    _add_up_pieces(sums, 2 * width)
+    share = np.float32(1 / count)
+    for row in prange(count):
+        values, results, aligned = x[row * width :], out[row * width :], sums[width:]
         for column in range(width):
             normalized = (values[column] - means[column]) * scales[column]
-            results[column] = (
-                (results[column] - averages[column] - normalized * aligned[column])
-                * scales[column]
-                * weight[column]
-            )
+            explained = (sums[column] + normalized * aligned[column]) * share
+            results[column] = (results[column] - explained) * scales[column] * weight[column]

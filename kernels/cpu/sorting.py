@@ -36,6 +36,10 @@ def group(ids: Any, size: int) -> tuple[Any, Any, Any, bool]:
     for rest in range(piece, PIECES + 1):
         pieces[rest] = size
     edges = np.zeros(len(ids) + AHEAD, np.uint32)
+    if is_sorted:
+        for edge in range(len(ids)):
+            edges[edge] = edge
+        return pieces, offsets[1:], edges, is_sorted
     for edge in range(len(ids)):
         edges[offsets[ids[edge] + 1]] = edge
         offsets[ids[edge] + 1] += 1
@@ -51,6 +55,25 @@ def other_ends(ids: Any, size: int, edges: Any) -> Any:
             raise IndexError("an edge names a node that the graph does not have")
         ends[place] = ids[edges[place]]
     return ends
+
+
+@serial
+def one_loop_each(src: Any, dst: Any, size: int) -> Any:
+    """Return the sources, destinations and old ids of the edges between two nodes, and then of the loops."""
+    found, count = np.empty((3, len(src) + size), np.int64), 0
+    first_loops = np.full(size, len(src))
+    for edge in range(len(src)):
+        if src[edge] != dst[edge]:
+            found[0, count], found[1, count], found[2, count] = src[edge], dst[edge], edge
+            count += 1
+        elif 0 <= dst[edge] < size:
+            first_loops[dst[edge]] = min(first_loops[dst[edge]], edge)
+        else:
+            raise IndexError("an edge names a node that the graph does not have")
+    for node in range(size):
+        found[0, count], found[1, count], found[2, count] = node, node, first_loops[node]
+        count += 1
+    return found[0, :count], found[1, :count], found[2, :count]
 
 
 @serial

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .lanes import LANES, load, multiply_add, prefetch, repeat, store, total
-from .launch import PIECES, inner, parallel, prange
+from .launch import PIECES, inner, parallel, prange, serial
 from .sorting import AHEAD
 
 LINE = 16
@@ -33,8 +33,7 @@ def weighted_sum(
                     left, at = last - column, node * stride + column
                     if left >= 4 * LANES:
                         for place in range(start, stop):
-                            prefetch(x, ends[place + np.uint64(AHEAD)] * stride + column)
-                            prefetch(x, ends[place + np.uint64(AHEAD)] * stride + column + LINE)
+                            _fetch_row(x, ends[place + np.uint64(AHEAD)] * stride + column, 4 * LANES)
                             if is_shuffled:
                                 prefetch(weight, edges[place + np.uint64(AHEAD)] * heads)
                                 scale = repeat(weight[np.uint64(edges[place] * heads + head)])
@@ -66,6 +65,20 @@ def weighted_sum(
                         store(out, at + LANES, b, left - LANES)
 
 
+@serial
+def scattered_sum(src: Any, dst: Any, weight: Any, x: Any, width: int, out: Any) -> None:
+    """Add to `out` what `weighted_sum` gives for one head, to the bit, without sorting the edges."""
+    scale, sources, destinations = repeat(1.0), len(x) // width, len(out) // width
+    for edge in range(len(src)):
+        if not (0 <= src[edge] < sources and 0 <= dst[edge] < destinations):
+            raise IndexError("an edge names a node that the graph does not have")
+        if len(weight):
+            scale = repeat(weight[edge])
+        for column in range(0, width, LANES):
+            left, row, at = width - column, src[edge] * width + column, dst[edge] * width + column
+            store(out, at, multiply_add(scale, load(x, row, left), load(out, at, left)), left)
+
+
 @parallel
 def edge_dot(
     pieces: Any, offsets: Any, edges: Any, ends: Any, x: Any, own: Any, heads: int, width: int, out: Any
@@ -95,9 +108,25 @@ def product_sum(
 ) -> None:
     for piece in prange(PIECES):
         for node in range(pieces[piece], pieces[piece + 1]):
-            for column in range(0, width, 2 * LANES):
+            start, stop = np.uint64(offsets[node]), np.uint64(offsets[node + 1])
+            whole = width - width % (4 * LANES)
+            for column in range(0, whole, 4 * LANES):
+                a = b = c = d = repeat(0.0)
+                for place in range(start, stop):
+                    _fetch_row(x, x_ends[place + np.uint64(AHEAD)] * width + column, 4 * LANES)
+                    _fetch_row(y, y_ends[place + np.uint64(AHEAD)] * width + column, 4 * LANES)
+                    i, j = x_ends[place] * width + column, y_ends[place] * width + column
+                    a = multiply_add(load(x, i), load(y, j), a)
+                    b = multiply_add(load(x, i + LANES), load(y, j + LANES), b)
+                    c = multiply_add(load(x, i + 2 * LANES), load(y, j + 2 * LANES), c)
+                    d = multiply_add(load(x, i + 3 * LANES), load(y, j + 3 * LANES), d)
+                store(out, node * width + column, a, LANES)
+                store(out, node * width + column + LANES, b, LANES)
+                store(out, node * width + column + 2 * LANES, c, LANES)
+                store(out, node * width + column + 3 * LANES, d, LANES)
+            for column in range(whole, width, 2 * LANES):
                 a, b, left = repeat(0.0), repeat(0.0), width - column
-                for place in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+                for place in range(start, stop):
                     prefetch(x, x_ends[place + np.uint64(AHEAD)] * width + column)
                     prefetch(y, y_ends[place + np.uint64(AHEAD)] * width + column)
                     i, j = x_ends[place] * width + column, y_ends[place] * width + column

@@ -13,6 +13,7 @@ from torch import Tensor
 from ..ops.epilogue import dropout
 from ..ops.weighted_sum import weighted_sum
 from ..ranges import concatenated_ranges
+from ..sending import sent
 from ..structure import Structure, prepared
 
 
@@ -32,7 +33,9 @@ class SparseRows:
     def one_hot(categories: Tensor, vocabulary: Sequence[int]) -> SparseRows:
         """The one-hot codes, side by side, of columns that have `vocabulary[k]` categories each."""
         columns = (categories + _first_columns(tuple(vocabulary), categories.device)).flatten()
-        rows = torch.arange(len(columns), device=categories.device) // len(vocabulary)
+        rows = (
+            torch.arange(len(categories), device=categories.device)[:, None].expand_as(categories).flatten()
+        )
         entries = Structure.from_edges(columns, rows, sum(vocabulary), len(categories))
         return SparseRows(entries, torch.ones(len(columns), device=categories.device))
 
@@ -75,7 +78,7 @@ class SparseRows:
         return matrix.index_put_((self.entries.dst.ids, self.entries.src.ids), self.values)
 
     def to(self, device: torch.device) -> SparseRows:
-        return SparseRows(self.entries.to(device), self.values.to(device))
+        return SparseRows(self.entries.to(device), sent(self.values, device))
 
 
 @cache

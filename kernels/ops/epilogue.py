@@ -93,9 +93,7 @@ class FusedNorm(Operation):
     def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def _apply(
-        self, by_row: bool, means: Tensor, scales: Tensor, *inputs: Any
-    ) -> tuple[Tensor, tuple[Tensor, ...]]:
+    def _apply(self, by_row: bool, means: Any, scales: Any, *inputs: Any) -> Tensor:
         x, weight, bias, residual = inputs
         key, threshold, self.gain = _dropout_settings(self.rate)
         out = x.new_empty(x.shape)
@@ -116,7 +114,7 @@ class FusedNorm(Operation):
             self._flags(),
             out,
         )
-        return out, (means, scales)
+        return out
 
     def _flags(self) -> Any:
         return np.empty(0, np.uint8) if self.passed is None else self.passed
@@ -130,7 +128,7 @@ class FusedLayerNorm(FusedNorm):
         x = inputs[0]
         means, scales = x.new_empty(2, len(x))
         rows.row_statistics(x, x.shape[1], np.float32(self.epsilon), means, scales)
-        return self._apply(True, means, scales, *inputs)
+        return self._apply(True, means, scales, *inputs), (means, scales)
 
     def backward(self, grad: Tensor, *inputs_and_kept: Any) -> tuple[Tensor | None, ...]:
         x, weight, _, residual, means, scales = inputs_and_kept
@@ -152,22 +150,26 @@ class FusedBatchNorm(FusedNorm):
     def normalized(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         return F.batch_norm(x, *self.running, weight, bias, True, self.momentum, self.epsilon)
 
+    def is_worth_a_kernel(self, x: Tensor) -> bool:
+        fit = (each.dtype is torch.float32 and each.shape == x.shape[1:] for each in self.running)
+        return super().is_worth_a_kernel(x) and all(fit)
+
     def forward(self, *inputs: Any) -> tuple[Tensor, tuple[Tensor, ...]]:
-        x = inputs[0].detach()
-        # Moments about a point near the mean lose no digits where the mean is far from zero.
-        count, centres, sums = len(x), x[:: len(x) // 16 + 1].mean(dim=0), x.new_zeros(PIECES, 2, x.shape[1])
-        rows.column_moments(x, x.shape[1], centres, sums)
-        shifts, squares = sums.sum(dim=0).div_(count)
-        means, variances = centres.add_(shifts), squares.addcmul_(shifts, shifts, value=-1).clamp_(min=0)
-        self.running[0].lerp_(means, self.momentum)
-        self.running[1].lerp_(variances * (count / (count - 1)), self.momentum)
+        x = inputs[0]
+        width = x.shape[1]
+        self.statistics = np.empty(2 * width, np.float32)
+        sums = np.empty(2 * PIECES * width, np.float32)
+        rows.column_statistics(x, width, self.epsilon, self.momentum, *self.running, sums, self.statistics)
         self.running = (None, None)
-        return self._apply(False, means, variances.add_(self.epsilon).rsqrt_(), *inputs)
+        return self._apply(False, self.statistics[:width], self.statistics[width:], *inputs), ()
 
     def backward(self, grad: Tensor, *inputs_and_kept: Any) -> tuple[Tensor | None, ...]:
-        x, weight, _, residual, means, scales = inputs_and_kept
-        sums, grad_x = x.new_zeros(PIECES, 2, x.shape[1]), x.new_empty(x.shape)
-        rows.batch_norm_sums(x, x.shape[1], means, scales, grad, self._flags(), self.gain, sums, grad_x)
-        totals = sums.sum(dim=0)
-        rows.batch_norm_gradients(x, x.shape[1], means, scales, weight, totals / len(x), grad_x)
-        return grad_x, totals[1], totals[0], None if residual is None else grad
+        x, weight, _, residual = inputs_and_kept
+        width = x.shape[1]
+        sums = np.empty(2 * PIECES * width, np.float32)
+        grad_x = x.new_empty(x.shape)
+        rows.batch_norm_gradients(
+            x, width, self.statistics, weight, grad, self._flags(), self.gain, sums, grad_x
+        )
+        grad_bias, grad_weight = torch.from_numpy(sums[:width]), torch.from_numpy(sums[width : 2 * width])
+        return grad_x, grad_weight, grad_bias, None if residual is None else grad

@@ -18,6 +18,8 @@ from ..switch import is_plain_torch
 # Elements that the dot product gathers at a time: few enough to stay in the processor's cache.
 DOT_CHUNK = 2**18
 GPU_DOT_CHUNK = 2**25
+# Up to so many products, sorting the edges pays only from a second sum on. A batch's pooling has just one.
+SCATTERED = 2**20
 
 
 def weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None = None) -> Tensor:
@@ -76,8 +78,13 @@ def _weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None) -> Ten
     if structure.num_edges == 0:
         return x.new_zeros(shape)
     if is_compiled_for(x, weight):
+        width = x.shape[1:].numel()
+        if heads == 1 and 0 < structure.num_edges * width <= SCATTERED and _is_first_sum(structure):
+            out = x.new_zeros(shape)
+            sums.scattered_sum(structure.src.ids.long(), structure.dst.ids.long(), weight, x, width, out)
+            return out
         out = x.new_empty(shape)
-        sums.weighted_sum(*_walk_with(structure, weight), x, heads, x.shape[1:].numel() // heads, out)
+        sums.weighted_sum(*_walk_with(structure, weight), x, heads, width // heads, out)
         return out
     if weight is None and isinstance(structure.dst, OneEach):
         return take_rows(x.detach(), structure.src.ids).detach()
@@ -94,6 +101,12 @@ def _weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None) -> Ten
         out = out.view(heads, shape[0], -1).transpose(0, 1).contiguous()
     # No longer a view, so that callers may change the result in place.
     return out.view(shape).detach()
+
+
+def _is_first_sum(structure: Structure) -> bool:
+    is_first = _is_first_sum not in structure.memo
+    structure.memo[_is_first_sum] = True
+    return is_first
 
 
 def _walk_with(structure: Structure, weight: Tensor | None) -> tuple[Any, ...]:

@@ -25,7 +25,7 @@ class Loader:
     def steps(self, model: Model, rows: Tensor, size: int) -> Iterator[Step]:
         if model.runner.wants_fixed_shapes and model.encoder.ignores_padding and self._padded is not None:
             return self._padded.steps(rows, size)
-        return as_they_come(self.source.batch(each).to(self.device) for each in in_batches(rows, size))
+        return as_they_come(batch.to(self.device) for batch in self.source.batches(rows, size))
 
     @cached_property
     def _padded(self) -> PaddedGraphs | None:

@@ -1,17 +1,21 @@
 """Cutting batches of graphs out of a packed data set."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, batched
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ...kernels import SparseRows, Structure, concatenated_ranges, starts_of
-from ...variants.stack.inputs import Batch, LayerGraph
+from ...variants.stack.inputs import INPUTS, Batch, LayerGraph
 from ...variants.stack.readout import membership_of
 from ..data import GraphDataset
 from .further_inputs import further_inputs
 
 EVALUATION_BATCH = 64
+NODES_AT_ONCE = 2**14
 # Up to this many one-hot columns, a GPU multiplies them sooner than it sorts their non-zeros.
 MOST_DENSE_CODES = 512
 
@@ -27,14 +31,35 @@ class PackedGraphs:
         self.edge_starts = starts_of(data.edge_counts)
 
     def batch(self, graphs: Tensor) -> Batch:
+        return next(self._cut([graphs]))
+
+    def batches(self, graphs: Tensor, size: int) -> Iterator[Batch]:
+        """Many batches are gathered at once, since a small one costs more in calls than in work."""
+        together = max(NODES_AT_ONCE * len(self.data.node_counts) // (size * len(self.data.features) + 1), 1)
+        for group in batched(in_batches(graphs, size), together):
+            yield from self._cut(group)
+
+    def _cut(self, batches: Sequence[Tensor]) -> Iterator[Batch]:
         data = self.data
+        graphs = torch.cat(list(batches))
         node_counts = data.node_counts[graphs]
+        edge_counts = data.edge_counts[graphs]
         nodes, graph_of_node = concatenated_ranges(self.node_starts[graphs], node_counts)
-        edges, graph_of_edge = concatenated_ranges(self.edge_starts[graphs], data.edge_counts[graphs])
-        src, dst = data.edges.index_select(1, edges) + starts_of(node_counts).index_select(0, graph_of_edge)
+        edges, graph_of_edge = concatenated_ranges(self.edge_starts[graphs], edge_counts)
+        ends = data.edges.index_select(1, edges) + starts_of(node_counts).index_select(0, graph_of_edge)
         inputs = further_inputs(data, node=nodes, edge=edges, graph=graphs)
-        layer_graph = LayerGraph(Structure.from_edges(src, dst, len(nodes)), inputs)
-        return self.assemble(layer_graph, graphs, nodes, graph_of_node)
+        bounds = {"graph": [0, *accumulate(map(len, batches))]}
+        for level, counts in (("node", node_counts), ("edge", edge_counts)):
+            bounds[level] = F.pad(counts.cumsum(0), (1, 0))[bounds["graph"]].tolist()
+        for index, own_graphs in enumerate(batches):
+            own = {level: slice(*each[index : index + 2]) for level, each in bounds.items()}
+            own_nodes = nodes[own["node"]]
+            src, dst = ends[:, own["edge"]] - own["node"].start
+            own_inputs = {name: values[own[INPUTS[name].level]] for name, values in inputs.items()}
+            layer_graph = LayerGraph(Structure.from_edges(src, dst, len(own_nodes)), own_inputs)
+            yield self.assemble(
+                layer_graph, own_graphs, own_nodes, graph_of_node[own["node"]] - own["graph"].start
+            )
 
     def assemble(
         self, layer_graph: LayerGraph, graphs: Tensor, nodes: Tensor, graph_of_node: Tensor

@@ -1,5 +1,7 @@
 """Cutting batches of atoms in space out of a packed data set."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
@@ -7,7 +9,7 @@ from ...kernels import SparseRows, Structure, concatenated_ranges, starts_of
 from ...variants.stack.inputs import Batch, LayerGraph
 from ...variants.stack.readout import membership_of
 from ..data import GraphDataset, StructureDataset
-from .packed_graphs import EVALUATION_BATCH, PackedGraphs
+from .packed_graphs import EVALUATION_BATCH, PackedGraphs, in_batches
 
 ELEMENTS = 119
 
@@ -32,6 +34,9 @@ class PackedStructures:
             targets=self.targets[rows],
             node_targets=None if data.forces is None else data.forces[atoms],
         )
+
+    def batches(self, rows: Tensor, size: int) -> Iterator[Batch]:
+        return map(self.batch, in_batches(rows, size))
 
     def _neighbours(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The atoms' ids, each one's place in `rows`, and the sources and destinations of their edges."""

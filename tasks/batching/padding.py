@@ -10,12 +10,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...kernels import Endpoints, constant, starts_of
+from ...kernels import Endpoints, constant, sent, starts_of
 from ...variants.passing.graphs import Padded
 from ...variants.stack.inputs import INPUTS, Batch, LayerGraph
 from .further_inputs import further_inputs
 from .packed_graphs import PackedGraphs, in_batches
-from .replay import Step, sent
+from .replay import Step
 
 # Each shape has this many times the nodes of the one before it.
 GROWTH = 1.25

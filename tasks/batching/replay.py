@@ -23,11 +23,6 @@ class Step(NamedTuple):
     inputs: tuple[Tensor, ...] = ()
 
 
-def sent(values: Tensor, device: torch.device) -> Tensor:
-    """A copy on the device, for which the host does not wait."""
-    return (values.pin_memory() if device.type == "cuda" else values).to(device, non_blocking=True)
-
-
 def as_they_come(batches: Iterable[Batch]) -> Iterator[Step]:
     return (Step(lambda batch=batch: batch) for batch in batches)
 

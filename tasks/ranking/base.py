@@ -12,11 +12,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...kernels import Structure, constant, embedded
+from ...kernels import Structure, constant, embedded, sent
 from ...variants.nn.linear import Features
 from ...variants.stack.encoder import Encoded
 from ...variants.stack.inputs import Batch, LayerGraph
-from ..batching.replay import Step, sent
+from ..batching.replay import Step
 from ..data import Part, TripleDataset
 from ..data.datasets import PARTS
 from ..features.encodings import positional_encodings

@@ -6,7 +6,7 @@ import dgl
 import torch
 from torch import Tensor
 
-from ...kernels import Structure, constant, gather_dst, gather_src, prepared, segment_sum
+from ...kernels import Structure, constant, first_loops, gather_dst, gather_src, prepared, segment_sum
 from .graphs import (
     DEGREES,
     EDGE_STAMPS,
@@ -15,12 +15,14 @@ from .graphs import (
     Bipartite,
     Block,
     Graph,
-    first_loops,
     structure_of,
     with_self_loops,
 )
 
 type Norm = Literal["symmetric", "mean", "none"]
+
+
+POWERS = {"symmetric": -0.5, "mean": -1}
 
 
 def attach_degrees(graph: dgl.DGLGraph, edge_weight: Tensor | None = None) -> None:
@@ -132,7 +134,7 @@ def _norm(
             'with several types give norm="mean"'
         )
     elif given is None:
-        out_degrees, in_degrees = edges.src.degrees().to(dtype), edges.dst.degrees().to(dtype)
+        return weight if norm == "none" else _degree_products(edges, norm).to(dtype).pow_(POWERS[norm])
     else:
         out_degrees, in_degrees = segment_sum(edges.reverse(), weight), segment_sum(edges, weight)
     if norm == "none":
@@ -142,3 +144,8 @@ def _norm(
     if norm == "mean":
         return weight / gather_dst(edges, in_degrees)
     return weight * (gather_src(edges, out_degrees) * gather_dst(edges, in_degrees)).rsqrt()
+
+
+def _degree_products(edges: Structure, norm: Norm) -> Tensor:
+    in_degrees = gather_dst(edges, edges.dst.degrees())
+    return in_degrees if norm == "mean" else in_degrees.mul_(gather_src(edges, edges.src.degrees()))

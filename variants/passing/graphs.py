@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...kernels import Endpoints, Structure, prepared
+from ...kernels import Endpoints, Structure, one_loop_each, prepared
 from .dgl_internals import index_of, peek_at_edge_field
 from .shared import once_in_a_pass
 
@@ -139,19 +139,14 @@ def with_self_loops(graph: Graph) -> Looped:
 
 @prepared
 def _with_self_loops(structure: Structure) -> Looped:
-    src, dst = structure.src, structure.dst
-    edges = torch.arange(structure.num_edges, device=structure.device)
     if isinstance(structure, Bipartite):
-        return Looped(src, dst, edges)
-    nodes = torch.arange(dst.size, device=structure.device)
-    if isinstance(structure, Padded):
-        others, loops = edges, torch.full_like(nodes, len(edges))
-    else:
-        others, loops = (src.ids != dst.ids).nonzero().flatten(), first_loops(structure)
-    src, dst = (
-        Endpoints(torch.cat([ends.ids.index_select(0, others), nodes]), ends.size) for ends in (src, dst)
-    )
-    looped = Looped(src, dst, torch.cat([others, loops]))
+        return Looped(
+            structure.src, structure.dst, torch.arange(structure.num_edges, device=structure.device)
+        )
+    if (on_host := structure.on_host) is not None:
+        return with_self_loops(on_host).to(structure.device)  # pyright: ignore[reportReturnType]
+    src, dst, origin = one_loop_each(structure, has_none=isinstance(structure, Padded))
+    looped = Looped(Endpoints(src, structure.src.size), Endpoints(dst, structure.dst.size), origin)
     if SIZES in structure.memo:
         looped.memo[SIZES] = structure.memo[SIZES]
     return looped
@@ -160,12 +155,6 @@ def _with_self_loops(structure: Structure) -> Looped:
 @once_in_a_pass
 def mark_added_loops(looped: Looped, edge_feat: Tensor) -> Tensor:
     """The original edges' features on these edges, with one more column that is 1 on the added loops."""
-    marker = F.pad(edge_feat.new_zeros(edge_feat.shape[1]), (0, 1), value=1)
-    return looped.carry(F.pad(edge_feat, (0, 1)), marker)
-
-
-def first_loops(structure: Structure) -> Tensor:
-    """Each destination node's first self-loop, or the number of edges if it has none."""
-    (loops,) = torch.nonzero(structure.src.ids == structure.dst.ids, as_tuple=True)
-    none = loops.new_full((structure.dst.size,), structure.num_edges)
-    return none.scatter_reduce_(0, structure.dst.ids[loops], loops, "amin")
+    marked = F.pad(edge_feat, (0, 1, 0, 1))
+    marked[-1, -1:].fill_(1)
+    return marked.index_select(0, looped.origin)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from ...kernels import Structure
+from ...kernels import Structure, sent
 from ..nn.linear import Features
 
 
@@ -91,8 +91,14 @@ class LayerGraph:
     """Where the layer before has given all nodes: an edge from each that is needed to its place here."""
 
     def to(self, device: torch.device) -> LayerGraph:
-        inputs = {name: values.to(device) for name, values in self.inputs.items()}
+        inputs = {name: sent(values, device) for name, values in self.inputs.items()}
         return LayerGraph(self.graph.to(device), inputs, self.sources and self.sources.to(device))
+
+
+def _moved(value: Any, device: torch.device) -> Any:
+    if isinstance(value, Tensor):
+        return sent(value, device)
+    return None if value is None else value.to(device)
 
 
 def _nothing() -> Tensor:
@@ -116,6 +122,8 @@ class Batch:
     """Answers for each node beside its graph's, such as forces."""
 
     def to(self, device: torch.device) -> Batch:
+        if device.type == "cpu" and self.layer_graphs[0].graph.device == device:
+            return self
         values = (getattr(self, each.name) for each in fields(self)[1:])
-        moved: list[Any] = [None if value is None else value.to(device) for value in values]
+        moved: list[Any] = [_moved(each, device) for each in values]
         return Batch(tuple(layer_graph.to(device) for layer_graph in self.layer_graphs), *moved)
