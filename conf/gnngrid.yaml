@@ -59,6 +59,7 @@ train:
   weight_decay: 0.0
   decay_only: null  # the start of the names of the parameters to decay, such as encoder.layers.0.
   clip: null  # the largest norm of the gradient
+  precision: float32  # bf16 runs the linear maps in bfloat16; on the command line also as precision=bf16
 
 wandb:
   mode: null  # online, offline or disabled; null takes WANDB_MODE, else offline

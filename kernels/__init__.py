@@ -6,6 +6,7 @@ from .lazy.factors import Factors
 from .lazy.lookup import Lookup, embedded
 from .lazy.sparse_rows import SparseRows
 from .ops.attention import additive_softmax, edge_softmax, head_dot, leaky_dot
+from .ops.dense import Precision, in_precision, is_left_to_torch, linear, product
 from .ops.epilogue import FusedBatchNorm, FusedLayerNorm, apply_epilogue, dropout
 from .ops.full_attention import full_attention
 from .ops.masked_norm import MaskedBatchNorm
@@ -31,6 +32,7 @@ __all__ = [
     "FusedLayerNorm",
     "Lookup",
     "MaskedBatchNorm",
+    "Precision",
     "SparseRows",
     "Structure",
     "additive_softmax",
@@ -47,16 +49,20 @@ __all__ = [
     "gather_dst",
     "gather_src",
     "head_dot",
+    "in_precision",
     "is_constant",
+    "is_left_to_torch",
     "is_on_host",
     "is_plain_torch",
     "leaky_dot",
+    "linear",
     "mean_weights",
     "most_visited",
     "neighbour_max",
     "one_loop_each",
     "plain_torch",
     "prepared",
+    "product",
     "product_sum",
     "relation_sum",
     "relu_sum",

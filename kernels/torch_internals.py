@@ -28,6 +28,11 @@ def has_hooks(module: nn.Module) -> bool:
     return any(_own_hooks(module)) or any(_global_hooks(nn.modules.module))
 
 
+def onednn_linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    """`F.linear` by oneDNN, on ordinary tensors."""
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")  # pyright: ignore
+
+
 def end_allocation_to_pool(pool: Any) -> None:
     """Tell the current GPU's allocator that the capture of a CUDA graph is over."""
     torch._C._cuda_endAllocateToPool(torch.cuda.current_device(), pool)

@@ -1,6 +1,7 @@
-from torch import Tensor, nn
+from torch import Tensor
 
 from .nn.arguments import Count, check_same_width
+from .nn.linear import GRUCell
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
 from .passing.functions import RelationLinear
@@ -24,7 +25,7 @@ class GGNN(MessagePassing):
         check_same_width(in_feats, out_feats)
         self.num_relations = num_relations
         self.message = RelationLinear(in_feats, in_feats, num_relations, blocks=blocks)
-        self.gru = nn.GRUCell(in_feats, in_feats)
+        self.gru = GRUCell(in_feats, in_feats)
 
     def forward(self, graph: Graph, h: NodeInput, edge_type: Tensor | None = None) -> Tensor:
         h_src, h_dst = split_input(graph, h)

@@ -2,7 +2,7 @@ import torch
 from torch import Tensor, nn
 
 from .nn.arguments import Count
-from .nn.linear import Projection
+from .nn.linear import Linear, Projection
 from .nn.norms import BatchNorm, Epilogue
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
@@ -37,9 +37,9 @@ class GIN(MessagePassing):
         super().__init__()
         self.edge_feats = edge_feats
         self.eps = nn.Parameter(torch.zeros(())) if learn_eps else None
-        self.hidden = nn.Linear(in_feats, expansion * out_feats)
+        self.hidden = Linear(in_feats, expansion * out_feats)
         self.norm: nn.Module | None = BatchNorm(expansion * out_feats) if batch_norm else None
-        self.output = nn.Linear(expansion * out_feats, out_feats)
+        self.output = Linear(expansion * out_feats, out_feats)
         if edge_feats:
             self.message = ReluOfSum()
             self.edge_linear = Projection(edge_feats, in_feats)

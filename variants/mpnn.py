@@ -1,8 +1,8 @@
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from .nn.arguments import Count, check_same_width
-from .nn.linear import Projection
+from .nn.linear import GRUCell, Projection
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
 from .passing.graphs import Graph, structure_of
@@ -28,7 +28,7 @@ class MPNN(MessagePassing):
         check_same_width(in_feats, out_feats)
         self.edge_feats = edge_feats
         self.matrices = Projection((1 + edge_hidden if edge_feats else 1) * in_feats, in_feats)
-        self.gru = nn.GRUCell(in_feats, in_feats)
+        self.gru = GRUCell(in_feats, in_feats)
         if edge_feats:
             self.edge_linear = Projection(edge_feats, edge_hidden, bias=True)
 

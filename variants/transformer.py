@@ -3,7 +3,7 @@ from typing import Literal
 from torch import Tensor, nn
 
 from .nn.arguments import Count, Rate, check_choice, head_shape
-from .nn.linear import Projection
+from .nn.linear import Linear, Projection
 from .passing.attention import attend_to_all
 from .passing.functions import DotAttention, SoftmaxSum
 from .passing.graphs import Graph
@@ -56,7 +56,7 @@ class Transformer(MessagePassing):
         if expansion:
             wide = expansion * out_feats
             self.mlp = nn.Sequential(
-                nn.LayerNorm(out_feats), nn.Linear(out_feats, wide), nn.ReLU(), nn.Linear(wide, out_feats)
+                nn.LayerNorm(out_feats), Linear(out_feats, wide), nn.ReLU(), Linear(wide, out_feats)
             )
         if edge_feats:
             self.edge_linear = Projection(edge_feats, heads if edges == "bias" else out_feats)

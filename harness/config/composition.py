@@ -89,6 +89,8 @@ class Composer:
         self._applied = cache(self._apply)
 
     def _parse(self, override: str) -> Override:
+        if override.startswith("precision="):
+            override = f"train.{override}"
         try:
             return OverridesParser.create(config_loader=self.loader).parse_overrides([override])[0]
         except HydraException as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from torch import Tensor
 
+from ...kernels import in_precision
 from ...tasks.data import Part
 from ...tasks.estimator import Checkpoints, Estimator, Report
 from ...tasks.predictions import Predictions
@@ -34,10 +35,13 @@ class NeuralEstimator(Estimator):
             )
 
     def fit(self, report: Report, checkpoints: Checkpoints) -> None:
-        self.selected_epoch = fit(self.model, self.task, self.settings, self.seed, report, checkpoints).epoch
+        with in_precision(self.settings.precision):
+            selected = fit(self.model, self.task, self.settings, self.seed, report, checkpoints)
+        self.selected_epoch = selected.epoch
 
     def predict(self, part: Part, with_embeddings: bool = False) -> Predictions:
-        return self.task.predict(self.model.eval(), part, with_embeddings)
+        with in_precision(self.settings.precision):
+            return self.task.predict(self.model.eval(), part, with_embeddings)
 
     def save(self) -> dict[str, bytes]:
         return {WEIGHTS: weights_bytes(self.model)}
@@ -50,4 +54,5 @@ class NeuralEstimator(Estimator):
 
     def scorer(self) -> tuple[Callable[[Tensor], Tensor], Tensor]:
         assert isinstance(self.task, Retrieval)
-        return self.task.scorer(self.model.eval())
+        with in_precision(self.settings.precision):
+            return self.task.scorer(self.model.eval())

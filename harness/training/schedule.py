@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Ge, Gt, Le
 
+from ...kernels import Precision
 from ...variants.nn.arguments import Count
 
 
@@ -31,6 +32,7 @@ class Training:
     weight_decay: Annotated[float, Ge(0)] = 0.0
     decay_only: str | None = None
     clip: Annotated[float, Gt(0)] | None = None
+    precision: Precision = "float32"
 
     @property
     def needs_loss(self) -> bool:

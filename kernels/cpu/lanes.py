@@ -1,14 +1,17 @@
 # pyright: basic, reportCallIssue=false, reportArgumentType=false, reportAttributeAccessIssue=false
-"""Eight floats in one register. LLVM vectorises no loop as short as a head's width by itself."""
+"""A register of eight floats, or sixteen with AVX-512.
+
+LLVM vectorises no loop as short as a head's width by itself.
+"""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, models, register_model
 
-LANES = 8
+LANES = 16 if "+avx512f" in codegen.get_host_cpu_features().split(",") else 8
 FLOATS, INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 INT, BYTES = ir.IntType(32), ir.IntType(8).as_pointer()
 
@@ -77,7 +80,13 @@ def load(builder: Any, data: Any, index: Any, count: Any = None) -> Any:
     if count is None:
         return builder.load(address, align=4, typ=FLOATS)
     return _call(
-        builder, "llvm.masked.load.v8f32.p0", FLOATS, address, INT(4), _first(builder, count), FLOATS(None)
+        builder,
+        f"llvm.masked.load.v{LANES}f32.p0",
+        FLOATS,
+        address,
+        INT(4),
+        _first(builder, count),
+        FLOATS(None),
     )
 
 
@@ -90,7 +99,7 @@ def store(builder: Any, data: Any, index: Any, values: Any, count: Any) -> None:
         with part:
             _call(
                 builder,
-                "llvm.masked.store.v8f32.p0",
+                f"llvm.masked.store.v{LANES}f32.p0",
                 ir.VoidType(),
                 values,
                 address,
@@ -111,7 +120,7 @@ def add(builder: Any, a: Any, b: Any) -> Any:
 
 @_primitive(lanes)
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, "llvm.fmuladd.v8f32", FLOATS, a, b, c)
+    return _call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, a, b, c)
 
 
 @_primitive(lanes)
@@ -124,7 +133,7 @@ def if_positive(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
 def total(builder: Any, values: Any) -> Any:
     return _call(
         builder,
-        "llvm.vector.reduce.fadd.v8f32",
+        f"llvm.vector.reduce.fadd.v{LANES}f32",
         ir.FloatType(),
         ir.FloatType()(-0.0),
         values,

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..ops.dense import linear
 from ..ops.epilogue import dropout
 from ..ops.weighted_sum import weighted_sum
 from ..structure import Endpoints, Structure
@@ -33,7 +34,7 @@ class Lookup:
         return weighted_sum(Structure.gathering(self.rows), self.table)
 
     def __matmul__(self, matrix: Tensor) -> Tensor:
-        return self.to_dense() @ matrix
+        return linear(self.to_dense(), matrix)
 
     def __getitem__(self, rows: Tensor | slice) -> Lookup:
         return Lookup(self.table, Endpoints(self.rows.ids[rows], self.rows.size))

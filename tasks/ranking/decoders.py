@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...kernels import Structure, edge_dot, embedded
+from ...kernels import Structure, edge_dot, embedded, product
 from ...variants.nn.dropout import Dropout
-from ...variants.nn.linear import glorot
+from ...variants.nn.linear import Linear, glorot
 from ...variants.stack.encoder import Encoded, Encoder
 
 type DecoderChoice = Literal["distmult", "complex"] | Callable[..., nn.Module]
@@ -24,7 +24,7 @@ class Scorer(nn.Module):
 
     def score(self, queries: Tensor, candidates: Tensor) -> Tensor:
         """Return every query's score for every candidate, as (queries, candidates). Higher is likelier."""
-        return queries @ candidates.T
+        return product(queries, candidates.T)
 
     @property
     def is_dot_product(self) -> bool:
@@ -98,7 +98,7 @@ class Cosine(Scorer):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.linear = nn.Linear(width, width)
+        self.linear = Linear(width, width)
 
     def forward(self, encoded: Encoded, queries: Tensor) -> Tensor:
         return F.normalize(self.linear(embedded(queries[:, 0], encoded.nodes[-1])))

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from ...kernels import concatenated_ranges, starts_of
 from ...variants.nn.arguments import Count, Positive
 from ...variants.nn.geometry import cosine_cutoff, edge_vectors, gaussians
+from ...variants.nn.linear import Linear
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, LayerGraph, Schema
 from ...variants.stack.settings import NotApplicableError
@@ -97,7 +98,7 @@ class EnergyPrediction(Task):
 
     def head(self, encoder: Encoder) -> nn.Module:
         hidden = max(1, encoder.graph_width // 2)
-        return nn.Sequential(nn.Linear(encoder.graph_width, hidden), nn.SiLU(), nn.Linear(hidden, 1))
+        return nn.Sequential(Linear(encoder.graph_width, hidden), nn.SiLU(), Linear(hidden, 1))
 
     def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
         rows = self.parts["train"]

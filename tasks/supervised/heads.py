@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from ...variants.nn.dropout import Dropout
+from ...variants.nn.linear import Linear
 from ...variants.stack.block import ACTIVATIONS
 from ...variants.stack.encoder import Encoder
 
@@ -17,11 +18,11 @@ def standard_head(encoder: Encoder, outputs: int) -> nn.Module:
             raise ValueError("model.jumping_knowledge=scores takes neither set2set nor more head layers")
         return SummedScores(encoder.readout.joined_widths, outputs, stack.head_dropout)
     if stack.head_layers == 1 and not stack.head_dropout:
-        return nn.Linear(width, outputs)
+        return Linear(width, outputs)
     parts = []
     for _ in range(stack.head_layers - 1):
-        parts += [Dropout(stack.head_dropout), nn.Linear(width, width), ACTIVATIONS[stack.activation]()]
-    return nn.Sequential(*parts, Dropout(stack.head_dropout), nn.Linear(width, outputs))
+        parts += [Dropout(stack.head_dropout), Linear(width, width), ACTIVATIONS[stack.activation]()]
+    return nn.Sequential(*parts, Dropout(stack.head_dropout), Linear(width, outputs))
 
 
 class SummedScores(nn.Module):
@@ -30,7 +31,7 @@ class SummedScores(nn.Module):
     def __init__(self, widths: Sequence[int], outputs: int, dropout: float) -> None:
         super().__init__()
         self.widths, self.dropout = list(widths), Dropout(dropout)
-        self.linears = nn.ModuleList(nn.Linear(width, outputs) for width in widths)
+        self.linears = nn.ModuleList(Linear(width, outputs) for width in widths)
 
     def forward(self, joined: Tensor) -> Any:
         depths = zip(self.linears, joined.split(self.widths, dim=1), strict=True)

@@ -20,6 +20,18 @@ SOURCES, DESTINATIONS, EDGES = 90, 70, 400
 SHAPES = [(1, 1), (1, 7), (3, 8), (2, 9), (1, 16), (4, 17), (1, 32), (2, 43), (1, 75)]
 
 
+@pytest.fixture(autouse=True, params=[1, 2])
+def threads(request, monkeypatch):
+    """A loop is compiled in one form for one thread, and in another for several."""
+    if request.param == 2:
+        # Otherwise a graph's first sum would not reach the loop over sorted edges.
+        monkeypatch.setattr(import_module("gnngrid.kernels.ops.weighted_sum"), "SCATTERED", 0)
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield
+    torch.set_num_threads(before)
+
+
 @pytest.fixture(autouse=True)
 def loops_for_small_norms_too(monkeypatch):
     monkeypatch.setattr(import_module("gnngrid.kernels.ops.epilogue"), "SMALL", 0)

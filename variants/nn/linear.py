@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ...kernels import Factors, Lookup, SparseRows
+from ...kernels import Factors, Lookup, SparseRows, is_left_to_torch, linear
 from ...kernels.torch_internals import has_hooks
 
 type Features = Tensor | SparseRows | Lookup
@@ -23,10 +23,9 @@ class Projection(nn.Module):
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else None
 
     def forward(self, h: Features) -> Tensor:
-        weight, bias = self.weight, self.bias
-        if bias is None:
-            return h @ weight
-        return torch.addmm(bias, h, weight) if isinstance(h, Tensor) and h.dim() == 2 else h @ weight + bias
+        if isinstance(h, Tensor):
+            return linear(h, self.weight, self.bias)
+        return h @ self.weight if self.bias is None else h @ self.weight + self.bias
 
     @property
     def is_plain(self) -> bool:
@@ -37,3 +36,25 @@ class Projection(nn.Module):
         """Map edge features lazily, so that `propagate` need not store an (edges, width) result."""
         can_defer = self.is_plain and self.bias is None and edge_feat.dim() == 2
         return Factors(edge_feat, self.weight) if can_defer else self(edge_feat)
+
+
+class Linear(nn.Linear):
+    """torch's layer, with its weights and their initialisation, on the fastest dense product."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if is_left_to_torch(input, self.out_features):
+            return super().forward(input)
+        return linear(input, self.weight.T, self.bias)
+
+
+class GRUCell(nn.GRUCell):
+    """torch's cell, likewise."""
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
+        if hx is None or is_left_to_torch(input, 3 * self.hidden_size):
+            return super().forward(input, hx)
+        widths = [2 * self.hidden_size, self.hidden_size]
+        gates, candidate = linear(input, self.weight_ih.T, self.bias_ih).split(widths, dim=1)
+        own_gates, own_candidate = linear(hx, self.weight_hh.T, self.bias_hh).split(widths, dim=1)
+        reset, update = (gates + own_gates).sigmoid_().chunk(2, dim=1)
+        return candidate.addcmul(reset, own_candidate).tanh_().lerp(hx, update)

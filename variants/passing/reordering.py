@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...kernels import Endpoints, Lookup, SparseRows, Structure, is_constant
+from ...kernels import linear as dense_linear
 from ...kernels.torch_internals import has_hooks
 from ..nn.linear import Features, Projection
 from .dgl_internals import BinaryMessageFunction, CopyMessageFunction
@@ -83,7 +84,7 @@ def summed_first(
         if cost_from(h.features) < usual_cost:
             matrix = torch.cat([h.embedding.weight, h.embedding.bias[None]])  # pyright: ignore[reportOptionalSubscript]
             sums = _sums(layer, structure, h.features, edge, with_ones=True)
-            return sums @ (matrix if linear is None else linear(matrix))
+            return dense_linear(sums, matrix if linear is None else linear(matrix))
         h = h.to_dense()
     if linear is not None and (_are_constant(h, edge) or cost_from(h) < usual_cost):
         return linear(_sums(layer, structure, h, edge, with_ones=False))

@@ -3,6 +3,7 @@ from torch import Tensor, nn
 
 from ...kernels import weighted_sum
 from ..nn.dropout import Dropout
+from ..nn.linear import Linear
 from ..nn.norms import BatchNorm, LayerNorm
 from .padding import BatchedGraphs
 from .readout import membership_of, pool
@@ -23,7 +24,7 @@ class VirtualNode(nn.Module):
         norm = BatchNorm if per_graph else LayerNorm
         sizes = (width, 2 * width), (2 * width, width)
         # No layer follows the last, so that one needs no update.
-        self.mlps = [[(nn.Linear(*size), norm(size[1])) for size in sizes] for _ in range(layers - 1)]
+        self.mlps = [[(Linear(*size), norm(size[1])) for size in sizes] for _ in range(layers - 1)]
         self.linears = nn.ModuleList(linear for mlp in self.mlps for linear, _ in mlp)
         self.norms = nn.ModuleList(norm for mlp in self.mlps for _, norm in mlp)
 
