@@ -12,8 +12,9 @@ from ..cpu.launch import has_loops_for, is_on_host
 from ..cpu.sorting import distinct_pairs
 from ..gpu import is_triton_for
 from ..lazy.sparse_rows import SparseRows
-from ..ranges import Groups
+from ..ranges import Groups, concatenated_ranges, starts_of
 from ..structure import Endpoints, Structure, is_constant, prepared
+from ..torch_internals import version_of
 from .weighted_sum import weighted_sum
 
 # A GPU maps every source by every relation, if that makes at most so many rows for each edge.
@@ -74,13 +75,14 @@ class TypedEdges:
 
 def typed_edges(structure: Structure, types: Tensor) -> TypedEdges:
     """The structure with these types. What was prepared is reused for as long as the types stay equal."""
-    typed, given = structure.memo.get(TypedEdges, (None, None))
-    # Comparing the values would wait for a GPU.
-    if given is types and is_constant(types):
+    typed, given, version = structure.memo.get(TypedEdges, (None, None, None))
+    version_now = None if types.is_inference() else version_of(types)
+    # Comparing the values would wait for a GPU, where an edit cannot come through NumPy unnoticed.
+    if given is types and (is_constant(types) or (not types.is_cpu and version == version_now is not None)):
         return typed
     if typed is None or not torch.equal(typed.types, types.long()):
         typed = TypedEdges(structure.src, structure.dst, types.long().clone())
-    structure.memo[TypedEdges] = typed, types
+    structure.memo[TypedEdges] = typed, types, version_now
     return typed
 
 
@@ -105,8 +107,34 @@ def relation_sum(
         entries = Structure(Endpoints(columns, len(maps) * x.shape[1]), rows.entries.dst)
         return weighted_sum(from_pairs, weighted_sum(entries, maps.flatten(0, 2), rows.values), weight)
     x = x.to_dense()
-    messages: Any = _GroupedProduct.apply(weighted_sum(to_pairs, x), maps.to(x.dtype), groups)
+    grouped_product = _GroupedProduct.apply if is_on_host(x) or is_triton_for(x, maps) else _tiled_product
+    messages: Any = grouped_product(weighted_sum(to_pairs, x), maps.to(x.dtype), groups)
     return weighted_sum(from_pairs, messages, weight)
+
+
+@prepared
+def _tiles(groups: Groups) -> tuple[Structure, Structure]:
+    """Pad each group to whole tiles of one height. Return rows → their places, and groups → their tiles."""
+    counts = torch.tensor(groups.counts)
+    # At most twice as many tiles as groups, and so twice the rows.
+    height = sum(groups.counts) // len(counts) + 1
+    tiles = (counts + height - 1) // height
+    places, _ = concatenated_ranges(starts_of(tiles) * height, counts)
+    owners = torch.repeat_interleave(tiles)
+    to_places = Structure(
+        Endpoints.one_each(len(places), places.device), Endpoints(places, len(owners) * height)
+    )
+    return to_places.to(groups.device), Structure.gathering(Endpoints(owners, len(counts))).to(groups.device)
+
+
+def _tiled_product(rows: Tensor, maps: Tensor, groups: Groups) -> Tensor:
+    """One batched product in place of one for each relation, each of which a GPU would launch."""
+    if not len(rows):
+        return rows.new_zeros(0, maps.shape[1] * maps.shape[3]) + 0 * maps.sum()
+    to_places, to_tiles = _tiles(groups)
+    tiled = weighted_sum(to_places, rows).view(to_tiles.dst.size, -1, *maps.shape[1:3])
+    products = torch.einsum("tnbi,tbio->tnbo", tiled, weighted_sum(to_tiles, maps))
+    return weighted_sum(to_places.reverse(), products.reshape(to_places.dst.size, -1))
 
 
 def _by_block(rows: Tensor, blocks: int, counts: list[int]) -> tuple[Tensor, ...]:

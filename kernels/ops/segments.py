@@ -9,8 +9,9 @@ from torch import Tensor
 from ..cpu import sums
 from ..cpu.launch import is_on_host
 from ..structure import Structure, constant, prepared, require_rows, take_rows, walk
+from .bags import bags
 from .first_order import Operation
-from .weighted_sum import bags, weighted_sum
+from .weighted_sum import weighted_sum
 
 MAX_MODE = 2
 # Up to this many elements, torch's own gather wins by having no Python in its backward pass.

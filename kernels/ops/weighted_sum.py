@@ -6,14 +6,14 @@ Each one's gradient is written in terms of the two, so both have derivatives of 
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..cpu import sums
 from ..cpu.launch import is_compiled_for
 from ..gpu import is_triton_for
-from ..structure import OneEach, Structure, is_constant, prepared, require_rows, take_rows, walk
+from ..structure import OneEach, Structure, is_constant, require_rows, take_rows, walk
 from ..switch import is_plain_torch
+from .bags import bag_sum
 
 # Elements that the dot product gathers at a time: few enough to stay in the processor's cache.
 DOT_CHUNK = 2**18
@@ -48,25 +48,6 @@ def edge_dot(structure: Structure, x_src: Tensor, x_dst: Tensor, heads: int | No
     return _EdgeDot.apply(structure, x_src, x_dst, heads)  # pyright: ignore[reportReturnType]
 
 
-@prepared
-def bags(structure: Structure, heads: int) -> tuple[Tensor, Tensor]:
-    """Indices and offsets for `embedding_bag`, with one bag for each head and destination, head by head."""
-    sources, offsets = structure.dst.sort(structure.src.ids), structure.dst.offsets()[:-1]
-    if heads > 1:
-        head = torch.arange(heads, device=structure.device).unsqueeze(1)
-        sources, offsets = sources * heads + head, offsets + structure.num_edges * head
-    fits_int32 = max(structure.num_edges, structure.src.size) * heads < 2**31
-    dtype = torch.int32 if fits_int32 else torch.int64
-    return sources.flatten().to(dtype), offsets.flatten().to(dtype)
-
-
-def _in_bag_order(structure: Structure, weight: Tensor) -> Tensor:
-    order = structure.dst.order()
-    if weight.dim() == 1 or weight.shape[1] == 1:
-        return structure.dst.sort(weight.flatten()).contiguous()
-    return (weight.T if order is None else weight.T.gather(1, order.expand(weight.shape[1], -1))).flatten()
-
-
 def _weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None) -> Tensor:
     shape, heads = (structure.dst.size, *x.shape[1:]), 1 if weight is None else weight.shape[1:].numel()
     require_rows(x, structure.src.size, shape[1:])
@@ -92,15 +73,8 @@ def _weighted_sum(structure: Structure, x: Tensor, weight: Tensor | None) -> Ten
         from ..gpu import sums as on_gpu
 
         return on_gpu.weighted_sum(structure, x, weight)
-    sources, offsets = bags(structure, heads)
-    # Detached inputs spare embedding_bag the bookkeeping for its own backward pass.
-    rows = x.detach().contiguous().view(x.shape[0] * heads, -1)
-    weights = None if weight is None else _in_bag_order(structure, weight.detach())
-    out = F.embedding_bag(sources, rows, offsets, mode="sum", per_sample_weights=weights)
-    if heads > 1:
-        out = out.view(heads, shape[0], -1).transpose(0, 1).contiguous()
     # No longer a view, so that callers may change the result in place.
-    return out.view(shape).detach()
+    return bag_sum(structure, x, weight, heads).view(shape).detach()
 
 
 def _is_first_sum(structure: Structure) -> bool:

@@ -58,7 +58,11 @@ class Looped(Structure):
         """The old graph's edge values on this graph's edges. Added loops get `added_loop`, or zeros."""
         if added_loop is None:
             added_loop = edge_values.new_zeros(edge_values.shape[1:])
-        return torch.cat([edge_values, added_loop.unsqueeze(0)]).index_select(0, self.origin)
+        values = torch.cat([edge_values, added_loop.unsqueeze(0)])
+        if values.requires_grad and not values.is_cpu:
+            # Unlike index_select, indexing sums its gradient in a fixed order on a GPU.
+            return values[self.origin]
+        return values.index_select(0, self.origin)
 
 
 _structures: WeakKeyDictionary[dgl.DGLGraph, tuple[Any, Structure]] = WeakKeyDictionary()

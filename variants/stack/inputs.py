@@ -122,7 +122,7 @@ class Batch:
     """Answers for each node beside its graph's, such as forces."""
 
     def to(self, device: torch.device) -> Batch:
-        if device.type == "cpu" and self.layer_graphs[0].graph.device == device:
+        if device.type == "cpu" and self.layer_graphs and self.layer_graphs[0].graph.device == device:
             return self
         values = (getattr(self, each.name) for each in fields(self)[1:])
         moved: list[Any] = [_moved(each, device) for each in values]
