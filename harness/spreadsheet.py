@@ -4,9 +4,12 @@ import csv
 import io
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import chain
 from typing import Any
 
+ROWS_AT_ONCE = 10_000
 FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
 NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?( -?[\d.]+(e[-+]?\d+)?)*|[-+]", re.IGNORECASE)
 
@@ -19,14 +22,20 @@ def _inert(value: Any) -> Any:
 
 def csv_text(columns: Mapping[str, Any], digits: int | None = 8) -> str:
     """Write lists, arrays or a data frame's columns. NaN is left empty, and None for `digits` keeps all."""
-    written = []
+    fields = []
     for name, values in columns.items():
         # Total energies differ only in their late digits.
         form = "" if digits is None else f".{12 if name == 'energy_pred' else digits}g"
-        listed = values if isinstance(values, list) else values.tolist()
-        written.append([_inert(name), *(_field(each, form) for each in listed)])
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(zip(*written, strict=True))
+        # The fields are made as they are written, since all of a long table's would take much memory.
+        fields.append(chain([_inert(name)], map(partial(_field, form=form), _listed(values))))
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(zip(*fields, strict=True))
     return text.getvalue()
+
+
+def _listed(values: Any) -> Iterator[Any]:
+    for start in range(0, len(values), ROWS_AT_ONCE):
+        piece = values[start : start + ROWS_AT_ONCE]
+        yield from piece if isinstance(piece, list) else piece.tolist()
 
 
 def _field(value: Any, form: str) -> Any:

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import torch
 
 from ...tasks import LinkPrediction
 from ...tasks.data import TripleDataset
+from ...tasks.data.cache import without_cache
 from ...tasks.data.chemistry import vocabularies
 from ...tasks.data.datasets import PARTS
 from ...tasks.own.files import DGL_SUFFIXES, existing, suffix_of
@@ -24,6 +26,7 @@ from ...tasks.own.unseen_nodes import unseen_nodes
 from ...tasks.predictions import Postprocessed, named_columns
 from ...tasks.ranking.completions import completions
 from ..errors import UsageError
+from .progress import RowProgress
 from .restoring import Restored
 
 
@@ -59,50 +62,72 @@ def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) ->
     if not fitted.target_kind:
         return _complete_triples(runs, asked, top)
     source = existing(asked)
-    members = []
     frames = []
-    if "pos" in fitted.schema.inputs:
-        unseen, frames = unseen_structures(source, [run.preprocessing for run in runs])
-    else:
-        unseen = _read_unseen(source, runs[0])
+    tables = []
+    embeddings = []
+    columns = None
+    with without_cache(), RowProgress() as progress:
+        if "pos" in fitted.schema.inputs:
+            unseen, frames = unseen_structures(source, [run.preprocessing for run in runs])
+            pieces = [unseen]
+        else:
+            pieces = _read_unseen(source, runs[0])
+        for unseen in pieces:
+            columns = unseen.columns
+            table, states = _predicted(runs, source, unseen, with_embeddings)
+            tables.append(table)
+            embeddings.append(states)
+            progress.add(len(table), len(columns))
+    predicted = pd.concat(tables, ignore_index=True)
+    problems = predicted.pop("problem")
+    if columns is None or predicted.columns.empty:
+        raise UsageError(f"no row of {source.name} can be predicted; in the first, {problems[0]}")
+    states = pd.concat(embeddings)
+    kept = {} if states.columns.empty else {"embeddings": states.to_numpy()}
+    return Answers(_beside(columns, predicted.assign(problem=problems)), kept, frames)
+
+
+def _predicted(
+    runs: list[Restored], source: Path, unseen: Unseen, with_embeddings: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return these rows' predictions with their problems, and their embeddings."""
+    fitted = runs[0].preprocessing
+    members = []
     for place, run in enumerate(runs):
         # A node task's runs on other splits may have kept other columns.
         if not fitted.schema.per_graph and place and _column_names(run) != _column_names(runs[place - 1]):
-            unseen = _read_unseen(source, run)
+            [unseen] = _read_unseen(source, run)
         if unseen.data is not None:
             estimator = run.estimator_on(replace(unseen.data, fitted=run.preprocessing))
             predictions = estimator.predict("test", with_embeddings and place == 0)
             members.append(estimator.task.postprocess(predictions, "test"))
-    if not members and not fitted.schema.per_graph:
-        members = [Postprocessed(np.empty((0, fitted.schema.outputs)))] * len(runs)
-    if not members:
-        raise UsageError(f"no row of {source.name} can be predicted; in the first, {unseen.problems[0]}")
+    problems = unseen.problems.copy()
+    states = pd.DataFrame(index=range(len(problems)))
+    if not members and fitted.schema.per_graph:
+        return states.assign(problem=problems), states
+    members = members or [Postprocessed(np.empty((0, fitted.schema.outputs)))] * len(runs)
     for note in unseen.data.notes if unseen.data else ():
         print(note, file=sys.stderr)
-    good = np.flatnonzero(unseen.problems == "")
+    good = np.flatnonzero(problems == "")
     is_finite = np.logical_and.reduce([each.is_finite() for each in members])
-    problems = unseen.problems.copy()
     problems[good[~is_finite]] = "the model's output is not finite"
     with np.errstate(all="ignore"):
         predicted = pd.DataFrame(named_columns(fitted, members), good)
-    predicted = predicted.loc[good[is_finite]].reindex(range(len(problems)))
-    embeddings = {}
-    if (states := members[0].embeddings) is not None:
-        finite_states = pd.DataFrame(states[is_finite], good[is_finite])
-        embeddings["embeddings"] = finite_states.reindex(predicted.index).to_numpy()
-    return Answers(_beside(unseen.columns, predicted.assign(problem=problems)), embeddings, frames)
+    if (found := members[0].embeddings) is not None:
+        states = pd.DataFrame(found[is_finite], good[is_finite]).reindex(states.index)
+    return predicted.loc[good[is_finite]].reindex(states.index).assign(problem=problems), states
 
 
-def _read_unseen(source: Path, run: Restored) -> Unseen:
+def _read_unseen(source: Path, run: Restored) -> Iterable[Unseen]:
     fitted = run.preprocessing
     schema = fitted.schema
     settings = run.record.config["task"]["data"]
     if not schema.per_graph:
-        return unseen_nodes(source, fitted, settings, run.kept_tensors(is_required=False).get("edges"))
+        return [unseen_nodes(source, fitted, settings, run.kept_tensors(is_required=False).get("edges"))]
     if schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs:
         return unseen_molecules(source, fitted, settings)
     if suffix_of(source) in DGL_SUFFIXES or source.is_dir():
-        return unseen_graphs(source, fitted)
+        return [unseen_graphs(source, fitted)]
     raise UsageError(f"{run.record.task} has no molecules, so its model takes a .bin file of DGL's graphs")
 
 

@@ -1,7 +1,9 @@
 """How long users' files take to read and to predict, at the usual size and at a tenth of it."""
 
 import contextlib
+import multiprocessing
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 from rdkit import Chem, RDConfig, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from store_scale import seconds
@@ -58,7 +61,7 @@ def featurise_with_ogb(smiles: str) -> Any:
 
 
 def on_all_cores(work: Callable[[str], Any], smiles: list[str]) -> None:
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
         list(pool.map(work, smiles, chunksize=200))
 
 
@@ -87,7 +90,6 @@ def measure(edges: int, molecules: int) -> dict[str, float]:
 
 
 def report() -> None:
-    rdBase.DisableLog("rdApp.error")
     columns = []
     for edges, molecules in ((10**5, 10**4), (10**6, 10**5)):
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -98,5 +100,24 @@ def report() -> None:
         print(f"| {name} | {' | '.join(f'{column[name]:.1f}' for column in columns)} |")
 
 
+def predict_a_million() -> None:
+    """Memory is the proportional share of all the command's processes, which counts shared pages once."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        write_molecules("few.csv", 1000)
+        write_molecules("many.csv", 10**6)
+        seconds("run", "task=molecules", "task.path=few.csv", "task.target=y", *SMALL_MODEL, repeats=1)
+        start, peak = time.perf_counter(), 0
+        command = psutil.Popen(
+            [Path(sys.executable).with_name("gnngrid"), "predict", "results", "many.csv", "-o", "out.csv"]
+        )
+        while command.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_full_info().pss for each in (command, *command.children())))
+            time.sleep(0.5)
+        assert command.returncode == 0
+        print(f"A million SMILES: {time.perf_counter() - start:.0f} s, {peak / 2**20:,.0f} MB")
+
+
 if __name__ == "__main__":
-    report()
+    rdBase.DisableLog("rdApp.error")
+    predict_a_million() if sys.argv[1:] == ["million"] else report()

@@ -1,8 +1,9 @@
 """Tensors that are slow to compute, kept in the user's cache."""
 
 import secrets
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
 
 from safetensors import SafetensorError
@@ -12,9 +13,23 @@ from torch import Tensor
 from .datasets import digest_of
 from .source import cache_folder
 
+_is_used = ContextVar("is_used", default=True)
+
+
+@contextmanager
+def without_cache() -> Iterator[None]:
+    """For rows that are read once, such as those to predict."""
+    token = _is_used.set(False)
+    try:
+        yield
+    finally:
+        _is_used.reset(token)
+
 
 def cached(inputs: list[Any], compute: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
     """`inputs` holds all that the result depends on, with a name and revision for the computation."""
+    if not _is_used.get():
+        return compute()
     path = cache_folder() / "computed" / f"{digest_of(inputs)}.safetensors"
     with suppress(OSError, SafetensorError):
         return load_file(path)

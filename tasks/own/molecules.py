@@ -1,6 +1,7 @@
 """A user's molecules with labels, from one file or from a folder with a file for each part."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
@@ -34,6 +35,8 @@ REACTION = re.compile(r"(?<!-)>[^ ]*?(?<!-)>")
 # A column holds something else if this many of its texts are no SMILES, and under this share are.
 MANY_BAD = 10
 GOOD_SHARE = 0.2
+# The graphs of so many molecules take about 50 MB while they are made.
+ROWS_AT_ONCE = 20_000
 
 
 def read_molecules(
@@ -173,25 +176,30 @@ def _compounds(found: dict[str, Any]) -> np.ndarray:
     return joined(pd.factorize(largest)[0], pd.factorize(parents)[0])
 
 
-def unseen_molecules(path: Path, fitted: Preprocessing, settings: dict[str, Any]) -> Unseen:
-    """`settings` are the keys that the model's data was read with."""
+def unseen_molecules(path: Path, fitted: Preprocessing, settings: dict[str, Any]) -> Iterator[Unseen]:
+    """Yield the file piece by piece. `settings` are the keys that the model's data was read with."""
     table, column = _read_for_prediction(path, settings)
     table = table[~_describes_columns(table)]
     if not len(table):
         raise DataError(f"{table.name} has a header and no rows")
-    texts = table.texts(column)
     # Even a model that was trained on SMILES as they were written must not depend on their spelling.
     form = "standard" if settings.get("standardise") else "canonical"
-    found = featurised(texts.tolist(), strip_salts=settings.get("strip_salts", False), form=form)
-    is_valid = found["is_valid"].numpy()
-    problems = np.full(len(texts), "", dtype=object)
-    problems[~is_valid] = [*map(_problem, texts[~is_valid])]
-    if not is_valid.any():
-        return Unseen(table.as_frame(), problems, None)
-    _refuse_other_texts(table, column, is_valid, "this is no file of molecules")
-    graphs: dict[str, Any] = {name: found[name] for name in GRAPH_FIELDS}
-    data = GraphDataset(**graphs, **vocabularies(), **unseen_fields(fitted, int(is_valid.sum())))
-    return Unseen(table.as_frame(), problems, data)
+    all_texts = table.texts(column)
+    columns = table.as_frame()
+    are_valid = []
+    for start in range(0, len(table), ROWS_AT_ONCE):
+        texts = all_texts[start : start + ROWS_AT_ONCE]
+        found = featurised(texts.tolist(), strip_salts=settings.get("strip_salts", False), form=form)
+        are_valid.append(is_valid := found["is_valid"].numpy())
+        problems = np.full(len(texts), "", dtype=object)
+        problems[~is_valid] = [*map(_problem, texts[~is_valid])]
+        data = None
+        if is_valid.any():
+            graphs: dict[str, Any] = {name: found[name] for name in GRAPH_FIELDS}
+            data = GraphDataset(**graphs, **vocabularies(), **unseen_fields(fitted, int(is_valid.sum())))
+        yield Unseen(columns, problems, data)
+    if (is_valid := np.concatenate(are_valid)).any():
+        _refuse_other_texts(table, column, is_valid, "this is no file of molecules")
 
 
 def _read_for_prediction(path: Path, settings: dict[str, Any]) -> tuple[Table, int]:

@@ -12,7 +12,7 @@ from ..preprocessing import Preprocessing
 
 class Unseen(NamedTuple):
     columns: pd.DataFrame
-    """The input's, with a row for each of its rows."""
+    """The input's, with a row for each of its rows, also where the other fields are of one piece of them."""
     problems: np.ndarray
     """For each, why it gets no prediction; else empty."""
     data: Dataset | None
