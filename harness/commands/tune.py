@@ -48,7 +48,7 @@ def tune(
     """
     words = [str(each) for each in overrides]
     trials = _take_count(words, "trials", 30, TRIALS)
-    at_once = _take_count(words, "at_once", 1, TRIALS)
+    at_once = _take_count(words, "at_once", 4, TRIALS)
     reruns = _take_count(words, "reruns", 3, range(len(TRIAL_SEEDS)))
     if not any(is_experiment(word) or key_of(word) == "seed" for word in words):
         words.append(FINAL_SEEDS)

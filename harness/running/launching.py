@@ -179,7 +179,9 @@ class _Launch:
             if isinstance(failure, Record):
                 if workers > 1 and str(failure.reason).startswith("out of memory"):
                     self.job = replace(self.job, retried=self.job.retried | {failure.id})
-                    self._pending(spec.identity).announce(self.waiting[spec.identity])
+                    self._pending(spec.identity).announce(
+                        replace(self.waiting[spec.identity], id=store.new_id())
+                    )
                     crowded.append(spec)
             elif record := _cut_off(self._pending(spec.identity), self.job.grid):
                 if workers > 1 and failure.endswith("SIGKILL") and record.status != "failed":

@@ -136,12 +136,8 @@ class Pool:
         try:
             kind, content = worker.connection.recv()
         except (EOFError, ConnectionError):
-            _workers.remove(worker)
-            worker.process.join()
-            worker.connection.close()
-            status = worker.process.exitcode or 0
-            death = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
-            kind, content = "ended", death
+            self._end(worker, _cause_of_death(worker))
+            return
         if kind == "error":
             raise content
         if kind == "epoch":
@@ -149,13 +145,24 @@ class Pool:
             self.peaks[_kind_of(spec)] = max(peak, self.peaks.get(_kind_of(spec), 0))
             self.display.advance(spec.identity, share, text)
         elif kind == "ended":
-            del self.busy[worker]
-            has_failed = isinstance(content, str) or (content is not None and content.status == "failed")
-            if has_failed:
-                self.failures.append((spec, content))
-            self.display.end(spec.identity, has_failed)
+            self._end(worker, content if content is not None and content.status == "failed" else None)
         else:
             self.display.relay(kind, content, worker)
+
+    def _end(self, worker: Worker, failure: Record | str | None) -> None:
+        spec = self.busy.pop(worker)
+        if failure is not None:
+            self.failures.append((spec, failure))
+        self.display.end(spec.identity, has_failed=failure is not None)
+
+
+def _cause_of_death(worker: Worker) -> str:
+    """Also forgets the worker."""
+    _workers.remove(worker)
+    worker.process.join()
+    worker.connection.close()
+    status = worker.process.exitcode or 0
+    return f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
 
 
 def _kind_of(spec: RunSpec) -> Hashable:

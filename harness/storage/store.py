@@ -31,10 +31,14 @@ type Status = Literal["ok", "tried", "pruned", "not applicable", "failed", "miss
 PRECEDENCE: tuple[Status, ...] = ("ok", "tried", "pruned", "not applicable", "failed", "missing")
 
 
+def new_id() -> str:
+    return secrets.token_hex(6)
+
+
 @dataclass(kw_only=True)
 class Record:
     format: int = FORMAT
-    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    id: str = field(default_factory=new_id)
     """The id of this attempt at the run, here and in W&B."""
     identity: str
     """A digest of the run's row, seed and split."""

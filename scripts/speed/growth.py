@@ -4,6 +4,7 @@ import os
 
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
+import sys
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
@@ -28,7 +29,8 @@ SIZES = {
 
 def by_size() -> None:
     print("| An epoch | s | at ten times the size | MB | at ten times the size |\n|---|--:|--:|--:|--:|")
-    for name, sizes in SIZES.items():
+    for name in sys.argv[1:] or SIZES:
+        sizes = SIZES[name]
         usual, large = (gnngrid_turn(overrides, 1, False) for overrides in sizes)
         print(
             f"| {name} | {usual.seconds:.2f} | {large.seconds / usual.seconds:.1f}× "
@@ -51,12 +53,13 @@ def by_runs() -> None:
         redirect_stdout(StringIO()),
         redirect_stderr(StringIO()),
     ):
-        run(*grid, f"results='{store}'", config_dir=CONFIGS)
+        run(*grid, "workers=1", f"results='{store}'", config_dir=CONFIGS)
     print(
         "Resident MB after run", ", ".join(f"{k}: {megabytes[k - 1]:,.0f}" for k in (20, 60, 110, 160, 200))
     )
 
 
 if __name__ == "__main__":
-    by_runs()
+    if not sys.argv[1:]:
+        by_runs()
     by_size()

@@ -45,17 +45,15 @@ COLUMNS = [
 ]
 # They have no PyG peer, or are the CPU's own.
 CPU_ONLY = ("*-sampled", "*-pinsage", "*-ranking", "layer-*")
-# What a GPU runs by default, in under ten minutes.
+# What a GPU runs by default. Each workload takes a core while its peers are compiled.
 GPU_DEFAULT = [
     "cora-g[ca][nt]",
+    "molhiv-gin",
     "hubs-*",
-    "molhiv-g*",
-    "fb15k237-*",
-    "cora-mlp",
-    "cora-chebnet",
-    "cora-gatv2",
+    "fb15k237-rgcn",
+    "ethanol-schnet",
+    "molbace-gatedgcn",
 ]
-GPU_DEFAULT += ["minesweeper-*", "molbace-ggnn", "molbace-mpnn", "molbace-gatedgcn", "ethanol-*"]
 # By a task's name: a GPU's short epochs or steps are repeated more often.
 GPU_REPETITIONS = {"cora": 50, "hubs": 20, "minesweeper": 50, "fb15k237": 10, "molbace": 2}
 PEERS = {
@@ -66,7 +64,6 @@ PEERS = {
     "EnergyPrediction": energy_peers.PEERS,
 }
 GCN = "variant=gcn model.hidden=16 model.input_dropout=0.5"
-NARROW = "model.hidden=32 model.layers=3 model.dropout=0"
 SMALL_GRAPHS = ("cora", "citeseer", "pubmed")
 FOUR = ("gcn", "sage", "gat", "gin")
 # Only every so-manyth molecule is used: on a CPU, a whole epoch of molhiv takes each contender two minutes.
@@ -110,9 +107,21 @@ def once(contenders: dict[str, Callable[[], float]]) -> dict[str, Turn]:
     return {name: cache(partial(peer_turn, each, 1, warm_up=False)) for name, each in contenders.items()}
 
 
-def job() -> dict[str, Turn]:
-    cells = {name: new_cell(f"variant={name} task={whole_job.TASK}") for name in whole_job.VARIANTS}
-    return once(whole_job.jobs({name: cell.config for name, cell in cells.items()}))
+def job(task: str) -> dict[str, Turn]:
+    variants, _, _, settings = whole_job.JOBS[task]
+    configs = {name: new_cell(f"variant={name} task={task} {settings}").config for name in variants}
+    return once(whole_job.jobs(task, configs))
+
+
+def against_taking_turns() -> dict[str, Turn]:
+    """Neither side compiles, since each has first run one epoch."""
+    sides = {"gnngrid": (), "workers=1": ("workers=1",)}
+    warm = {
+        name: partial(whole_job.gnngrid_job, "cora", *words, is_cold=False) for name, words in sides.items()
+    }
+    for each in warm.values():
+        each("train.epochs=1", "seed=0,1")
+    return once(warm)
 
 
 WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
@@ -133,7 +142,7 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
     "molhiv-gcn": partial(training, "task=molhiv variant=gcn", 1),
     "molhiv-gin": partial(training, "task=molhiv variant=gin", 1),
     **{
-        f"molbace-{name}-narrow": partial(training, f"task=molbace variant={name} {NARROW}", 3)
+        f"molbace-{name}-narrow": partial(training, f"task=molbace variant={name} {whole_job.NARROW}", 3)
         for name in ("gcn", "gin")
     },
     "fb15k237-rgcn": partial(training, "task=fb15k237 variant=rgcn", 1),
@@ -157,7 +166,8 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
         f"ethanol-{name}": partial(training, f"task=rmd17_ethanol variant={name}", 1)
         for name in ("schnet", "dimenet")
     },
-    f"{whole_job.TASK}-job": job,
+    **{f"{task}-job": partial(job, task) for task in (["molhiv"] if ON_GPU else ["cora", "molbace"])},
+    "cora-warm-job": against_taking_turns,
     **{f"layer-{name}": lambda name=name: warmed_up(layers.passes(name), 5) for name in layers.NAMES},
 }
 

@@ -26,7 +26,7 @@ def test_equal_budgets_validation_alone_and_winners_on_fresh_seeds(monkeypatch):
     )
     tuned = tune("variant=gcn,gat,schnet", "trials=12", *QUICK)
     trials = store.load("results/tuning")
-    assert Counter(each.variant for each in trials) == {"gcn": 12, "gat": 12, "schnet": 1}
+    assert Counter(each.variant for each in trials) == {"gcn": 12, "gat": 12, "schnet": 4}
     assert any(each.status == "pruned" and each.epochs < 8 for each in trials)
     assert {(each.split, each.config["model"]["hidden"]) for each in trials} == {(0, 8)}
     assert (parts.count("test"), len(tuned.records)) == (4, 6)
@@ -64,7 +64,7 @@ def test_reruns_on_further_seeds_decide_among_the_best_trials_and_the_untuned_on
 
 
 def test_a_search_resumes_to_the_same_trials_and_winner():
-    tune("trials=11", *QUICK, "results=unbroken")
+    unbroken = tune("trials=11", *QUICK, "results=unbroken")
     tune("trials=7", *QUICK)
     before = store.load("results/tuning")
     shutil.rmtree(before[-1].folder("results/tuning"))
@@ -74,7 +74,7 @@ def test_a_search_resumes_to_the_same_trials_and_winner():
     assert [(each.identity, each.status) for each in after] == [
         (each.identity, each.status) for each in store.load("unbroken/tuning")
     ]
-    assert tuned.experiment.name == next(Path("unbroken/tuning").glob("winners*")).name
+    assert tuned.records[0].row == unbroken.records[0].row
 
 
 def test_workers_give_the_same_search():
@@ -143,7 +143,7 @@ def test_a_built_in_search_space_holds_valid_settings(variant):
 
 
 def test_a_trial_that_another_search_pruned_or_that_is_damaged_is_run_again():
-    tune("trials=8", *QUICK)
+    tune("trials=8", "at_once=1", *QUICK)
     trials = store.load("results/tuning")
     (trials[0].folder("results/tuning") / "curves.json").write_text("[")
     assert tune("trials=1", *QUICK).records[0].row == trials[0].row
