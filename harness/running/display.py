@@ -7,7 +7,7 @@ from typing import Self
 
 from tqdm import tqdm
 
-from ..training.progress import SECONDS_BETWEEN_LINES
+from ..interval import Interval
 
 LINE = "{desc}, {remaining} left{postfix}"
 _first_to_say: dict[str, Hashable] = {}
@@ -20,7 +20,7 @@ class GridDisplay:
         self.running: dict[str, float] = {}
         """The share of its epochs that each run has behind it."""
         self.started = time.monotonic()
-        self.next_line = self.started + SECONDS_BETWEEN_LINES
+        self.between_lines = Interval()
         # With None, tqdm draws only on a terminal.
         form = "{percentage:3.0f}%|{bar:20}| " + LINE
         self.bar = tqdm(total=total, bar_format=form, leave=False, miniters=0, smoothing=0, disable=None)
@@ -44,6 +44,10 @@ class GridDisplay:
         self.done += not has_failed
         self._show("")
 
+    def retry(self, runs: int) -> None:
+        """So many of the failed runs will start again."""
+        self.failed -= runs
+
     def relay(self, stream: str, line: str, worker: Hashable) -> None:
         """Print a worker's line. A notice that every worker gives, such as the device, is printed once."""
         if stream == "stdout" or _first_to_say.setdefault(line, worker) is worker:
@@ -56,9 +60,8 @@ class GridDisplay:
             self.bar.set_description_str(counts, refresh=False)
             self.bar.set_postfix_str(detail, refresh=False)
             self.bar.update(progress - self.bar.n)
-        elif (now := time.monotonic()) >= self.next_line:
-            self.next_line = now + SECONDS_BETWEEN_LINES
-            elapsed = now - self.started
+        elif self.between_lines.has_passed():
+            elapsed = time.monotonic() - self.started
             line = tqdm.format_meter(
                 progress, self.total, elapsed, prefix=counts, bar_format=LINE, postfix=detail
             )

@@ -22,8 +22,8 @@ def started(request: Request, trains: bool = True) -> Iterator[str]:
     if trains and _may_take_workers(request):
         start_fork_server()
 
+    from .deaths import death_of, interrupted_runs, record_death
     from .display import forget_notices
-    from .launching import death_of, interrupted_runs, record_death
     from .pool import stop_workers
     from .spec import in_command
 

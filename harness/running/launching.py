@@ -18,17 +18,18 @@ from ..errors import StoreError, UsageError
 from ..identity.user_code import user_folder
 from ..internals import Callbacks
 from ..storage import store
-from ..storage.pending import Pending, all_pending
+from ..storage.pending import Pending
 from ..storage.store import Record
 from ..training.progress import Progress
-from .display import GridDisplay, print_above_bar
+from .deaths import cut_off_run, death_of, interrupted_runs, record_death
+from .display import GridDisplay
 from .hardware import usable_cores
 from .job import Job
-from .monitor import CURVES, ShouldPrune
+from .monitor import ShouldPrune
 from .planning import Planned, distinct, new_records
 from .pool import Pool, stop_workers
 from .preflight import preflight
-from .reporting import name_of, outcome_of, swept_overrides
+from .reporting import swept_overrides
 from .sharing import Share, shares
 from .spec import RunSpec
 from .supervisor import this_call
@@ -183,14 +184,14 @@ class _Launch:
                         replace(self.waiting[spec.identity], id=store.new_id())
                     )
                     crowded.append(spec)
-            elif record := _cut_off(self._pending(spec.identity), self.job.grid):
+            elif record := cut_off_run(self._pending(spec.identity), self.job.grid):
                 if workers > 1 and failure.endswith("SIGKILL") and record.status != "failed":
                     crowded.append(spec)
                 else:
                     record_death(self.job.results, record, f"its {death_of(failure)}")
         if crowded:
             stop_workers()
-            display.failed -= len(crowded)
+            display.retry(len(crowded))
             self._share_out(crowded, 1, display)
 
     def _after_a_death(self, error: Exception, batch: list[str]) -> None:
@@ -216,34 +217,6 @@ class _Launch:
         for identity, records in store.find(self.job.results, self.waiting, quiet=True).items():
             if self.job.outcome(records) is not None:
                 self.waiting.pop(identity, None)
-
-
-def interrupted_runs(results: Path, grid: str) -> list[Record]:
-    """The runs that this grid started, and that nothing is working on."""
-    return [record for pending in all_pending(results) if (record := _cut_off(pending, grid))]
-
-
-def _cut_off(pending: Pending, grid: str) -> Record | None:
-    record = pending.started()
-    if not record or record.grid != grid or record.folder(pending.results).exists() or pending.is_running():
-        return None
-    return record
-
-
-def death_of(how: str) -> str:
-    return f"process {how}, as when memory runs out" if how.endswith("SIGKILL") else f"process {how}"
-
-
-def record_death(results: Path, record: Record, reason: str, details: str = "") -> None:
-    pending = Pending(results, record.identity)
-    with store.writing_to(results), pending.claimed() as is_mine:
-        if is_mine:
-            # A run that ended its own process has left the reason.
-            reason = record.reason if record.status == "failed" and record.reason else reason
-            record.status, record.reason = "failed", reason
-            pending.store(record, {"error.txt": f"{reason}\n{details}".encode(), CURVES: b"[]"})
-            pending.clear(record)
-            print_above_bar(f"{name_of(record, ())}: {outcome_of(record)}")
 
 
 def _tidy(job: Job, records: list[Record]) -> None:

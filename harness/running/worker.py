@@ -6,9 +6,9 @@ import os
 import pickle
 import signal
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from threading import Lock, Thread
 from typing import Any
@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import UsageError
 from ..identity.digests import code_of
+from ..interval import Interval
 from ..training.progress import Progress
 from .hardware import peak_memory
 from .spec import in_command, use_data
@@ -62,15 +63,11 @@ def serve(connection: Connection, environment: dict[str, str]) -> None:
 
 def _answer(connection: Connection, send: Callable[[str, Any], None]) -> None:
     job: Any = None
-    next_report = 0.0
 
-    def report(share: float, text: str) -> None:
-        nonlocal next_report
-        if time.monotonic() >= next_report:
-            next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
+    def report(interval: Interval, share: float, text: str) -> None:
+        if interval.has_passed():
             send("epoch", (share, text, peak_memory()))
 
-    Progress.listener = report
     while True:
         match pickle.loads(connection.recv_bytes()):
             case "job", job, with_own_code:
@@ -81,7 +78,7 @@ def _answer(connection: Connection, send: Callable[[str, Any], None]) -> None:
             case "data", task, data:
                 use_data(task, data)
             case "run", identity:
-                next_report = 0.0
+                Progress.listener = partial(report, Interval(SECONDS_BETWEEN_REPORTS, starts_due=True))
                 try:
                     send("ended", job.run(identity))
                 except UsageError as error:

@@ -1,18 +1,17 @@
 """A progress bar on a terminal, and plain lines in a log."""
 
 import sys
-import time
 from collections.abc import Callable
 from typing import ClassVar
 
 from tqdm import tqdm
 
-SECONDS_BETWEEN_LINES = 10
+from ..interval import Interval
 
 
 class Progress:
-    next_line = 0.0
-    """The time of the next line in a log. All runs share it, so that short ones do not each add a line."""
+    between_lines = Interval(starts_due=True)
+    """In a log. All runs share it, so that short ones do not each add a line."""
     listener: ClassVar[Callable[[float, str], None] | None] = None
     """A grid shows the progress itself. This tells it the share of the epochs that are done, and a line."""
 
@@ -38,6 +37,5 @@ class Progress:
         elif not self.bar.disable:
             self.bar.set_postfix_str(scores, refresh=False)
             self.bar.update()
-        elif time.monotonic() >= Progress.next_line:
-            Progress.next_line = time.monotonic() + SECONDS_BETWEEN_LINES
+        elif Progress.between_lines.has_passed():
             print(line, file=sys.stderr, flush=True)

@@ -43,6 +43,7 @@ def shifted_scores(
             for head in range(heads):
                 top = np.float32(-np.inf)
                 for place in range(start, stop):
+                    prefetch(src, ends[place + np.uint64(AHEAD)] * heads)
                     z = _sum_of_terms(src, dst, own, ends[place], node, edges[place], heads, head)
                     score = max(z, np.float32(0)) * above + min(z, np.float32(0)) * below
                     out[np.uint64(edges[place] * heads + head)] = score
@@ -88,6 +89,7 @@ def score_gradients(
             for head in range(heads):
                 mean = whole = np.float32(0)
                 for place in range(start, stop):
+                    prefetch(src, ends[place + np.uint64(AHEAD)] * heads)
                     at = np.uint64(edges[place] * heads + head)
                     mean += weights[at] * grad[at]
                 for place in range(start, stop):

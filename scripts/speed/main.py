@@ -33,7 +33,8 @@ import ranking_peer
 import torch
 import whole_job
 from processes import rows_of
-from turns import BY_HAND, WHOLE_RUN, Measured, Turn, gnngrid_turn, new_cell, peer_turn, warmed_up
+from products import one_epoch, products_of
+from turns import BY_HAND, FLOOR, WHOLE_RUN, Measured, Turn, gnngrid_turn, new_cell, peer_turn, warmed_up
 
 MEMORY_CAP = 20 * 2**30
 # pip has no CUDA build of DGL.
@@ -89,7 +90,14 @@ def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = No
     if ON_GPU:
         # Triton compiles its kernels now, while the peers' are compiled too.
         ours()
+    elif kind in ("GraphPrediction", "EnergyPrediction"):
+        peers[FLOOR] = products_of(partial(one_epoch, cell))
     return {"gnngrid": ours} | warmed_up(peers, epochs)
+
+
+def layer_passes(name: str) -> dict[str, Turn]:
+    passes = layers.passes(name)
+    return warmed_up(passes | {FLOOR: products_of(passes["gnngrid"])}, 10)
 
 
 def thinned(source: Any, name: str) -> Any:
@@ -168,13 +176,13 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
     },
     **{f"{task}-job": partial(job, task) for task in (["molhiv"] if ON_GPU else ["cora", "molbace"])},
     "cora-warm-job": against_taking_turns,
-    **{f"layer-{name}": lambda name=name: warmed_up(layers.passes(name), 5) for name in layers.NAMES},
+    **{f"layer-{name}": partial(layer_passes, name) for name in layers.NAMES},
 }
 
 
 def table_row(name: str, turns: list[dict[str, Measured]]) -> str:
     times = {column: 1000 * median(each[column].seconds for each in turns) for column in turns[0]}
-    best = min(times.keys() - {"gnngrid", BY_HAND}, key=times.__getitem__)
+    best = min(times.keys() - {"gnngrid", BY_HAND, FLOOR}, key=times.__getitem__)
     cells = [f"{times[column]:,.1f}" if column in times else "" for column in COLUMNS]
     other = [f"{column} {times[column]:,.1f}" for column in times if column not in COLUMNS]
     ratio = f"{times[best] / times['gnngrid']:.1f}×" + (

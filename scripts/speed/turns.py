@@ -28,6 +28,7 @@ from gnngrid.tasks.ranking.base import Retrieval
 CONFIGS = Path(__file__).with_name("conf")
 WHOLE_RUN = 200
 BY_HAND = "PyG, sparse features"
+FLOOR = "products"
 # Epochs before the clock starts. A GPU's step is captured in the fourth.
 WARM_UP = 4 if ON_GPU else 2
 
@@ -149,7 +150,7 @@ def warmed_up(epochs: dict[str, Any], repetitions: int) -> dict[str, Turn]:
     firsts: dict[str, Measured] = {}
 
     def turn(name: str) -> Measured | None:
-        peers = [each.seconds for other, each in firsts.items() if other not in ("gnngrid", BY_HAND)]
+        peers = [each.seconds for other, each in firsts.items() if other not in ("gnngrid", BY_HAND, FLOOR)]
         if name not in firsts or name == "gnngrid" or firsts[name].seconds <= 1.5 * min(peers):
             with _unless_it_fails(name):
                 measured = peer_turn(ready[name], repetitions, warm_up=not is_long)

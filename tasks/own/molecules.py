@@ -35,8 +35,8 @@ REACTION = re.compile(r"(?<!-)>[^ ]*?(?<!-)>")
 # A column holds something else if this many of its texts are no SMILES, and under this share are.
 MANY_BAD = 10
 GOOD_SHARE = 0.2
-# The graphs of so many molecules take about 50 MB while they are made.
-ROWS_AT_ONCE = 20_000
+# The graphs of so many molecules take about 40 MB until they are predicted.
+ROWS_AT_ONCE = 10_000
 
 
 def read_molecules(

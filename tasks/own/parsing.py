@@ -181,7 +181,8 @@ def _numbered(cells: pd.DataFrame, least: int) -> list[str]:
 def _parsed(path: Path, text: str, separator: str, top: list[list[str]], is_literal: bool) -> pd.DataFrame:
     try:
         cells = pd.read_csv(
-            StringIO(text),
+            # A StringIO would take four bytes for each character.
+            BytesIO(text.encode()),
             sep=separator,
             names=range(max(map(len, top))),
             index_col=False,

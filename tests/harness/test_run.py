@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 import safetensors.torch
 
-from gnngrid.harness import leaderboard, run
+from gnngrid.harness import interval, leaderboard, run
 from gnngrid.harness.cli import main
 from gnngrid.harness.training import progress
 from gnngrid.tasks.preprocessing import Preprocessing
@@ -114,8 +114,8 @@ def test_a_log_gets_plain_lines_and_the_home_folder_stays_clean(tmp_path):
 
 
 def test_a_log_gets_a_line_every_ten_seconds_however_many_runs_that_is(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now))
-    monkeypatch.setattr(progress.Progress, "next_line", 0.0)
+    monkeypatch.setattr(interval, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(progress.Progress.between_lines, "next_time", 0.0)
     for now in (0, 4, 9, 11, 20, 22):
         progress.Progress(str(now), 1, "accuracy", 0, False).update({"epoch": 1})
     assert [line.split(":")[0] for line in capsys.readouterr().err.splitlines()] == ["0", "11", "22"]

@@ -175,7 +175,7 @@ def test_each_of_ten_splits_is_prepared_once(monkeypatch):
 
 
 def test_a_log_gets_the_grids_counts_and_the_time_left(capsys, monkeypatch):
-    monkeypatch.setattr(display, "SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(display.Interval, "has_passed", lambda _: True)
     with display.GridDisplay(4) as shown:
         for name in "abc":
             shown.start(name)
