@@ -27,13 +27,16 @@ model:
   layers: 2
   embed: false  # map numeric features to `hidden` before the first layer
   embed_categories: true  # false gives the first layer their one-hot codes
+  activate_embedding: false  # the activation and the dropout follow the embedding too
   input_dropout: 0.0
+  edge_dropout: 0.0  # the share of the edges that each training step hides
   dropout: 0.0  # after each layer
-  norm: none  # batch, layer or none
+  norm: none  # batch, layer, pair or none
   activation: relu  # relu, elu, gelu, silu, tanh or none
   final_activation: true  # after the last layer too
   residual: false
   skip: false  # add a learned linear map of a layer's input to its output, before the norm
+  feed_forward: 0  # add an MLP after each layer, this many times as wide as the layer
   virtual_node: false
   jumping_knowledge: none  # predict from all depths: concat, sum, max, or scores for a head at each
   readout: mean  # sum, mean, max or set2set, for graph tasks
@@ -46,8 +49,9 @@ train:
   epochs: 100
   patience: null  # stop after this many epochs without a better validation score; null never stops early
   loss_window: null  # stop once the validation loss, with Adam's L2 term, exceeds its mean over so many epochs
-  watch: score  # score_and_loss: either one's record renews the patience, and the best epoch sets both
+  watch: score  # or loss; with score_and_loss either one's record renews the patience, and the best epoch sets both
   select: best  # test the weights of the best validation epoch, of the one with the least_loss, or the last
+  least_valid: 0  # with fewer validation rows than this, a chosen epoch would be noise, and the last is tested
   ties: earliest  # or loss: of epochs with the best score, the one with the least validation loss
   eval_every: 1
   optimizer: adam  # adam or adamw
@@ -58,6 +62,8 @@ train:
   warmup: 0  # epochs in which the rate rises to `lr`
   weight_decay: 0.0
   decay_only: null  # the start of the names of the parameters to decay, such as encoder.layers.0.
+  other_decay: 0.0  # for the parameters that decay_only leaves out
+  average: null  # score and keep a moving average of the weights, over about this many epochs
   clip: null  # the largest norm of the gradient
   precision: float32  # bf16 runs the linear maps in bfloat16; on the command line also as precision=bf16
 

@@ -10,6 +10,7 @@ from .ops.dense import Precision, in_precision, is_left_to_torch, linear, produc
 from .ops.epilogue import FusedBatchNorm, FusedLayerNorm, apply_epilogue, dropout
 from .ops.full_attention import full_attention
 from .ops.masked_norm import MaskedBatchNorm
+from .ops.opposites import opposite_sum
 from .ops.product_sum import product_sum
 from .ops.relations import relation_sum, typed_edges
 from .ops.relu_sum import relu_sum
@@ -60,6 +61,7 @@ __all__ = [
     "most_visited",
     "neighbour_max",
     "one_loop_each",
+    "opposite_sum",
     "plain_torch",
     "prepared",
     "product",

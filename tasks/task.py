@@ -32,6 +32,8 @@ class Task(ABC):
     def __init__(self, data: Dataset, split: int, device: torch.device) -> None:
         self.parts = data.splits[split]
         self.device = device
+        self.is_restored = data.fitted is not None
+        """Whether its rows are new ones, for a stored model to predict."""
         self._row_names = data.row_names
 
     @staticmethod

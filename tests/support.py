@@ -1,7 +1,9 @@
 """Helpers that several test files share."""
 
 import sys
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import dgl
 import numpy as np
@@ -19,8 +21,9 @@ GPU = "cuda" if torch.cuda.is_available() else "cpu"
 """Or the CPU in its place."""
 OWN_CONFIGS = Path(__file__).with_name("conf")
 VARIANTS = sorted(path.stem for path in (ROOT / "conf" / "variant").glob("*.yaml"))
-# It takes molecules alone, and has tests of its own.
-VARIANTS.remove("fingerprint")
+CONTROLS = ["constant", "forest", "label_propagation", "svm"]
+# These take only some kinds of task, and have tests of their own.
+VARIANTS = [each for each in VARIANTS if each not in ("fingerprint", *CONTROLS)]
 
 # A repeated edge 0 → 1, a loop on 1, two loops on 2, no in-edge at 3, and nothing at all at 5.
 AWKWARD = (6, [(0, 1), (0, 1), (1, 1), (2, 2), (3, 2), (2, 2), (1, 0), (3, 4), (2, 4), (4, 0)])
@@ -71,9 +74,24 @@ def make_cell(*overrides, folder=OWN_CONFIGS):
     return RunSpec(Request(["device=cpu", *overrides], config_dir=folder).configs[0])
 
 
+def noiseless(variant):
+    """The variant with its settings, but without any dropout of its own."""
+    layer = make_cell(f"variant={variant}").variant
+    return partial(
+        layer.func, **{key: 0.0 if "dropout" in key else each for key, each in layer.keywords.items()}
+    )
+
+
 def batches(task, model=None, epoch=1):
     """An epoch's training batches. Only tasks of many graphs look at the model."""
     return (step.batch(*step.inputs) for step in task.steps(model, np.random.default_rng(0), epoch))
+
+
+def fitted(cell):
+    """The cell's estimator after its fit."""
+    estimator = cell.new_estimator()
+    estimator.fit(lambda row: None, SimpleNamespace(state=None, save_if_due=lambda state: None))
+    return estimator
 
 
 def train(cell, task=None):

@@ -12,13 +12,13 @@ from gnngrid import harness, tasks, variants
 from gnngrid.harness import leaderboard
 from gnngrid.harness.cli import main
 from samples import assay_rows, lines_of
-from support import ROOT, VARIANTS, make_cell, train, write
+from support import CONTROLS, ROOT, VARIANTS, make_cell, train, write
 
 PAGES = ["../README.md", *sorted(path.name for path in (ROOT / "docs").glob("*.md"))]
 # These have tests of their own: below, in own/test_predicting.py and in harness/test_tracking.py.
 FOLLOWED = ("experiments.md", "extending.md", "own-", "wandb.md")
 # The tests themselves, and the benchmarks.
-NO_COMMANDS = ("scripts/test", "scripts/benchmark", "scripts/gpu")
+NO_COMMANDS = ("scripts/test", "scripts/benchmark", "scripts/gpu", "scripts/defaults", "scripts/reference")
 EARLIER_RUNS = {
     "leaderboard.md": ["run task=cora", "run paper.yaml"],
     "store.md": ["run task=cora"],
@@ -93,7 +93,7 @@ def test_python_examples_run(page):
 
 def test_every_variant_has_its_row():
     page = (ROOT / "docs/variants.md").read_text()
-    assert [variant for variant in VARIANTS if f"\n| `{variant}` |" not in page] == []
+    assert [variant for variant in (*VARIANTS, *CONTROLS) if f"\n| `{variant}` |" not in page] == []
 
 
 def test_the_commands_of_the_page_on_experiments(monkeypatch):
@@ -119,7 +119,8 @@ def commands(page):
 def shortened(words):
     """One epoch and few seeds. Of the largest sets, the data is read and the models are built."""
     words = [
-        re.sub(r"^(seed=range\()\d+", r"\g<1>1", re.sub(r"^trials=\d+", "trials=2", word)) for word in words
+        re.sub(r"^(seed=range\()[\d,]+", r"\g<1>1", re.sub(r"^trials=\d+", "trials=2", word))
+        for word in words
     ]
     if "task=molhiv" in words or "task=fb15k237" in words:
         return [*words, "task.random_walk=0", "--dry-run"]

@@ -75,6 +75,7 @@ def imported_by(path):
         ("kernels", r"gnngrid\.(?!kernels)|dgl|hydra|omegaconf|wandb"),
         ("variants", r"gnngrid\.(?!kernels|variants)|hydra|omegaconf|wandb"),
         ("tasks", r"gnngrid\.(?!kernels|variants|tasks)|hydra|omegaconf|wandb"),
+        ("controls", r"gnngrid\.harness|hydra|omegaconf|wandb|pickle|joblib"),
     ],
 )
 def test_imports_run_one_way(folder, forbidden):

@@ -1,16 +1,22 @@
 """GNN variants as DGL modules, and what a variant of your own is made of."""
 
 from ..kernels import triton_kernels
+from .appnp import APPNP
 from .chebnet import ChebNet
 from .compgcn import CompGCN
 from .dimenet import DimeNet
+from .dirgnn import DirGNN
+from .dmpnn import DMPNN
 from .fingerprint import Fingerprint
 from .gat import GAT
 from .gatedgcn import GatedGCN
 from .gatv2 import GATv2
 from .gcn import GCN
+from .gcnii import GCNII
 from .ggnn import GGNN
 from .gin import GIN
+from .gps import GPS
+from .grand import GRAND
 from .mlp import MLP
 from .mpnn import MPNN
 from .nn.extras import add_loss, log_diagnostic
@@ -30,26 +36,36 @@ from .passing.graphs import structure_of, with_self_loops
 from .passing.message_passing import MessagePassing, split_input
 from .passing.sampler import DegreeSampler
 from .pinsage import PinSAGE
+from .pna import PNA
 from .rgcn import RGCN
 from .sage import SAGE
 from .schnet import SchNet
+from .sgc import SGC
 from .transformer import Transformer
 
 __all__ = [
+    "APPNP",
+    "DMPNN",
     "GAT",
     "GCN",
+    "GCNII",
     "GGNN",
     "GIN",
+    "GPS",
+    "GRAND",
     "MLP",
     "MPNN",
+    "PNA",
     "RGCN",
     "SAGE",
+    "SGC",
     "AdditiveAttention",
     "Attention",
     "ChebNet",
     "CompGCN",
     "DegreeSampler",
     "DimeNet",
+    "DirGNN",
     "DotAttention",
     "DynamicAttention",
     "Fingerprint",

@@ -8,6 +8,9 @@ task:
   batch_size: 1024  # nodes, with sampling
   laplacian: 0  # Laplacian eigenvectors added to the input
   random_walk: 0  # steps whose chance of a walk's return is added to the input
+  consistency: 0.0  # the weight of a loss on all nodes, by which noisy views of the graph should agree
+  views: 4  # passes in each step, with consistency
+  sharpening: 0.5  # a temperature; under 1, it sharpens what the views should agree on
   metric: null  # accuracy, rocauc, ap, rmse, mae, or your own; null takes the data's usual one
   loss: null  # your own
   head: null  # your own

@@ -2,6 +2,7 @@
 # Your table of SMILES and targets: give task.path and task.target
 defaults:
   - /kind: graph
+  - /recipe: own_molecules
   - _self_
 
 task:

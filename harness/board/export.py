@@ -25,8 +25,8 @@ def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
     """Log the rows as the table `leaderboard` of a new W&B run, in the project of the newest stored run."""
     import wandb
 
-    if not rows:
-        raise UsageError("there are no rows to log")
+    if (store := next((row.store for row in rows if not row.reference), None)) is None:
+        raise UsageError("there are no rows of yours to log")
     newest = max((run for row in rows for run in row.runs), key=lambda run: run.started)
     place = newest.environment.get("wandb", {})
     settings = WandbSettings(mode, place.get("project"), place.get("entity"))
@@ -34,7 +34,7 @@ def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
     settings.check()
     try:
         names = {"id": secrets.token_hex(6), "name": "leaderboard", "job_type": "leaderboard"}
-        with open_run(settings, settings.chosen_mode, rows[0].store, **names) as run:
+        with open_run(settings, settings.chosen_mode, store, **names) as run:
             run.log({"leaderboard": wandb.Table(list(flat[0]), [list(each.values()) for each in flat])})
     except (wandb.Error, TimeoutError) as error:
         raise UsageError(f"W&B did not take the table: {error}") from error

@@ -92,5 +92,5 @@ def _typed_settings(row: Row) -> set[str]:
 def _line_name(row: Row, shared: set[str]) -> str:
     """Defaults differ from task to task, so rows are matched by what was typed for them."""
     if row.tried is not None:
-        return row.variant
+        return row.variant + " (reference)" * row.reference
     return row.name if row.label else " ".join([row.variant, *sorted(_typed_settings(row) - shared)])

@@ -27,7 +27,8 @@ MARKERS = "osD^vP<X>p"
 
 def picture(table: list[Row], all_names: list[str]) -> bytes | None:
     """A row has the same colour in each picture, if there are enough colours."""
-    rows = [row for row in table if row.rank][:MOST_ROWS]
+    # The user's own rows come first, so that reference rows do not crowd them out.
+    rows = sorted((row for row in table if row.rank), key=lambda row: row.reference)[:MOST_ROWS]
     if not rows:
         return None
     with mpl.rc_context(STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]

@@ -20,14 +20,14 @@ def ranked(rows: list[Row], best_only: bool) -> list[Row]:
     """Task by task, in the order in which the tasks come, and best first."""
     settings, result = {id(row): settings_of(row.runs[0].config) for row in rows}, []
     for task in grouped(rows, lambda row: row.task):
-        contests = grouped(task, lambda row: _contest(row, settings[id(row)]))
+        contests = grouped(task, lambda row: contest_of(row, settings[id(row)]))
         firsts = [contest[0] for contest in contests]
         versions = _versions(firsts, [_only(settings[id(row)], True) for row in firsts])
         for contest, version in zip(contests, versions, strict=True):
             _label(contest, {id(row): _only(settings[id(row)], False) for row in contest})
             for row in contest:
                 row.version = version
-            splits = _shared_splits(contest)
+            splits = shared_splits(contest)
             result += _rank(_best_of_each(contest, splits) if best_only else contest, splits)
     return result
 
@@ -36,8 +36,9 @@ def _only(settings: Settings, of_contest: bool) -> Settings:
     return {key: value for key, value in settings.items() if key.startswith(CONTEST_KEYS) == of_contest}
 
 
-def _contest(row: Row, settings: Settings) -> Hashable:
+def contest_of(row: Row, settings: Settings | None = None) -> Hashable:
     """Rows are ranked together only where this is equal. The checksum stands for the data's keys."""
+    settings = settings or settings_of(row.runs[0].config)
     protocol = {
         key: value for key, value in _only(settings, True).items() if not key.startswith("task.data.")
     }
@@ -70,7 +71,7 @@ def _label(contest: list[Row], settings: dict[int, Settings]) -> None:
             row.settings = _text(settings[id(row)], differing | (overridden & unequal))
 
 
-def _shared_splits(rows: list[Row]) -> frozenset[int]:
+def shared_splits(rows: list[Row]) -> frozenset[int]:
     """Of the rows' sets of splits, the one that lets most scores be compared."""
     coverage = Counter(frozenset(row.splits) for row in rows if row.n and not row.superseded)
 
@@ -99,6 +100,7 @@ def _best_of_each(rows: list[Row], splits: frozenset[int]) -> list[Row]:
         return (
             row.variant,
             row.superseded,
+            row.reference,
             () if _is_comparable(row, splits) or not row.n else tuple(row.splits),
         )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -19,6 +19,14 @@ from ..storage.store import Record, Status
 from .statistics import Sample, Verdict, deviation, split_means
 
 ID_LENGTH = 8
+TUNED_LABEL = "{} (tuned)"
+
+type Tuning = Literal["yes", "no", "by hand", "paper"]
+
+
+class BestPublished(NamedTuple):
+    score: float
+    source: str
 
 
 @dataclass(kw_only=True)
@@ -69,9 +77,15 @@ class Row:
     data_checksum: str
     id: str
     command: str
+    reference: bool = False
+    """Whether it ships with gnngrid, and is not from the user's store."""
+    tuned: Tuning | None
+    """Whether its settings were chosen for this task, and by whom."""
     runs: list[Record] = field(repr=False, compare=False)
     """One for each seed and split, finished or not."""
     store: Path = field(repr=False, compare=False)
+    best_published: BestPublished | None = field(default=None, repr=False, compare=False)
+    """For a reference row, that of its task."""
 
     @property
     def name(self) -> str:
@@ -130,6 +144,7 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
         variant=first.variant,
         label=label,
         status=first.status,
+        tuned=_tuning(first),
         metric=first.metric,
         higher_is_better=first.higher_is_better,
         mean=mean_score(finished) if finished else None,
@@ -155,6 +170,16 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
     if (claim := row.claim) and claim.protocol == "test" and row.has_splits_of(claim):
         row.published, row.published_source = claim.score, claim.source
     return row
+
+
+def _tuning(run: Record) -> Tuning | None:
+    if run.config.get("published"):
+        return "paper"
+    if run.label == TUNED_LABEL.format(run.variant):
+        return "yes"
+    if any(key_of(each).startswith(("variant.", "model.", "train.")) for each in run.overrides):
+        return "by hand"
+    return None if run.tuned is None else "yes" if run.tuned else "no"
 
 
 @cache

@@ -23,6 +23,7 @@ COLUMNS = {
     "interval": "95%",
     "best": "vs",
     "published": "published",
+    "tuned": "tuned",
     "validation": "validation",
     "parameters": "parameters",
     "seconds": "seconds",
@@ -89,6 +90,7 @@ def _task_sheet(rows: list[Row], look: Look) -> Sheet:
     title += f"; {_splits(first, first.ranked_splits or first.splits)}" if first.n else ""
     title += f"; {first.version}" if first.version else ""
     hits = [key for key in first.scores if key.startswith("hits@")]
+    has_reference = any(row.reference for row in rows)
     lines = [
         {
             "rank": _number(row.rank, "d"),
@@ -104,11 +106,12 @@ def _task_sheet(rows: list[Row], look: Look) -> Sheet:
             "95% interval": _interval(row, write),
             "vs best": Entry(row.versus_best or ""),
             "published": _number(row.published, write),
+            "tuned": Entry(row.tuned or "" if has_reference else ""),
             "validation": _number(row.valid, write),
             "parameters": _number(row.parameters if row.n else None, ","),
             "seconds": _number(row.seconds, ".1f" if (row.seconds or 0) >= 1 else ".2f"),
             "tried": _number(row.tried, "d"),
-            ID: Entry(row.id),
+            ID: Entry("" if row.reference else row.id),
         }
         for row in rows
     ]
@@ -124,10 +127,12 @@ def _task_sheet(rows: list[Row], look: Look) -> Sheet:
         test = "paired t-test for overlapping splits" if len(first.ranked_splits) > 1 else "Welch's t-test"
         correction = f", corrected for {math.comb(tested, 2)} pairs" if tested > 2 else ""
         notes.append(f"vs best: {test} at the 5% level{correction}")
-        if (best := next(row for row in rows if row.versus_best == "best")) is not first:
-            notes.append(f"vs best: against {best.name}, as one run is too little to test the rows above it")
+        if (rival := next(row for row in rows if row.versus_best == "best")) is not first:
+            notes.append(f"vs best: against {rival.name}, as one run is too little to test the rows above it")
     if any(row.versus_best == "too few runs" for row in rows):
         notes.append(f"too few runs: {TOO_FEW_RUNS}")
+    if best := next((row.best_published for row in rows if row.best_published), None):
+        notes.append(f"best published: {write(best.score)}, {best.source}")
     return Sheet(title, columns, [[line[name] for name in columns] for line in lines], notes, rows)
 
 

@@ -48,8 +48,12 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding
 
 
 def _variant_findings(spec: RunSpec) -> Iterator[Finding]:
+    from ...tasks.estimator import is_estimator
     from ...variants.contract import verdicts
 
+    if is_estimator(spec.variant.func):
+        yield Finding(spec.variant_name, "all checks", "exempt", "it is no layer")
+        return
     for name, verdict in verdicts(spec.variant, spec.config["model"]["hidden"]):
         if isinstance(verdict, Exception):
             reason = explained(verdict).removeprefix("AssertionError: ")

@@ -2,16 +2,19 @@
 
 examples:
   gnngrid leaderboard --task cora,pubmed --best
+  gnngrid leaderboard --reference
   gnngrid leaderboard paper.yaml --format latex -o table.tex
   gnngrid leaderboard results --format html -o leaderboard.html
 """
 
+import sys
 from argparse import Namespace
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..board.export import log_to_wandb
 from ..board.formats import FORMATS, format_of, render
+from ..board.reference import reference_rows
 from ..board.rows import Row, grouped, new_row
 from ..board.selection import selected, stored_rows
 from ..board.sheets import COLUMNS
@@ -19,6 +22,7 @@ from ..config.experiment import is_experiment
 from ..config.request import Request
 from ..errors import UsageError
 from ..outputs import write_output
+from ..storage.store import names_in
 from . import AddArgument
 
 
@@ -32,10 +36,12 @@ def leaderboard(
     tasks: Collection[str] | str | None = None,
     best: bool = False,
     superseded: bool = False,
+    reference: bool = False,
 ) -> list[Row]:
     """Return the rows of a store, by default `results`, task by task and best first.
 
     With an experiment file they are its rows, as `run` would make them with the same overrides.
+    `reference` adds the shipped rows that can be compared with them, or all if there is no store.
     """
     if experiment is not None:
         if not is_experiment(str(experiment)):
@@ -44,8 +50,14 @@ def leaderboard(
         rows = _experiment_rows(request, Path(results or request.results).expanduser())
     elif overrides:
         raise UsageError(f"{overrides[0]} needs an experiment file; to choose rows, use --variant and --task")
+    elif reference and results is None and not names_in(Path("results/runs")):
+        return selected(reference_rows(), variants, tasks, best, superseded)
     else:
         rows = stored_rows(Path(results or "results").expanduser())
+    if reference:
+        if not (shipped := reference_rows(rows)):
+            print("no reference row has the data, metric and splits of these rows", file=sys.stderr)
+        rows += shipped
     return selected(rows, variants, tasks, best, superseded)
 
 
@@ -76,6 +88,7 @@ def add_arguments(add: AddArgument) -> None:
     add("--variant", metavar="A,B", action="append", help="only these variants")
     add("--task", metavar="A,B", action="append", help="only these tasks")
     add("--best", action="store_true", help="one row for each variant: the best on validation")
+    add("--reference", action="store_true", help="also the rows that ship with gnngrid for these tasks")
     add("--columns", metavar="A,B", help=f"beside name and score, only these of: {', '.join(COLUMNS)}")
     add("--digits", type=int, metavar="N", help="decimals of the scores")
     add("--percent", action="store_true", help="accuracy, ROC-AUC, AP, MRR and Hits in percent")
@@ -101,6 +114,7 @@ def execute(arguments: Namespace) -> None:
         tasks=arguments.task and ",".join(arguments.task),
         best=arguments.best,
         superseded=arguments.superseded,
+        reference=arguments.reference,
     )
     output = arguments.output
     chosen = arguments.format or (format_of(output) if output else "table")

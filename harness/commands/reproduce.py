@@ -96,7 +96,7 @@ def _run(chosen: list[Published], overrides: list[str], config_dir: str | Path |
         for published, first in zip(chosen, firsts, strict=True):
             row_id = RunSpec(first).row
             row = new_row([each for each in records if each.row == row_id], None, request.results)
-            found.append(_compared(published, row, "" if first.config["published"] else changes))
+            found.append(compared(published, row, "" if first.config["published"] else changes))
         return found
 
 
@@ -107,10 +107,10 @@ def _report(chosen: list[Published], results: Path) -> list[Reproduction]:
         (row for row in rows if not row.superseded), key=lambda row: max(run.started for run in row.runs)
     )
     by_preset = {row.claim.preset: row for row in current if row.claim}
-    return [_compared(each, by_preset.get(each.preset), "") for each in chosen]
+    return [compared(each, by_preset.get(each.preset), "") for each in chosen]
 
 
-def _compared(published: Published, row: Row | None, changes: str) -> Reproduction:
+def compared(published: Published, row: Row | None, changes: str) -> Reproduction:
     if row is None or not row.n:
         return Reproduction(published, "failed" if row and row.failed else "not run", row=row)
     # The deviation is over the splits where there are several, however many seeds each has.
@@ -156,7 +156,7 @@ def execute(arguments: Namespace) -> int:
         print(write([_presets_sheet(presets(arguments.config_dir))]), end="")
         return 0
     found = reproduce(*arguments.words, config_dir=arguments.config_dir, train=not arguments.report)
-    print(write([_reproductions_sheet(found)]), end="")
+    print(write([reproductions_sheet(found)]), end="")
     return int(any(each.verdict == "below" or (each.row and each.row.failed) for each in found))
 
 
@@ -183,7 +183,7 @@ def _presets_sheet(listed: list[Published]) -> Sheet:
     return _sheet("Presets", lines, ["minutes: roughly, for all its runs on one CPU core"])
 
 
-def _reproductions_sheet(found: list[Reproduction]) -> Sheet:
+def reproductions_sheet(found: list[Reproduction]) -> Sheet:
     lines = [
         {
             "preset": each.published.preset,

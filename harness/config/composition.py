@@ -44,6 +44,7 @@ class Composed:
     label: str | None = None
     """The row's name in an experiment file, or its preset's."""
     paper: str | None = None
+    has_task_defaults: bool = False
 
 
 class _CopyingRepository:
@@ -164,7 +165,13 @@ class Composer:
         config: Any = OmegaConf.to_container(self.loader.merge_defaults(defaults, copies))
         config.pop("hydra", None)
         names = found.overrides.known_choices
-        return Composed(str(names.get("variant")), str(names.get("task")), config, paper=names.get("paper"))
+        return Composed(
+            str(names.get("variant")),
+            str(names.get("task")),
+            config,
+            paper=names.get("paper"),
+            has_task_defaults=any(str(each.config_path).startswith("task_defaults/") for each in defaults),
+        )
 
     def _apply(self, overrides: tuple[str, ...], base: Composed | None = None) -> Composed:
         base = base or self._merged(self._choices(overrides))

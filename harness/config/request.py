@@ -97,7 +97,9 @@ class Request:
         is_changed = any(key_of(each).split(".")[0] in SETTINGS for each in self.overrides)
         config = self.composer.compose([]).config | stored
         label = None if is_changed else record.label
-        return Composed(record.variant, record.task, config, typed, label=label)
+        return Composed(
+            record.variant, record.task, config, typed, label=label, has_task_defaults=bool(record.tuned)
+        )
 
     def _experiment_configs(self) -> list[Composed]:
         assert self.experiment is not None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ...tasks.estimator import is_estimator
 from ...variants.stack.settings import Stack
 from ..training.schedule import Training
 from . import SETTINGS
@@ -73,15 +74,17 @@ def essential_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 
     The data's keys are left out too: its checksum stands for them.
     """
+    stated = {
+        "variant": _stated(config["variant"]),
+        "task": _stated({key: value for key, value in config["task"].items() if key != "data"}),
+    }
+    if is_estimator(target_of(config["variant"], "variant")):
+        # It has neither a stack nor the training loop.
+        return stated
     model = dict(config["model"])
     if model.get("params") is not None:
         del model["hidden"]
-    return {
-        "variant": _stated(config["variant"]),
-        "task": _stated({key: value for key, value in config["task"].items() if key != "data"}),
-        "model": _stated(model, Stack),
-        "train": _stated(config["train"], Training),
-    }
+    return stated | {"model": _stated(model, Stack), "train": _stated(config["train"], Training)}
 
 
 def _stated(values: Any, target: Callable[..., Any] | None = None) -> Any:

@@ -68,7 +68,7 @@ def plan_grid(request: Request) -> list[Planned]:
         if (twin := first.setdefault(spec.identity, spec)) is not spec:
             own, other = _asked_of(spec), _asked_of(twin)
             for key in (key for key in own if own[key] != other.get(key)):
-                if key == "model.hidden":
+                if key == "model.hidden" and own["model.params"] is not None:
                     raise UsageError("model.params sets model.hidden: sweep model.params, or set it to null")
                 if is_execution(key):
                     raise UsageError(
@@ -115,6 +115,7 @@ def new_records(specs: list[RunSpec], request: Request, grid: str) -> list[Recor
             variant=spec.variant_name,
             task=spec.task_name,
             label=spec.composed.label,
+            tuned=spec.composed.has_task_defaults,
             seed=spec.seed,
             split=spec.split,
             splits=len(spec.data.splits),

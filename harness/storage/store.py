@@ -48,6 +48,8 @@ class Record:
     variant: str
     task: str
     label: str | None = None
+    tuned: bool | None = None
+    """Whether its defaults were those of this variant on this task. Version 0.1.0 did not note that."""
     seed: int
     split: int
     splits: int

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ...variants.nn.extras import collect_extras
 from ...variants.passing.dgl_setup import dgl
 from ...variants.stack.inputs import Batch
 from ..errors import DivergedError, finite_scores
+from .averaging import AveragedWeights
 from .optimizer import Adam
 from .schedule import Training
 from .stopping import History, Stopping
@@ -58,8 +59,12 @@ def fit(
     checkpoints: Checkpoints | None = None,
 ) -> Selected:
     """Train, and leave the selected epoch's weights in the model. The test part is never touched."""
+    if len(task.parts["valid"]) < settings.least_valid:
+        settings = replace(settings, select="last")
     decayed = decayed_parameters(model, settings)
-    optimizer = Adam(model.parameters(), settings.weight_decay, settings.optimizer == "adamw", decayed)
+    is_decoupled = settings.optimizer == "adamw"
+    optimizer = Adam(model.parameters(), settings.weight_decay, is_decoupled, decayed, settings.other_decay)
+    averaged = AveragedWeights(model, settings.average)
     stopping = Stopping(settings)
     sign = 1 if task.metric.higher_is_better else -1
     selected = weights = None
@@ -67,6 +72,7 @@ def fit(
     if checkpoints is not None and (saved := checkpoints.state):
         model.load_state_dict(saved["model"])
         optimizer.load(saved["optimizer"])
+        averaged.load(saved.get("averaged", []))
         stopping.history = History(**saved["validations"])
         first = saved["next_epoch"]
         weights = saved["weights"]
@@ -76,6 +82,7 @@ def fit(
         return {
             "model": model.state_dict(),
             "optimizer": optimizer.state,
+            "averaged": averaged.means,
             "validations": asdict(stopping.history),
             "next_epoch": epoch,
             "weights": weights,
@@ -87,24 +94,27 @@ def fit(
             checkpoints.save_if_due(state)
         lr = settings.learning_rate(epoch, stopping.history.plateaus)
         means = _train_epoch(model, task, optimizer, settings, seed, epoch, lr)
+        averaged.add(epoch)
         is_scored = epoch % settings.eval_every == 0 or epoch == settings.epochs
-        scores = task.evaluate(model.eval(), "valid") if is_scored else {}
-        row = {"epoch": epoch, **{key: mean.item() for key, mean in means.items()}}
-        if not math.isfinite(loss := row["train/loss"]):
-            raise DivergedError(f"the training loss is {loss} in epoch {epoch}; try a lower train.lr")
-        scores = finite_scores(scores, "valid")
-        report(row | {f"valid/{key}": score for key, score in scores.items()})
-        if not is_scored:
-            continue
-        valid_loss = scores.get("loss", 0.0)
-        if stopping.observe(epoch, sign * scores[task.metric.name], valid_loss):
-            selected = Selected(epoch, scores)
-            # The last epoch's weights are in the model anyway.
-            if settings.select != "last":
-                weights = {key: value.clone() for key, value in model.state_dict().items()}
+        with averaged.applied():
+            scores = task.evaluate(model.eval(), "valid") if is_scored else {}
+            row = {"epoch": epoch, **{key: mean.item() for key, mean in means.items()}}
+            if not math.isfinite(loss := row["train/loss"]):
+                raise DivergedError(f"the training loss is {loss} in epoch {epoch}; try a lower train.lr")
+            scores = finite_scores(scores, "valid")
+            report(row | {f"valid/{key}": score for key, score in scores.items()})
+            if not is_scored:
+                continue
+            valid_loss = scores.get("loss", 0.0)
+            if stopping.observe(epoch, sign * scores[task.metric.name], valid_loss):
+                selected = Selected(epoch, scores)
+                # The last epoch's weights are in the model anyway.
+                if settings.select != "last":
+                    weights = {key: value.clone() for key, value in model.state_dict().items()}
         if stopping.should_stop(epoch, valid_loss, optimizer.penalty):
             break
     assert selected is not None
+    averaged.apply()
     if weights is not None:
         model.load_state_dict(weights)
     return selected

@@ -24,14 +24,15 @@ class Adam:
         weight_decay: float,
         is_decoupled: bool,
         decayed: Iterable[Tensor] | None = None,
+        other_decay: float = 0.0,
     ) -> None:
-        """By default all parameters are decayed."""
+        """`weight_decay` is for the `decayed` parameters, by default all, and `other_decay` for the rest."""
         self.parameters, self.is_decoupled = list(parameters), is_decoupled
         for each in self.parameters:
             # The kernel takes a tensor for one stretch of memory.
             each.data = each.data.contiguous()
         chosen = set(self.parameters if decayed is None else decayed)
-        self.decays = [weight_decay * (each in chosen) for each in self.parameters]
+        self.decays = [weight_decay if each in chosen else other_decay for each in self.parameters]
         self.kernel = fused_adamw if is_decoupled else fused_adam
         self.steps = torch.zeros(
             len(self.parameters), device=self.parameters[0].device if self.parameters else None
@@ -41,16 +42,17 @@ class Adam:
             for each, steps in zip(self.parameters, self.steps, strict=True)
         ]
         """For each parameter: the two moments, and its number of steps."""
-        self._groups: dict[tuple[bool, ...], list[tuple[Any, ...]]] = {}
+        self._had_gradient: tuple[bool, ...] | None = None
+        self._groups: list[tuple[Any, ...]] = []
 
     @torch.no_grad()
     def step(self, lr: float | Tensor) -> None:
         has_gradient = tuple([each.grad is not None for each in self.parameters])
-        if has_gradient not in self._groups:
-            self._groups = {has_gradient: self._by_decay(has_gradient)}
+        if has_gradient != self._had_gradient:
+            self._had_gradient, self._groups = has_gradient, self._by_decay(has_gradient)
         if is_whole := all(has_gradient):
             self.steps.add_(1)
-        for decay, parameters, firsts, seconds, steps in self._groups[has_gradient]:
+        for decay, parameters, firsts, seconds, steps in self._groups:
             if not is_whole:
                 add_to_each(steps, 1)
             grads = [each.grad.to_dense() if each.grad.is_sparse else each.grad for each in parameters]

@@ -19,8 +19,9 @@ class Training:
     epochs: Count = 100
     patience: Count | None = None
     loss_window: Count | None = None
-    watch: Literal["score", "score_and_loss"] = "score"
+    watch: Literal["score", "loss", "score_and_loss"] = "score"
     select: Literal["best", "least_loss", "last"] = "best"
+    least_valid: Annotated[int, Ge(0)] = 0
     ties: Literal["earliest", "loss"] = "earliest"
     eval_every: Count = 1
     optimizer: Literal["adam", "adamw"] = "adam"
@@ -31,12 +32,14 @@ class Training:
     warmup: Annotated[int, Ge(0)] = 0
     weight_decay: Annotated[float, Ge(0)] = 0.0
     decay_only: str | None = None
+    other_decay: Annotated[float, Ge(0)] = 0.0
+    average: Count | None = None
     clip: Annotated[float, Gt(0)] | None = None
     precision: Precision = "float32"
 
     @property
     def needs_loss(self) -> bool:
-        return self.loss_window is not None or self.watch == "score_and_loss" or self.select == "least_loss"
+        return self.loss_window is not None or self.watch != "score" or self.select == "least_loss"
 
     def learning_rate(self, epoch: int, plateaus: int = 0) -> float:
         if epoch <= self.warmup:

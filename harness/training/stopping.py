@@ -36,6 +36,8 @@ class Stopping:
             # This is the rule of the GAT paper's code.
             has_improved = merit >= past.best_merit or has_least_loss
             is_best = merit >= past.best_merit and has_least_loss
+        elif settings.watch == "loss":
+            has_improved = is_best = loss < past.least_loss
         else:
             wins_a_tie = settings.ties == "loss" and merit == past.best_merit and loss < past.loss_at_best
             has_improved = is_best = merit > past.best_merit or wins_a_tie

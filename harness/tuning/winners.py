@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from ..board.rows import TUNED_LABEL
 from ..config.composition import PRIMARY_CONFIG
 from ..config.overrides import is_execution, key_of
 from ..config.request import Request
@@ -50,7 +51,7 @@ def write_winners(request: Request, studies: list[Study], output: str | Path | N
             continue
         seeds = [each.config["seed"] for each in study.finals]
         empty = {"variant": base.variant, "tasks": [], "seeds": seeds, "per_task": {}}
-        row = rows.setdefault(base.label or f"{base.variant} (tuned)", empty)
+        row = rows.setdefault(base.label or TUNED_LABEL.format(base.variant), empty)
         row["tasks"].append(base.task)
         row["per_task"][base.task] = {
             each.split("=")[0]: request.composer.parse(each).value()

@@ -69,6 +69,10 @@ class Stack(nn.Module):
         model, last = self.settings, len(self.layers) - 1
         if self.embedding is not None:
             h = self.embedding(h)
+        if model["activate_embedding"]:
+            # No such model has edge features, so their place is free for GCNII's initial state.
+            edges = self.activation(h)
+            h = F.dropout(edges, model["dropout"], self.training)
         for depth, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
             z = layer(graph[depth] if isinstance(graph, list) else graph, h, edges)
             if isinstance(z, tuple):

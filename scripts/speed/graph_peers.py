@@ -40,6 +40,11 @@ class DglOps:
     src_plus_edge = staticmethod(dgl.ops.u_add_e)
     edge_sum = staticmethod(lambda graph, values, h: dgl.ops.copy_e_sum(graph, values))
     weighted_sum = staticmethod(dgl.ops.u_mul_e_sum)
+    sources = staticmethod(dgl.ops.copy_u)
+    # Without a replacement, the extreme of no edges is infinite.
+    reduced = staticmethod(
+        lambda graph, values, h, how: getattr(dgl.ops, f"copy_e_{how}")(graph, values).nan_to_num(0, 0, 0)
+    )
 
 
 class PygOps:
@@ -48,6 +53,8 @@ class PygOps:
     src_plus_dst = staticmethod(lambda edges, a, b: a.index_select(0, edges[0]) + b.index_select(0, edges[1]))
     src_plus_edge = staticmethod(lambda edges, x, e: x.index_select(0, edges[0]) + e)
     edge_sum = staticmethod(lambda edges, values, h: scatter(values, edges[1], dim_size=h.shape[0]))
+    sources = staticmethod(lambda edges, x: x.index_select(0, edges[0]))
+    reduced = staticmethod(lambda edges, values, h, how: scatter(values, edges[1], 0, h.shape[0], how))
     weighted_sum = staticmethod(
         lambda edges, x, e: scatter(x.index_select(0, edges[0]) * e, edges[1], dim_size=x.shape[0])
     )
@@ -69,6 +76,28 @@ def _gated(ops: Any, graph: Any, h: Tensor, edges: Tensor, *maps: nn.Module) -> 
     return out, states + edges if edges.shape == e.shape else states
 
 
+def _pna(ops: Any, graph: Any, h: Tensor, bonds: Tensor, *maps: nn.Module) -> Tensor:
+    linear, embed, own, output = maps
+    m = ops.src_plus_edge(graph, linear(h), embed(bonds))
+    mean, highest, lowest = (ops.reduced(graph, m, h, how) for how in ("mean", "max", "min"))
+    std = ((ops.reduced(graph, m * m, h, "mean") - mean * mean).relu() + 1e-5).sqrt()
+    a = torch.cat([mean, highest, lowest, std], dim=1)
+    scale = ops.in_degrees(graph, h).clamp(min=1).log1p()[:, None] / 1.15
+    return own(h) + output(torch.cat([a, a * scale, a / scale], dim=1))
+
+
+def _dmpnn(ops: Any, depth: int, graph: Any, atoms: Tensor, bonds: Tensor, *maps: nn.Module) -> Tensor:
+    """As chemprop computes it. A bond's two directions follow each other."""
+    source, own, embed, update, output = maps
+    h = own(atoms)
+    start = ops.src_plus_edge(graph, source(atoms), embed(bonds))
+    m, opposite = start.relu(), torch.arange(len(start), device=h.device) ^ 1
+    for _ in range(depth - 1):
+        heard = ops.sources(graph, ops.edge_sum(graph, m, h)) - m.index_select(0, opposite)
+        m = (start + update(heard)).relu()
+    return h + output(ops.edge_sum(graph, m, h))
+
+
 def _layer(
     library: str, name: str, data: Any, config: Config, depths: Iterator[int], width: int, *_: Any
 ) -> nn.Module:
@@ -83,6 +112,17 @@ def _layer(
     if name == "gatedgcn":
         edge_gate = nn.Linear(width, width) if next(depths) else bonds
         return Call(partial(_gated, ops), *(nn.Linear(width, width) for _ in range(4)), edge_gate)
+    if name == "pna":
+        maps = nn.Linear(width, width), bonds, nn.Linear(width, width), nn.Linear(12 * width, width)
+        return Call(partial(_pna, ops), *maps)
+    if name == "dmpnn":
+        atoms = (Embeddings(data.node_vocabulary, width) for _ in range(2))
+        maps = *atoms, bonds, nn.Linear(width, width, bias=False), nn.Linear(width, width)
+        return Call(partial(_dmpnn, ops, config["model"]["layers"]), *maps)
+    if name == "gps":
+        mlp = gin_mlp(width, width, {"expansion": 1, "batch_norm": True})
+        conv = pyg.GPSConv(width, pyg.GINEConv(mlp, train_eps=True), variant["heads"], variant["dropout"])
+        return Call(lambda graph, h, e, conv, embed: conv(h, graph, e[1], edge_attr=embed(e[0])), conv, bonds)
     if name == "gin":
         mlp = gin_mlp(width, width, variant)
         conv = dgl.nn.GINEConv(mlp, learn_eps=True) if is_dgl else pyg.GINEConv(mlp, train_eps=True)
@@ -111,9 +151,17 @@ def _layer(
 def _model(library: str, name: str, data: Any, config: Config) -> nn.ModuleDict:
     width, new_layer = config["model"]["hidden"], partial(_layer, library, name, data, config, count())
     atoms = Embeddings(data.node_vocabulary, width)
+    if name == "dmpnn":
+        # One layer has all the updates, and embeds the atoms itself.
+        config, atoms = config | {"model": config["model"] | {"layers": 1}}, nn.Identity()
+    hidden = [
+        each
+        for _ in range(config["model"]["head_layers"] - 1)
+        for each in (nn.Linear(width, width), nn.ReLU())
+    ]
     parts = {
         "stack": Stack(new_layer, config, 0, 0, atoms, tied=name in ("ggnn", "mpnn")),
-        "head": nn.Linear(width, 1),
+        "head": nn.Sequential(*hidden, nn.Linear(width, 1)),
     }
     if config["model"]["readout"] == "set2set":
         pool = dgl.nn.Set2Set(width, 3, 1) if library == "dgl" else pyg.Set2Set(width, 3)
@@ -148,7 +196,9 @@ def _epoch(
     return epoch
 
 
-def dgl_script(name: str, data: Any, config: Config) -> Epoch:
+def dgl_script(name: str, data: Any, config: Config) -> Epoch | None:
+    if name == "gps":
+        return None
     model: Any = _model("dgl", name, data, config)
 
     def item(edges: Tensor, atoms: Tensor, bonds: Tensor, target: Tensor) -> tuple[Any, Tensor]:
@@ -179,7 +229,9 @@ def pyg_script(form: str, name: str, data: Any, config: Config) -> Epoch:
 
     def predict(batch: Any) -> tuple[Tensor, Tensor]:
         batch = batch.to(DEVICE)
-        h = encode(batch.edge_index, batch.x, batch.edge_attr)
+        h = encode(
+            batch.edge_index, batch.x, (batch.edge_attr, batch.batch) if name == "gps" else batch.edge_attr
+        )
         return model.head(
             pool(h, batch.batch) if "pool" in model else pool(h, batch.batch, len(batch))
         ), batch.y
@@ -187,7 +239,7 @@ def pyg_script(form: str, name: str, data: Any, config: Config) -> Epoch:
     return _epoch(model, predict, DataLoader, item, data, config)
 
 
-PEERS: dict[str, Callable[..., Epoch]] = {
+PEERS: dict[str, Callable[..., Epoch | None]] = {
     "DGL": dgl_script,
     "PyG": partial(pyg_script, "eager"),
     "PyG compiled": partial(pyg_script, "compiled"),

@@ -174,6 +174,15 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
         f"ethanol-{name}": partial(training, f"task=rmd17_ethanol variant={name}", 1)
         for name in ("schnet", "dimenet")
     },
+    **{
+        f"cora-{name}": partial(training, f"task=cora variant={name} ~task_defaults", 10)
+        for name in ("gcnii", "appnp", "sgc", "grand")
+    },
+    "tolokers-dirgnn": partial(training, "task=tolokers variant=dirgnn", 4),
+    **{
+        f"molbace-{name}": partial(training, f"task=molbace variant={name}", 2)
+        for name in ("pna", "gps", "dmpnn")
+    },
     **{f"{task}-job": partial(job, task) for task in (["molhiv"] if ON_GPU else ["cora", "molbace"])},
     "cora-warm-job": against_taking_turns,
     **{f"layer-{name}": partial(layer_passes, name) for name in layers.NAMES},

@@ -1,11 +1,13 @@
 """Node classifiers, written as DGL's and PyG's examples are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from typing import Any
 
 import dgl
 import dgl.nn
+import smoothing_peers
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
@@ -15,8 +17,8 @@ from torch_geometric.utils import to_torch_csr_tensor
 
 from gnngrid.tasks.metrics import METRICS
 
-LOOPED = ("gcn", "gat", "gatv2")
-TAKES_CSR = ("gcn", "sage", "gat", "gin")
+LOOPED = ("gcn", "gat", "gatv2", "gcnii", "appnp", "sgc", "grand")
+TAKES_CSR = ("gcn", "sage", "gat", "gin", *smoothing_peers.NAMES[:-1])
 
 
 def _dgl_attention(graph: Any, h: Tensor, _: None, *linears: nn.Module, heads: int) -> Tensor:
@@ -38,9 +40,13 @@ def _with_mlp(attention: nn.Module, width: int, expansion: int) -> Call:
     )
 
 
-def _layer(library: str, name: str, config: Config, i: int, o: int, is_last: bool) -> nn.Module:
+def _layer(
+    library: str, name: str, config: Config, depths: Iterator[int], i: int, o: int, is_last: bool
+) -> nn.Module:
     variant = config["variant"] | (config["model"]["last_layer"] if is_last else {})
     heads, drop = variant.get("heads", 1), variant.get("attention_dropout")
+    if name in smoothing_peers.NAMES:
+        return smoothing_peers.new_layer(library, name, variant, next(depths), i, o)
     if name == "mlp":
         return Call(lambda _, h, __, linear: linear(h), nn.Linear(i, o))
     if name == "transformer":
@@ -73,7 +79,9 @@ class Net(nn.Module):
         super().__init__()
         model, features, outputs = config["model"], data.features.shape[1], data.classes
         embedding = nn.Linear(features, model["hidden"]) if model["embed"] else None
-        self.stack = Stack(partial(_layer, library, name, config), config, features, outputs, embedding)
+        self.stack = Stack(
+            partial(_layer, library, name, config, count()), config, features, outputs, embedding
+        )
         self.head = nn.Linear(model["hidden"], outputs) if model["head"] else nn.Identity()
         self.rate = model["input_dropout"]
 
@@ -108,7 +116,11 @@ def _epoch(model: Any, graph: Any, x: Tensor, data: Any, config: Config) -> Epoc
     (train, targets), valid, optimizer = _part(data, "train"), _part(data, "valid"), adam(model, config)
 
     def epoch() -> float:
-        step(optimizer, F.cross_entropy(model.train()(graph, x)[train], targets))
+        if config["task"]["consistency"]:
+            views = [model.train()(graph, x) for _ in range(config["task"]["views"])]
+            step(optimizer, smoothing_peers.consistent_loss(views, train, targets, config["task"]))
+        else:
+            step(optimizer, F.cross_entropy(model.train()(graph, x)[train], targets))
         return _validation(model, graph, x, data, *valid)
 
     return epoch

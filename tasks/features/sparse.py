@@ -1,4 +1,7 @@
+from typing import Any
+
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from ...kernels import SparseRows, Structure
@@ -13,6 +16,14 @@ SPARSE_DENSITY = 0.25
 def compact(features: Tensor) -> Features:
     is_sparse = features.count_nonzero() < SPARSE_DENSITY * features.numel()
     return SparseRows.from_dense(features) if is_sparse else features
+
+
+def as_matrix(features: Features) -> Any:
+    """A NumPy array, or SciPy's sparse one with the 32-bit indices that scikit-learn needs."""
+    if not isinstance(features, SparseRows):
+        return features.to_dense().cpu().numpy()
+    rows, columns = (ends.ids.int().cpu().numpy() for ends in (features.entries.dst, features.entries.src))
+    return csr_array((features.values.float().cpu().numpy(), (rows, columns)), tuple(features.shape))
 
 
 def identities(nodes: int) -> SparseRows:

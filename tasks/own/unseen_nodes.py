@@ -16,6 +16,7 @@ from torch import Tensor
 from ..data import DataError, NodeDataset
 from ..data.datasets import PARTS
 from ..data.errors import abridged
+from ..data.same_graph import is_same_graph
 from ..features.sparse import embedding_places
 from ..preprocessing import Column, Preprocessing
 from .account import Account, is_named
@@ -159,18 +160,9 @@ def _gaps(data: NodeDataset, fitted: Preprocessing) -> np.ndarray:
 
 
 def _strangers(data: NodeDataset, fitted: Preprocessing, trained_edges: Tensor | None) -> np.ndarray:
-    """Ids such as 0, 1, 2 recur in any graph. It is the model's own if most of that one's edges do too."""
     places = embedding_places(data.node_names, fitted)
-    is_known, size = places >= 0, fitted.schema.node_feats
-    ends = places[data.edges[:, is_known[data.edges].all(dim=0)]]
-    is_own = bool(is_known.any())
-    if trained_edges is not None:
-        is_here = torch.zeros(size, dtype=torch.bool).index_fill_(0, places[is_known], True)
-        src, dst = trained_edges[:, is_here[trained_edges.long()].all(dim=0)].long()
-        kept = int(torch.isin(src * size + dst, ends[0] * size + ends[1]).sum())
-        # A small graph may have ids between which a large one has no edge to lose.
-        is_own &= 2 * kept >= len(src) and (kept > 0 or not ends.numel())
-    if not is_own:
+    is_known = places >= 0
+    if not is_same_graph(data.edges, places, fitted.schema.node_feats, trained_edges):
         return np.full(len(places), ANOTHER_GRAPH, object)
     _, components = csgraph.connected_components(
         coo_array((np.ones(data.edges.shape[1]), data.edges.numpy()), (len(places),) * 2), directed=False

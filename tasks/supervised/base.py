@@ -1,6 +1,7 @@
 """What node and graph tasks share: classes, binary labels or numbers, and their head, loss and metric."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Schema
 from ..batching.further_inputs import further_inputs
-from ..data.datasets import GraphDataset, Labelled, NodeDataset, Part
+from ..data.datasets import GraphDataset, Labelled, NodeDataset, Part, TargetKind
 from ..features.columns import fit_columns, model_inputs
 from ..metrics import METRICS, Metric, hits, named_metric
 from ..predictions import Postprocessed, Predictions
@@ -44,7 +45,7 @@ class Supervised(Task):
         head: Head,
     ) -> None:
         super().__init__(data, split, device)
-        self.kind = data.target_kind
+        self.kind: TargetKind = data.target_kind
         self.targets = data.targets
         self.own_loss = loss
         self.new_head = head
@@ -95,6 +96,14 @@ class Supervised(Task):
             class_names=data.class_names,
             log_targets=data.log_targets,
         )
+
+    @property
+    def has_features(self) -> bool:
+        return True
+
+    @abstractmethod
+    def flat_features(self, part: Part) -> Any:
+        """A dense or sparse matrix with a row for each of the part's, for a model that ignores the edges."""
 
     def head(self, encoder: Encoder) -> nn.Module:
         if self.new_head is None:

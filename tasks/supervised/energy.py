@@ -1,6 +1,7 @@
 """Predicting the energy of atoms in space, and the forces on them as its gradient."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
@@ -10,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from annotated_types import Ge
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...kernels import concatenated_ranges, starts_of
 from ...variants.nn.arguments import Count, Positive
@@ -107,7 +109,9 @@ class EnergyPrediction(Task):
     def energies(self, model: Model, batch: Batch, with_forces: bool) -> Predictions:
         """The outputs are the energies less the element energies."""
         (layer_graph,) = batch.layer_graphs
-        with torch.set_grad_enabled(with_forces or model.training):
+        # torch's fused attention has no second derivative.
+        attention = sdpa_kernel(SDPBackend.MATH) if with_forces and model.training else nullcontext()
+        with torch.set_grad_enabled(with_forces or model.training), attention:
             pos = layer_graph.inputs["pos"].detach().requires_grad_(with_forces)
             inputs = {**layer_graph.inputs, "pos": pos}
             if "edge_feat" in model.encoder.layer_inputs:

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
-from typing import Literal
+from functools import cached_property, partial
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ...kernels import SparseRows
 from ...variants.nn.arguments import Count
 from ...variants.stack.inputs import Batch, Schema
 from ...variants.stack.settings import Variant, declarations
-from ..batching.loader import Loader
-from ..batching.packed_graphs import PackedGraphs
+from ..batching.loader import Loader, sum_by_graph
+from ..batching.packed_graphs import EVALUATION_BATCH, PackedGraphs
 from ..batching.replay import Step
 from ..data import GraphDataset, Part
 from ..data.chemistry import FINGERPRINT_BITS, fingerprints, vocabularies
 from ..data.from_dgl import graph_dataset
 from ..features.columns import fit_numbers, scaled
 from ..features.encodings import Width, positional_encodings
+from ..features.sparse import as_matrix
 from ..predictions import Predictions
 from ..preprocessing import Column, Preprocessing
 from ..task import CPU, Model
@@ -66,10 +68,27 @@ class GraphPrediction(Supervised):
         )
         self.preprocessing = replace(self.preprocessing, columns=columns, edge_weight=weight)
 
+    @property
+    def _has_molecules(self) -> bool:
+        return self._data.node_vocabulary == vocabularies()["node_vocabulary"]
+
+    @cached_property
+    def _fingerprints(self) -> Tensor:
+        """They take time and memory, so they are made only when a model first asks for them."""
+        return fingerprints(self._data)
+
+    def flat_features(self, part: Part) -> Any:
+        """A molecule's fingerprint, or the sum of another graph's node features."""
+        rows = self.parts[part]
+        if self._has_molecules:
+            return as_matrix(SparseRows.from_dense(self._fingerprints[rows]))
+        batches = self.graphs.batches(rows, EVALUATION_BATCH)
+        return as_matrix(torch.cat([sum_by_graph(batch, batch.node_feat.to_dense()) for batch in batches]))
+
     def _use_of_fingerprints(self, variant: Variant) -> Literal["none", "beside atoms", "alone"]:
         declared = declarations(variant)
         is_asked_for = "fingerprint" in (*declared.needs, *declared.uses)
-        if not is_asked_for or self._data.node_vocabulary != vocabularies()["node_vocabulary"]:
+        if not is_asked_for or not self._has_molecules:
             return "none"
         return "alone" if getattr(declared, "node_input", None) == "fingerprint" else "beside atoms"
 
@@ -83,14 +102,13 @@ class GraphPrediction(Supervised):
         return replace(self.preprocessing, schema=schema)
 
     def _loader(self, model: Model) -> Loader:
-        """Fingerprints take time and memory, so they are made only when a model first asks for them."""
         use = self._use_of_fingerprints(model.variant)
         if use not in self._loaders:
             graphs = self.graphs
             if use == "alone":
-                graphs = graphs.as_single_nodes(fingerprints(self._data))
+                graphs = graphs.as_single_nodes(self._fingerprints)
             elif use == "beside atoms":
-                inputs = {"fingerprint": fingerprints(self._data)}
+                inputs = {"fingerprint": self._fingerprints}
                 graphs = PackedGraphs(replace(graphs.data, inputs=inputs), graphs.encodings)
             self._loaders[use] = Loader(graphs, self.device)
         return self._loaders[use]

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-from annotated_types import Len
+from annotated_types import Ge, Len
 from torch import Tensor
 
 from ...kernels import Structure, constant, is_on_host
-from ...variants.nn.arguments import Count
+from ...variants.nn.arguments import Count, Positive
 from ...variants.nn.linear import Features
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, LayerGraph
@@ -24,16 +24,15 @@ from ..batching.sampling import NeighbourSampler
 from ..data import NodeDataset, Part
 from ..data.datasets import PARTS
 from ..data.from_dgl import node_dataset
+from ..data.same_graph import sample_of_edges
 from ..features.columns import ROBUST_SCALING, fit_numbers, scaled
 from ..features.encodings import Width, positional_encodings
-from ..features.sparse import compact, identities, known_identities
+from ..features.sparse import as_matrix, compact, identities, known_identities
 from ..predictions import Predictions
 from ..preprocessing import Column
 from ..task import CPU, Model
 from .base import Head, Loss, MetricChoice, Supervised, scaled_features
-
-# A run keeps at most this many edges, by which `predict` knows its graph again.
-KEPT_EDGES = 20_000
+from .consistency import disagreement
 
 
 class NodeClassification(Supervised):
@@ -54,11 +53,17 @@ class NodeClassification(Supervised):
         metric: MetricChoice = None,
         loss: Loss = None,
         head: Head = None,
+        consistency: Annotated[float, Ge(0)] = 0.0,
+        views: Count = 4,
+        sharpening: Positive = 0.5,
     ) -> None:
         super().__init__(data, split, device, True, metric, loss, head)
         self.sampling = sampling
         self.fanout = fanout
         self.batch_size = batch_size
+        self.consistency = consistency
+        self.views = views
+        self.sharpening = sharpening
         if data.features is None and inductive:
             raise ValueError("task.inductive needs node features: a hidden node learns no embedding")
         if laplacian and (inductive or data.snapshots):
@@ -86,7 +91,9 @@ class NodeClassification(Supervised):
             node_feat = known_identities(data.node_names, self.preprocessing)
         else:
             node_feat = identities(embeddings)
+        self._node_names = data.node_names
         self._whole: dict[Part, Batch] = {}
+        self._shown: dict[Part, Tensor] = {}
         self._samplers: dict[Part, NeighbourSampler] = {}
         self._needed: dict[Part, tuple[int, Batch | None]] = {}
         """The blocks that a part's rows depend on, with the depth that they were last made for."""
@@ -110,6 +117,7 @@ class NodeClassification(Supervised):
                 constant(values)
         new_ids = is_shown.cumsum(0) - 1
         for part in parts:
+            self._shown[part] = is_shown
             rows = self.parts[part]
             queries = new_ids[rows].to(home)
             self._whole[part] = replace(graph, queries=queries, targets=data.targets[rows].to(home))
@@ -125,8 +133,30 @@ class NodeClassification(Supervised):
         if not self.schema.node_vocabulary:
             return {}
         graph = self._whole["train"].layer_graphs[0].graph
-        edges = torch.stack([graph.src.ids, graph.dst.ids])
-        return {"edges": edges[:, :: edges.shape[1] // KEPT_EDGES + 1].int().cpu().contiguous()}
+        return {"edges": sample_of_edges(torch.stack([graph.src.ids, graph.dst.ids]))}
+
+    @property
+    def node_names(self) -> tuple[str, ...]:
+        """Nodes without names have their numbers."""
+        return self._node_names or tuple(map(str, self._row_names.get("id", range(len(self.targets)))))
+
+    def graph_seen_by(self, part: Part) -> tuple[Batch, Tensor]:
+        """The graph on which the part is predicted, and its nodes' numbers in the data."""
+        return self._whole[part], self._shown[part].nonzero().flatten()
+
+    def edges_seen_by(self, part: Part) -> Tensor:
+        """That graph's edges, between the nodes' numbers in the data."""
+        whole, nodes = self.graph_seen_by(part)
+        graph = whole.layer_graphs[0].graph
+        return nodes[torch.stack([graph.src.ids, graph.dst.ids]).cpu()]
+
+    @property
+    def has_features(self) -> bool:
+        return not self.schema.node_vocabulary
+
+    def flat_features(self, part: Part) -> Any:
+        whole = self._whole[part]
+        return as_matrix(whole.node_feat[whole.queries])
 
     def _subgraph(self, data: NodeDataset, node_feat: Features, is_shown: Tensor) -> Batch:
         """The graph of these nodes, renumbered in their order, and the edges between them."""
@@ -160,12 +190,31 @@ class NodeClassification(Supervised):
         )
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
+        if self.consistency:
+            return self._consistent_loss(model, batch)
         if not self.sampling:
             return self._loss(model.head(self._states(model, batch)), batch.targets)
+        batch = self._sampled(model, batch)
+        return self._loss(model.head(model.encoder(batch).nodes[-1]), batch.targets)
+
+    def _sampled(self, model: Model, batch: Batch) -> Batch:
         # The last fan-out serves all deeper layers.
         fanout = [self.fanout[min(depth, len(self.fanout) - 1)] for depth in range(model.encoder.depth)]
-        batch = self._samplers["train"].sample(batch, fanout)
-        return self._loss(model.head(model.encoder(batch).nodes[-1]), batch.targets)
+        return self._samplers["train"].sample(batch, fanout)
+
+    def _consistent_loss(self, model: Model, batch: Batch) -> Tensor:
+        """Each view has its own dropout. With sampling, a batch of random nodes stands for all of them."""
+        views = [batch] * self.views
+        labelled = batch.queries
+        if self.sampling:
+            drawn = torch.randint(len(batch.node_feat), (self.batch_size,))
+            nodes, places = torch.cat([labelled, drawn]).unique(return_inverse=True)
+            views = [self._sampled(model, replace(batch, queries=nodes)) for _ in views]
+            labelled = places[: len(labelled)].to(self.device)
+        outputs = torch.stack([model.head(model.encoder(view).nodes[-1]) for view in views])
+        targets = torch.cat([view.targets for view in views])
+        supervised = self._loss(outputs.index_select(1, labelled).flatten(0, 1), targets)
+        return supervised + self.consistency * disagreement(outputs, self.kind, self.sharpening)
 
     @torch.no_grad()
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:

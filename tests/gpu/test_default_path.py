@@ -21,9 +21,10 @@ MOLECULES = "task=chembl task.batches_per_epoch=2 train.epochs=1 model.layers=2"
 MANY_RELATIONS = "variant=rgcn task=triples task.path=facts.csv train.epochs=1"
 ON_GRAPHS = [each for each in VARIANTS if each not in ("schnet", "dimenet")]
 # They derive further edges from a batch, or sort it by its types.
-SORTING = ("rgcn", "ggnn", "compgcn", "pinsage")
-# The first walks on the host. The others have a recurrent cell, which this device hands to the CPU.
-WAITING = ("pinsage", "ggnn", "mpnn")
+SORTING = ("rgcn", "ggnn", "compgcn", "pinsage", "dmpnn")
+# The first walks on the host, and the second asks for the graphs' sizes. The others have a recurrent cell,
+# which this device hands to the CPU.
+WAITING = ("pinsage", "gps", "ggnn", "mpnn")
 RUNS = [
     *(f"variant={variant} {task}" for variant in ON_GRAPHS for task in (NODES, MOLECULES)),
     f"variant=fingerprint {MOLECULES}",

@@ -18,11 +18,11 @@ from gnngrid.tasks.data import long_range, read_chembl
 from gnngrid.tasks.task import Model
 from gnngrid.variants import GCN, GIN, log_diagnostic, triton_kernels
 from gnngrid.variants.stack.settings import Stack
-from support import GPU, VARIANTS, make_cell
+from support import GPU, VARIANTS, make_cell, noiseless
 
 ON_GRAPHS = [each for each in VARIANTS if each not in ("schnet", "dimenet")]
-# It walks on the host.
-NOT_IN_BATCHES = ("pinsage",)
+# One walks on the host, and the other asks for the size of the largest graph.
+NOT_IN_BATCHES = ("pinsage", "gps")
 
 
 class Tape(TorchDispatchMode):
@@ -81,7 +81,7 @@ def molecules():
 def test_padding_changes_no_loss_gradient_or_statistic(variant, readout, molecules, as_on_a_gpu):
     task, graphs = GraphPrediction(molecules, random_walk=2), torch.tensor([5, 900, 17])
     stack = Stack(hidden=8, norm="batch", readout=readout, virtual_node=readout == "mean", residual=True)
-    model = Model(task, make_cell(f"variant={variant}").variant, stack)
+    model = Model(task, noiseless(variant), stack)
     twin = copy.deepcopy(model).to(GPU)
     expected = task.loss(model, task.graphs.batch(graphs))
     expected.backward()
@@ -127,7 +127,7 @@ def test_a_padded_step_never_looks_at_its_data(variant, molecules):
     """torch's meta device has shapes and no values."""
     meta, stack = torch.device("meta"), Stack(hidden=8, norm="batch", virtual_node=True, dropout=0.5)
     task = GraphPrediction(molecules, device=meta)
-    model = Model(task, make_cell(f"variant={variant}").variant, stack).to(meta)
+    model = Model(task, noiseless(variant), stack).to(meta)
     task.loss(model, PaddedGraphs(task.graphs, meta).batch(130, 400, torch.arange(3, device=meta))).backward()
     assert model.encoder.embedding.weight.grad.shape == (sum(molecules.node_vocabulary), 8)
 
@@ -136,14 +136,14 @@ def test_a_padded_step_never_looks_at_its_data(variant, molecules):
 def test_replayed_epochs_on_one_graph_are_the_plain_ones(variant, as_on_a_gpu):
     as_on_a_gpu()
     cell = make_cell(f"variant={variant}", "task.data.nodes=100", "model.hidden=8", f"device={GPU}")
-    assert_replays_alike(cell.new_model(), cell.task, True, lr=0.03, clip=0.5)
+    assert_replays_alike(cell.new_model(), cell.task, variant != "gps", lr=0.03, clip=0.5)
 
 
 @pytest.mark.parametrize("variant", ["gin", "gcn", "gat", "rgcn", "pinsage"])
 def test_replayed_epochs_on_batches_are_the_plain_ones(variant, as_on_a_gpu):
     as_on_a_gpu()
     task = GraphPrediction(long_range(100), device=torch.device(GPU), batch_size=16)
-    model = Model(task, make_cell(f"variant={variant}").variant, Stack(hidden=8, residual=True))
+    model = Model(task, noiseless(variant), Stack(hidden=8, residual=True))
     assert_replays_alike(model, task, variant not in NOT_IN_BATCHES, lr=0.0003)
 
 

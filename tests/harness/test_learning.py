@@ -17,8 +17,8 @@ def mean_score(overrides, seeds=1):
 @pytest.mark.parametrize(
     ("overrides", "seeds", "least"),
     [
-        ("task=cora variant=gcn", 10, 0.81),
-        ("task=cora variant=gat", 2, 0.81),
+        ("task=cora variant=gcn", 2, 0.83),
+        ("task=cora variant=gat", 1, 0.82),
         ("task=umls variant=rgcn", 1, 0.88),
     ],
 )

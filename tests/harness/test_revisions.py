@@ -12,12 +12,13 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from gnngrid import tasks, variants
+from gnngrid import controls, tasks, variants
 from gnngrid.harness.identity.digests import PLAIN
 from gnngrid.harness.identity.revisions import REVISIONS
 from gnngrid.harness.training.loop import Training
+from gnngrid.variants.gps import LOCAL
 from gnngrid.variants.stack.settings import Stack
-from support import VARIANTS, make_cell, train
+from support import CONTROLS, VARIANTS, fitted, make_cell, train
 
 PINS = Path(__file__).with_name("revisions.json")
 # No tuned defaults, and no dropout, whose masks may be drawn in any way.
@@ -47,17 +48,26 @@ CASES = {
         for part in REVISIONS
         if part.lower() in VARIANTS
     },
+    "GRAND": [f"variant=grand variant.node_dropout=0 task.consistency=1 {NODES}"],
+    "GPS": [f"variant=gps variant.local={each} {NODES}" for each in LOCAL],
+    "Constant": [f"variant=constant {NODES}"],
+    "LabelPropagation": [f"variant=label_propagation {NODES}"],
+    "Forest": [f"variant=forest variant.trees=5 {NODES}"],
+    "SVM": [f"variant=svm {NODES}"],
 }
 
 
 def losses(part):
     cells = (make_cell(*BASE.split(), "~kind_defaults", *case.split()) for case in CASES[part])
+    if part in controls.__all__:
+        return [cell.task.score(fitted(cell).predict("valid"), "valid")["loss"] for cell in cells]
     return [row["train/loss"] for cell in cells for row in train(cell)[1]]
 
 
 def defaults(part):
     target = (
         getattr(variants, part, None)
+        or getattr(controls, part, None)
         or getattr(tasks, part, None)
         or {"Stack": Stack, "Training": Training}[part]
     )
@@ -76,6 +86,7 @@ def test_every_built_in_variant_and_task_has_a_revision():
     kinds = set(tasks.__all__) - {"Metric", "Decoder"}
     assert {name.lower() for name in REVISIONS} == {
         *VARIANTS,
+        *(each.replace("_", "") for each in CONTROLS),
         "fingerprint",
         *map(str.lower, kinds),
         "stack",

@@ -56,7 +56,8 @@ NOT_APPLICABLE = {
     "dimenet": (SMALL_TASKS[:-1], "needs coordinates"),
     "schnet": (SMALL_TASKS[:-1], "needs coordinates"),
     **dict.fromkeys(
-        ["chebnet", "compgcn", "ggnn", "mlp", "pinsage", "rgcn"], (["tiny_atoms"], "predicts no forces")
+        ["chebnet", "compgcn", "ggnn", "mlp", "pinsage", "rgcn", "gcnii", "appnp", "sgc", "grand", "dirgnn"],
+        (["tiny_atoms"], "predicts no forces"),
     ),
 }
 

@@ -58,7 +58,13 @@ def test_esol_with_ogbs_split_trains_as_molesol_does(real_data):
     table.rename(columns={"measured log solubility in mols per litre": "y"}).to_csv("esol.csv")
     settings = "model.hidden=16", "model.layers=2", "train.epochs=3", "wandb.mode=disabled"
     (own,) = run("task=molecules", "task.path=esol.csv", "task.target=y", *settings)
-    (built_in,) = run("task=molesol", *settings)
+    same = [
+        f"{group}.{key}={value}"
+        for group in ("model", "train")
+        for key, value in own.config[group].items()
+        if value not in (None, {})
+    ]
+    (built_in,) = run("task=molesol", *same, "wandb.mode=disabled")
     assert (own.sizes, own.test["rmse"]) == (built_in.sizes, pytest.approx(built_in.test["rmse"], rel=1e-3))
 
 

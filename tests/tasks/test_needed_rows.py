@@ -12,7 +12,7 @@ from gnngrid.tasks.data import communities
 from gnngrid.tasks.task import Model
 from gnngrid.variants import GCN, set_backend
 from gnngrid.variants.stack.settings import Stack
-from support import VARIANTS, assert_same, batches, make_cell
+from support import VARIANTS, assert_same, batches, make_cell, noiseless
 
 
 def small_parts(rows, is_sparse=False, **changes):
@@ -34,7 +34,6 @@ def assert_like_the_whole_graph(task, model):
 @pytest.mark.parametrize("variant", [each for each in VARIANTS if each not in ("schnet", "dimenet")])
 @pytest.mark.parametrize("rows", [3, 100])
 def test_blocks_give_what_the_whole_graph_gives(variant, rows):
-    cell = make_cell(f"variant={variant}")
     edge_inputs = {
         "edge_weight": torch.rand,
         "edge_type": lambda count: torch.randint(3, (count,)),
@@ -45,7 +44,7 @@ def test_blocks_give_what_the_whole_graph_gives(variant, rows):
         (small_parts(rows), Stack(hidden=8, layers=3, residual=True, norm="layer")),
         (small_parts(rows, **edge_inputs), Stack(hidden=8, layers=3, embed=True, residual=True)),
     ):
-        model = Model(task, cell.variant, stack)
+        model = Model(task, noiseless(variant), stack)
         assert_like_the_whole_graph(task, model)
         assert any(needed for _, needed in task._needed.values()) == model.encoder.takes_blocks
 
@@ -60,6 +59,7 @@ class TwoHops(GCN):
     [
         (TwoHops, {}),
         (GCN, {"norm": "batch"}),
+        (GCN, {"norm": "pair"}),
         (GCN, {"virtual_node": True}),
         (GCN, {"jumping_knowledge": "sum"}),
     ],

@@ -1,5 +1,7 @@
 """Variants against PyG's layers, which are called with the variant's own parameters."""
 
+import math
+
 import pytest
 import torch
 import torch_geometric.nn as pyg
@@ -7,7 +9,22 @@ from torch import nn
 from torch.func import functional_call
 from torch_geometric.nn.models import dimenet, schnet
 
-from gnngrid.variants import GCN, MPNN, DimeNet, GATv2, SchNet, Transformer, set_backend
+from gnngrid.variants import (
+    APPNP,
+    GCN,
+    GCNII,
+    GPS,
+    GRAND,
+    MPNN,
+    PNA,
+    SGC,
+    DimeNet,
+    DirGNN,
+    GATv2,
+    SchNet,
+    Transformer,
+    set_backend,
+)
 from support import AWKWARD, assert_same, make_graph, rand
 
 SYMMETRIC = (6, [(0, 1), (1, 0), (1, 2), (2, 1), (2, 2), (2, 3), (3, 2), (1, 3), (3, 1), (3, 4), (4, 3)])
@@ -163,3 +180,67 @@ def test_dimenet(build, monkeypatch):
     # With a graph for each node, PyG returns the nodes' states. Its Bessel zeros are only float32.
     expected = functional_call(stock, weights, (torch.arange(6), pos, torch.arange(6)))
     assert_same(layer(graph, h, pos), expected, [h, pos, *layer.parameters()], rtol=1e-3, atol=1e-3)
+
+
+def test_gcnii(build):
+    graph, h, initial, layer = make_graph(SYMMETRIC), rand(6, 4), rand(6, 4), build(GCNII(4, 4, 2))
+    weights = {"weight1": layer.linear.weight}
+    expected = functional_call(pyg.GCN2Conv(4, 0.1, 0.5, 3), weights, (h, initial, edge_index(graph)))
+    assert_same(layer(graph, h, initial), expected, [h, initial, *layer.parameters()])
+
+
+def test_appnp(build):
+    graph, h, layer = make_graph(SYMMETRIC), rand(6, 4), build(APPNP(4, 6))
+    expected = pyg.APPNP(10, 0.1)(layer.linear(h), edge_index(graph))
+    assert_same(layer(graph, h), expected, [h, *layer.parameters()])
+
+
+def test_sgc(build):
+    graph, h, layer = make_graph(SYMMETRIC), rand(6, 4), build(SGC(4, 6))
+    weights = linears(lin=layer.linear) | {"lin.bias": layer.bias}
+    expected = functional_call(pyg.SGConv(4, 6, 2), weights, (h, edge_index(graph)))
+    assert_same(layer(graph, h), expected, [h, *layer.parameters()])
+
+
+def test_grand_is_a_simple_spectral_convolution_of_halved_features(build):
+    graph, h, layer = make_graph(SYMMETRIC), rand(6, 4), build(GRAND(4, 6, hops=3)).eval()
+    weights = linears(lin=layer.linear) | {"lin.bias": layer.bias}
+    expected = functional_call(pyg.SSGConv(4, 6, alpha=1 / 4, K=3), weights, (h / 2, edge_index(graph)))
+    assert_same(layer(graph, h), expected, [h, *layer.parameters()])
+
+
+def test_dirgnn(build):
+    graph, h, layer = make_graph(AWKWARD), rand(6, 4), build(DirGNN(4, 6, alpha=0.25))
+    stock = pyg.DirGNNConv(pyg.SAGEConv(4, 6, root_weight=False, bias=False), alpha=0.25)
+    weights = linears(conv_in__lin_l=layer.in_linear, conv_out__lin_l=layer.out_linear, lin=layer.self_linear)
+    expected = functional_call(stock, weights, (h, edge_index(graph)))
+    assert_same(layer(graph, h), expected, [h, *layer.parameters()])
+
+
+def test_pna(build):
+    """Every node has three neighbours, since PyG guards the root of a zero variance in another way."""
+    graph, h = make_graph((6, [((i + k) % 6, i) for i in range(6) for k in (1, 2, 4)])), 10 * rand(6, 4)
+    layer = build(PNA(4, 6, mean_log_degree=math.log(3), simple=True))
+    scalers = ["identity", "amplification", "attenuation"]
+    stock = pyg.aggr.DegreeScalerAggregation(["mean", "max", "min", "std"], scalers, torch.tensor([0, 0, 1]))
+    src, dst = graph.edges()
+    weight = torch.cat([layer.output.weight, layer.amplified.weight, layer.attenuated.weight])
+    expected = stock(h[src], dst, dim=0) @ weight + layer.output.bias
+    assert_same(layer(graph, h), expected, [h, *layer.parameters()], atol=1e-3, rtol=1e-3)
+
+
+def test_gps(build):
+    graph, h, layer = make_graph(NO_LOOPS), rand(6, 4), build(GPS(4, 4, local="gcn", heads=2))
+    graph_ids = torch.tensor([0, 0, 0, 0, 0, 1])
+    projections = layer.query, layer.key, layer.value
+    weights = linears(conv__lin=layer.local.linear, attn__out_proj=layer.output) | {
+        "conv.bias": layer.local.bias,
+        "attn.in_proj_weight": torch.cat([each.weight.T for each in projections]),
+        "attn.in_proj_bias": torch.cat([each.bias for each in projections]),
+        **dict(layer.mlp.named_parameters("mlp")),
+    }
+    for number, norm in enumerate((layer.local_norm, layer.attention_norm, layer.norm), start=1):
+        weights |= dict(norm.named_parameters(f"norm{number}.module"))
+    stock = pyg.GPSConv(4, pyg.GCNConv(4, 4), heads=2).double()
+    expected = functional_call(stock, weights, (h, edge_index(graph), graph_ids))
+    assert_same(layer(graph, h, graph_ids=graph_ids), expected, [h, *layer.parameters()])

@@ -13,8 +13,6 @@ from gnngrid.tasks.batching import sampling
 from gnngrid.tasks.features.sparse import compact
 from gnngrid.variants import GCN, GIN, MLP, SAGE, ChebNet, Transformer
 from gnngrid.variants.passing.graphs import Padded
-from gnngrid.variants.stack import encoder as encoder_module
-from gnngrid.variants.stack.block import new_blocks
 from gnngrid.variants.stack.encoder import Encoder
 from gnngrid.variants.stack.inputs import Batch, LayerGraph, Schema
 from gnngrid.variants.stack.readout import membership_of
@@ -73,22 +71,20 @@ def test_a_layer_gets_its_index_and_the_initial_state_on_every_path(monkeypatch)
     assert_on_every_path(encoder, batch, h, monkeypatch)
 
 
-def test_a_block_with_two_layers_and_a_feed_forward_part_runs_on_every_path(monkeypatch):
-    def wider_blocks(*arguments):
-        return [
-            replace(block, side_layer=SAGE(8, 8), feed_forward=nn.Sequential(nn.Linear(8, 8), nn.Tanh()))
-            for block in new_blocks(*arguments)
-        ]
-
-    monkeypatch.setattr(encoder_module, "new_blocks", wider_blocks)
-    stack = Stack(hidden=8, layers=3, embed=True, norm="layer", residual=True)
+def test_a_feed_forward_part_and_an_activated_embedding_run_on_every_path(monkeypatch):
+    stack = Stack(
+        8, layers=3, embed=True, activate_embedding=True, norm="layer", residual=True, feed_forward=2
+    )
     encoder, batch = Encoder(SCHEMA, partial(SAGE), stack), random_graph()
-    h = encoder.embedding(batch.node_feat)
+    h = encoder.embedding(batch.node_feat).relu()
     for block in encoder.blocks:
-        both = dense_sage(block.layer, batch, h) + dense_sage(block.side_layer, batch, h)
-        h = h + F.layer_norm(both, [8], block.norm.weight, block.norm.bias).relu()
-        h = h + block.feed_forward(h)
-    assert {"side_layers.2.linear.weight", "feed_forwards.2.0.bias"} <= encoder.state_dict().keys()
+        h = (
+            h
+            + F.layer_norm(dense_sage(block.layer, batch, h), [8], block.norm.weight, block.norm.bias).relu()
+        )
+        norm, widen, _, narrow, _ = block.feed_forward
+        h = h + narrow(widen(F.layer_norm(h, [8], norm.weight, norm.bias)).relu())
+    assert encoder.state_dict()["feed_forwards.2.1.weight"].shape == (16, 8)
     assert_on_every_path(encoder, batch, h, monkeypatch)
 
 

@@ -16,6 +16,9 @@ SETTINGS = [
     "sage variant.aggregator=max,lstm",
     "transformer variant.attention=neighbours,full variant.edges=bias,gate",
     "compgcn variant.composition=subtract,correlate",
+    "gps variant.local=gcn,sage,gat,gatedgcn,pna",
+    "pna variant.simple=true",
+    "grand variant.batch_norm=true variant.mixed_dropout=0.5",
     "rgcn variant.bases=2 variant.blocks=4",
 ]
 

@@ -1,19 +1,29 @@
 """Each variant, on both back ends, against its formula written with dense matrices and loops."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
+from hypothesis import example
 
 from gnngrid.kernels import most_visited
 from gnngrid.variants import (
+    APPNP,
+    DMPNN,
     GAT,
     GCN,
+    GCNII,
     GIN,
+    GRAND,
     MLP,
+    PNA,
     RGCN,
     SAGE,
+    SGC,
     ChebNet,
     CompGCN,
+    DirGNN,
     GatedGCN,
     GATv2,
     PinSAGE,
@@ -305,3 +315,104 @@ def test_pinsage(build, drawn):
         drawn,
         lambda h: F.normalize(layer.self_linear(h) + layer.linear(alpha @ layer.neighbour_linear(h).relu())),
     )
+
+
+def smoothing(drawn):
+    matrix = adjacency(drawn, loops=True)
+    return matrix / (matrix.sum(dim=1, keepdim=True) * matrix.sum(dim=0)).sqrt()
+
+
+@on_many_graphs
+def test_gcnii(build, drawn):
+    layer, initial, beta = build(GCNII(4, 4, 2, alpha=0.3, lam=1.5)), rand(drawn[0], 4), math.log(1.5)
+    mapping = (1 - beta) * torch.eye(4).double() + beta * layer.linear.weight
+    check(layer, drawn, lambda h: (0.7 * smoothing(drawn) @ h + 0.3 * initial) @ mapping, initial=initial)
+
+
+@on_many_graphs
+def test_appnp(build, drawn):
+    layer, step = build(APPNP(4, 6, hops=3, alpha=0.2)), 0.8 * smoothing(drawn)
+    pagerank = step.matrix_power(3) + 0.2 * sum(step.matrix_power(k) for k in range(3))
+    check(layer, drawn, lambda h: pagerank @ layer.linear(h))
+
+
+@on_many_graphs
+def test_sgc(build, drawn):
+    layer = build(SGC(4, 6, hops=3))
+    check(layer, drawn, lambda h: smoothing(drawn).matrix_power(3) @ h @ layer.linear.weight + layer.bias)
+
+
+@pytest.mark.parametrize("batch_norm", [False, True])
+@on_many_graphs
+def test_grand(build, batch_norm, drawn):
+    layer = build(GRAND(4, 6, hops=2, node_dropout=0.25, batch_norm=batch_norm)).eval()
+    mixing, norm = (
+        sum(smoothing(drawn).matrix_power(k) for k in range(3)) / 3,
+        layer.norm or torch.nn.Identity(),
+    )
+    check(layer, drawn, lambda h: layer.linear(norm(mixing @ (0.75 * h))) + layer.bias)
+
+
+def test_grand_drops_whole_nodes_and_does_not_rescale_the_others(build):
+    layer, h = build(GRAND(4, 6, node_dropout=0.25)), rand(2000, 4)
+    found = layer(make_graph((2000, [])), h) - layer.bias
+    is_kept = found.abs().sum(dim=1) > 1e-9
+    assert is_kept.double().mean() == pytest.approx(0.75, abs=0.03)
+    torch.testing.assert_close(found[is_kept], layer.linear(h)[is_kept])
+
+
+@pytest.mark.parametrize("has_bonds", [False, True])
+@on_many_graphs
+def test_pna(build, has_bonds, drawn):
+    layer, e = build(PNA(4, 6, edge_feats=3 * has_bonds, mean_log_degree=0.7)), rand(len(drawn[1]), 3)
+
+    def node(h, i):
+        rows = [
+            layer.linear(h[j]) + (layer.edge_linear(e[k]) if has_bonds else 0) for j, k in in_edges(drawn, i)
+        ]
+        m = torch.stack(rows) if rows else h.new_zeros(1, 6)
+        a = torch.cat(
+            [m.mean(dim=0), m.amax(dim=0), m.amin(dim=0), (m.var(dim=0, correction=0) + 1e-5).sqrt()]
+        )
+        scale = math.log(len(m) + 1) / 0.7
+        return (
+            layer.output(a)
+            + layer.amplified(a * scale)
+            + layer.attenuated(a / scale)
+            + layer.self_linear(h[i])
+        )
+
+    inputs = {"edge_feat": e} if has_bonds else {}
+    check(layer, drawn, lambda h: torch.stack([node(h, i) for i in range(drawn[0])]), **inputs)
+
+
+@on_many_graphs
+def test_dirgnn(build, drawn):
+    layer, matrix = build(DirGNN(4, 6, alpha=0.25)), adjacency(drawn)
+    incoming, outgoing = F.normalize(matrix, p=1), F.normalize(matrix.T, p=1)
+
+    def formula(h):
+        return (
+            0.75 * incoming @ layer.in_linear(h)
+            + 0.25 * outgoing @ layer.out_linear(h)
+            + layer.self_linear(h)
+        )
+
+    check(layer, drawn, formula)
+
+
+@example(drawn=(4, [(0, 1), (2, 1), (1, 0), (3, 1), (1, 3), (1, 2)]))
+@on_many_graphs
+def test_dmpnn(build, drawn):
+    (nodes, edges), layer = drawn, build(DMPNN(4, 6, edge_feats=3, layers=3))
+    e, (src, dst) = rand(len(edges), 3), torch.tensor(edges, dtype=torch.int64).view(-1, 2).T
+    follows = ((src[:, None] == dst) & (dst[:, None] != src)).double()
+
+    def formula(h):
+        bonds = layer.linear(h[src]) + layer.edge_linear(e)
+        m = bonds.relu()
+        for _ in range(2):
+            m = (bonds + layer.update(follows @ m)).relu()
+        return layer.self_linear(h) + layer.output((torch.arange(nodes)[:, None] == dst).double() @ m)
+
+    check(layer, drawn, formula, edge_feat=e)

@@ -2,10 +2,11 @@
 
 from typing import Annotated, TypeAliasType, get_args
 
-from annotated_types import Ge, Gt, Lt
+from annotated_types import Ge, Gt, Le, Lt
 
 type Count = Annotated[int, Ge(1)]
 type Positive = Annotated[float, Gt(0)]
+type Share = Annotated[float, Ge(0), Le(1)]
 type Rate = Annotated[float, Ge(0), Lt(1)]
 
 
@@ -18,7 +19,7 @@ def check_choice(name: str, value: str, choices: TypeAliasType) -> None:
 
 def check_same_width(in_feats: int, out_feats: int) -> None:
     if in_feats != out_feats:
-        raise ValueError(f"a GRU keeps its width, so in_feats={in_feats} must equal out_feats={out_feats}")
+        raise ValueError(f"the layer keeps its width: in_feats={in_feats} must equal out_feats={out_feats}")
 
 
 def head_shape(out_feats: int, heads: int, concat: bool = True) -> tuple[int, int]:

@@ -33,7 +33,7 @@ class MessagePassing(OnBackend):
     """Further inputs that `forward` takes by keyword where a task has them."""
     needs: ClassVar[tuple[str, ...]] = ()
     """Further inputs without which the layer cannot run."""
-    hands_on: ClassVar[tuple[str, ...]] = ()
+    hands_on: tuple[str, ...] = ()
     """Inputs that `forward` updates for the next layer, by returning `(h, {name: value})`."""
     tied: ClassVar[bool] = False
     """Whether the stack repeats one layer, with shared weights."""

@@ -5,7 +5,16 @@ Each runs on a kernel on the fused back end, and in ordinary torch on the "dgl" 
 
 from torch import Tensor
 
-from ...kernels import Endpoints, Lookup, Structure, gather_dst, gather_src, segment_sum, typed_edges
+from ...kernels import (
+    Endpoints,
+    Lookup,
+    Structure,
+    gather_dst,
+    gather_src,
+    opposite_sum,
+    segment_sum,
+    typed_edges,
+)
 from ...kernels import head_dot as head_dot
 from ...kernels import most_visited as most_visited
 from ...kernels import shifted_softplus as shifted_softplus
@@ -30,6 +39,11 @@ def u_add_v(graph: Graph, x: Tensor, y: Tensor) -> Tensor:
 def copy_e_sum(graph: Graph, e: Tensor) -> Tensor:
     """Σ_j e_ij for each node i."""
     return segment_sum(structure_of(graph), e)
+
+
+def opposite_e_sum(graph: Graph, e: Tensor) -> Tensor:
+    """For each edge j → i, Σ e over the edges i → j."""
+    return opposite_sum(structure_of(graph), e)
 
 
 def rows_of(table: Tensor, ids: Tensor | Endpoints) -> Lookup:

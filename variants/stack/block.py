@@ -7,14 +7,17 @@ from typing import Any
 from torch import Tensor, nn
 
 from ...kernels import Structure, apply_epilogue
-from ..nn.linear import Projection
+from ..nn.dropout import Dropout
+from ..nn.linear import Linear, Projection
 from ..nn.norms import BatchNorm, Epilogue, LayerNorm
 from ..passing.message_passing import MessagePassing
 from ..passing.reordering import Embedded
 from .inputs import LayerGraph, Schema
+from .pair_norm import PairNorm
 from .settings import Stack, Variant, declarations, new_layer
 
-type Inputs = Mapping[str, Tensor]
+type Inputs = Mapping[str, Any]
+"""Further inputs by name. A batch of graphs also has its `membership` among them, for PairNorm."""
 
 ACTIVATIONS = {
     "relu": nn.ReLU,
@@ -29,15 +32,14 @@ NORMS = {"batch": BatchNorm, "layer": LayerNorm}
 
 @dataclass(eq=False)
 class LayerBlock:
-    """z = dropout(activation(norm(layer(h) + side_layer(h) + skip(h)))) + h, then h' = z + feed_forward(z).
+    """z = dropout(activation(norm(layer(h) + skip(h)))) + h, then h' = z + feed_forward(z).
 
     Every part but the layer is optional.
     """
 
     layer: MessagePassing
-    side_layer: MessagePassing | None = None
     skip: Projection | None = None
-    norm: BatchNorm | LayerNorm | None = None
+    norm: BatchNorm | LayerNorm | PairNorm | None = None
     activation: nn.Module | None = None
     dropout: float = 0.0
     has_residual: bool = False
@@ -52,26 +54,28 @@ class LayerBlock:
         if initial is not None:
             inputs["initial"] = first_rows(initial, graph.dst.size)
         out, handed_on = _call_layer(self.layer, graph, h, inputs, handed_on)
-        if self.side_layer is not None:
-            side, handed_on = _call_layer(self.side_layer, graph, h.to_dense(), inputs, handed_on)
-            out = out + side
         if self.skip is not None:
             out = out + self.skip(first_rows(h, len(out)))
         residual = first_rows(h, len(out)) if self.has_residual else None
-        out = self._normalize_and_activate(graph, out, residual)
+        out = self._normalize_and_activate(graph, inputs, out, residual)
         if self.feed_forward is not None:
             out = out + self.feed_forward(out)
         return out, handed_on
 
-    def _normalize_and_activate(self, graph: Structure, h: Tensor, residual: Tensor | None) -> Tensor:
+    def _normalize_and_activate(
+        self, graph: Structure, inputs: Inputs, h: Tensor, residual: Tensor | None
+    ) -> Tensor:
         is_relu = type(self.activation) is nn.ReLU
         epilogue = Epilogue(is_relu, self.dropout if self.layer.training else 0.0, residual)
-        if is_relu or self.activation is None:
-            return apply_epilogue(h, *epilogue) if self.norm is None else self.norm(h, graph, epilogue)
         # No other activation can be fused with the norm.
-        if self.norm is not None:
+        unfused = None if is_relu else self.activation
+        if isinstance(self.norm, PairNorm):
+            h = self.norm(h, inputs.get("membership"))
+        elif self.norm is not None:
+            if unfused is None:
+                return self.norm(h, graph, epilogue)
             h = self.norm(h, graph)
-        return apply_epilogue(self.activation(h), *epilogue)
+        return apply_epilogue(h if unfused is None else unfused(h), *epilogue)
 
 
 def _call_layer(
@@ -113,13 +117,23 @@ def new_blocks(
             # Its outputs are the scores.
             break
         if stack.norm != "none":
-            block.norm = NORMS[stack.norm](out_feats)
+            block.norm = PairNorm() if stack.norm == "pair" else NORMS[stack.norm](out_feats)
         if stack.activation != "none" and (stack.final_activation or not is_last):
             block.activation = ACTIVATIONS[stack.activation]()
         block.dropout = stack.dropout
         # Raw input features are no hidden state, even where their width happens to fit.
         block.has_residual = stack.residual and (is_embedded or block is not blocks[0])
+        if stack.feed_forward:
+            block.feed_forward = _new_feed_forward(out_feats, stack)
     return blocks
+
+
+def _new_feed_forward(width: int, stack: Stack) -> nn.Module:
+    wide = stack.feed_forward * width
+    activation = nn.ReLU() if stack.activation == "none" else ACTIVATIONS[stack.activation]()
+    return nn.Sequential(
+        LayerNorm(width), Linear(width, wide), activation, Linear(wide, width), Dropout(stack.dropout)
+    )
 
 
 def _new_layers(
@@ -133,6 +147,6 @@ def _new_layers(
         if declared.whole_stack:
             settings["layers"] = stack.layers
         layers.append(new_layer(variant, schema, in_feats, out_feats, index, **settings))
-        if "edge_feat" in declared.hands_on:
+        if "edge_feat" in layers[-1].hands_on:
             schema = replace(schema, edge_feats=out_feats)
     return layers * len(widths) if declared.tied else layers

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
-from ...kernels import weighted_sum
+from ...kernels import dropout, weighted_sum
 from ...kernels.torch_internals import AnyBatchNorm
 from ..nn.linear import glorot
 from ..passing.backends import OnBackend
 from ..passing.reordering import Embedded
 from ..passing.shared import one_pass
 from .block import Inputs, LayerBlock, new_blocks
+from .edge_dropout import without_some_edges
 from .input_stage import InputStage
 from .inputs import Batch, LayerGraph, Schema
 from .padding import BatchedGraphs, ignores_padding
@@ -58,13 +59,16 @@ class Encoder(OnBackend):
         self.graph_width = self.readout.graph_width
         self._register_modules(virtual_node)
 
-        layers = [*self.layers, *self.side_layers]
-        self.ignores_padding = all(map(ignores_padding, layers))
-        self.takes_blocks = virtual_node is None and all(map(takes_blocks, layers))
+        joins_nodes = virtual_node is not None or stack.norm == "pair"
+        self.ignores_padding = all(map(ignores_padding, self.layers))
+        self.takes_blocks = not joins_nodes and all(map(takes_blocks, self.layers))
         """Whether it can run on sampled neighbours."""
-        looks_further = virtual_node is not None or stack.jumping_knowledge != "none"
-        self._is_local = not looks_further and all(each.receptive_field == "neighbours" for each in layers)
-        self._has_batch_norm = any(isinstance(each, AnyBatchNorm) for each in self.modules())
+        looks_further = joins_nodes or stack.jumping_knowledge != "none"
+        self._is_local = not looks_further and all(
+            each.receptive_field == "neighbours" for each in self.layers
+        )
+        has_batch_norm = any(isinstance(each, AnyBatchNorm) for each in self.modules())
+        self._trains_on_all = has_batch_norm or stack.edge_dropout > 0
 
     def _register_modules(self, virtual_node: VirtualNode | None) -> None:
         """Make the parts' modules known to torch, grouped by their role, as in `layers.0` and `norms.0`.
@@ -75,7 +79,6 @@ class Encoder(OnBackend):
         self.embedding = self.input_stage.embedding
         self.encoding_linear = self.input_stage.encoding_linear
         self.layers = _distinct(block.layer for block in self.blocks)
-        self.side_layers = _distinct(block.side_layer for block in self.blocks)
         self.skips = _distinct(block.skip for block in self.blocks)
         self.norms = _distinct(block.norm for block in self.blocks)
         self.feed_forwards = _distinct(block.feed_forward for block in self.blocks)
@@ -85,11 +88,15 @@ class Encoder(OnBackend):
     @property
     def is_local(self) -> bool:
         """Whether, in this mode, a node's last state follows from its neighbourhood alone."""
-        return self._is_local and not (self.training and self._has_batch_norm)
+        return self._is_local and not (self.training and self._trains_on_all)
 
     @one_pass()
     def forward(self, batch: Batch) -> Encoded:
-        layer_graphs = batch.layer_graphs * self.depth if len(batch.layer_graphs) == 1 else batch.layer_graphs
+        layer_graphs = batch.layer_graphs
+        if self.training and self.stack.edge_dropout:
+            layer_graphs = [without_some_edges(each, self.stack.edge_dropout) for each in layer_graphs]
+        if len(layer_graphs) == 1:
+            layer_graphs = layer_graphs * self.depth
         graphs = None
         if batch.membership is not None:
             graphs = BatchedGraphs(batch.membership, batch.layer_graphs[0].graph)
@@ -114,12 +121,15 @@ class Encoder(OnBackend):
         """
         states = [h]
         initial = h.to_dense() if self.takes_initial else None
+        if self.input_stage.activation is not None and self.training:
+            h = dropout(h, self.stack.dropout)
         virtual_state = None
         handed_on: Inputs = {}
         if self.relations is not None:
             handed_on["relations"] = self.relations
         if graphs is not None:
             handed_on["graph_ids"] = graphs.membership.dst.ids
+            handed_on["membership"] = graphs.membership
         for depth, (block, layer_graph) in enumerate(zip(self.blocks, layer_graphs, strict=True)):
             if layer_graph.sources is not None:
                 # From here on, only the nodes that the queries depend on are computed.

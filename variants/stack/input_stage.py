@@ -10,12 +10,16 @@ from ..nn.dropout import Dropout
 from ..nn.linear import Features, Projection
 from ..passing.message_passing import MessagePassing
 from ..passing.reordering import embed_for
+from .block import ACTIVATIONS
 from .inputs import Batch, Schema
 from .settings import Stack
 
 
 class InputStage:
-    """h₀ = embedding(dropout(x)) + encoding_linear(positional encodings), or dropout(x) if not embedded."""
+    """h₀ = embedding(dropout(x)) + encoding_linear(positional encodings), or dropout(x) if not embedded.
+
+    With `activate_embedding`, the stack's activation follows an embedding.
+    """
 
     def __init__(self, schema: Schema, stack: Stack, must_embed: bool) -> None:
         encodings = schema.laplacian + schema.random_walk
@@ -24,6 +28,7 @@ class InputStage:
         self.dropout = Dropout(stack.input_dropout)
         self.embedding = _new_embedding(schema, stack.hidden) if embeds else None
         self.encoding_linear = Projection(encodings, stack.hidden) if encodings else None
+        self.activation = ACTIVATIONS[stack.activation]() if embeds and stack.activate_embedding else None
         self.eigenvectors = schema.laplacian
         self.width = stack.hidden if embeds else schema.node_feats
 
@@ -32,16 +37,16 @@ class InputStage:
         features = self.dropout(batch.node_feat)
         if self.embedding is None:
             return features if _takes_unconverted(first_layer, features) else features.to_dense()
-        if self.encoding_linear is None or batch.encodings is None:
-            if first_layer is None:
-                return self.embedding(features)
+        if first_layer is not None and self.encoding_linear is None and self.activation is None:
             return embed_for(first_layer, self.embedding, features)
         h = self.embedding(features)
-        signs = torch.ones(batch.encodings.shape[1], device=h.device)
-        if self.encoding_linear.training:
-            # An eigenvector's sign is arbitrary, so the model must not learn it.
-            signs[: self.eigenvectors].bernoulli_().mul_(2).sub_(1)
-        return h + self.encoding_linear(batch.encodings * signs)
+        if self.encoding_linear is not None and batch.encodings is not None:
+            signs = torch.ones(batch.encodings.shape[1], device=h.device)
+            if self.encoding_linear.training:
+                # An eigenvector's sign is arbitrary, so the model must not learn it.
+                signs[: self.eigenvectors].bernoulli_().mul_(2).sub_(1)
+            h = h + self.encoding_linear(batch.encodings * signs)
+        return h if self.activation is None else self.activation(h)
 
 
 def _takes_unconverted(layer: MessagePassing | None, features: Features) -> bool:

@@ -41,13 +41,16 @@ class Stack:
     layers: Annotated[int, Ge(0)] = 2
     embed: bool = False
     embed_categories: bool = True
+    activate_embedding: bool = False
     input_dropout: Rate = 0.0
+    edge_dropout: Rate = 0.0
     dropout: Rate = 0.0
-    norm: Literal["batch", "layer", "none"] = "none"
+    norm: Literal["batch", "layer", "pair", "none"] = "none"
     activation: Literal["relu", "elu", "gelu", "silu", "tanh", "none"] = "relu"
     final_activation: bool = True
     residual: bool = False
     skip: bool = False
+    feed_forward: Annotated[int, Ge(0)] = 0
     virtual_node: bool = False
     jumping_knowledge: Literal["none", "concat", "sum", "max", "scores"] = "none"
     readout: Pooling = "mean"

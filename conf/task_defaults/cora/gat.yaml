@@ -1,17 +1,25 @@
 # @package _global_
-# The paper's three dropouts and stopping rule, with more dropout on the input.
-defaults:
-  - /recipe/citation_attention
-  - _self_
-
-variant:
-  input_dropout: 0.75
-  value_dropout: 0.6
-
+# Chosen by `scripts/defaults cora`.
 model:
-  input_dropout: 0.0
-  dropout: 0.0
-
+  activation: elu
+  dropout: 0.5
+  hidden: 64
+  input_dropout: 0.8
+  last_layer:
+    heads: 1
+task:
+  consistency: 2.0
+  normalize_rows: true
+  views: 2
 train:
-  epochs: 1500
+  average: 20
+  epochs: 600
+  eval_every: 5
+  lr: 0.02
+  patience: 150
+  select: least_loss
   watch: score_and_loss
+  weight_decay: 0.0005
+variant:
+  attention_dropout: 0.6
+  heads: 8

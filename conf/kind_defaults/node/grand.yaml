@@ -1,0 +1,12 @@
+# @package _global_
+task:
+  consistency: 1.0
+model:
+  layers: 1
+  embed: false
+  input_dropout: 0.0
+  norm: none
+  head: true
+train:
+  epochs: 1000
+  patience: 200

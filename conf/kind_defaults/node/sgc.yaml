@@ -1,0 +1,9 @@
+# @package _global_
+model:
+  layers: 1
+  embed: false
+  input_dropout: 0.0
+  head: false
+train:
+  lr: 0.2
+  weight_decay: 2.0e-5

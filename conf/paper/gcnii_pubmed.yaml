@@ -1,0 +1,41 @@
+# @package _global_
+defaults:
+  - override /variant: gcnii
+  - override /task: pubmed
+  - override /kind_defaults: null
+  - override /task_defaults: null
+
+published:
+  score: 0.803
+  runs: 100
+  rounding: 0.0005
+  source: Chen et al. 2020
+  seeds: 10
+  minutes: 300
+  departures:
+    - The input layer starts from Glorot's bounds and a zero bias.
+    - The number of published runs is unconfirmed.
+
+variant:
+  lam: 0.4
+task:
+  normalize_rows: true
+model:
+  hidden: 256
+  layers: 16
+  embed: true
+  activate_embedding: true
+  input_dropout: 0.5
+  dropout: 0.5
+  norm: none
+  residual: false
+  head: true
+train:
+  epochs: 1500
+  patience: 100
+  watch: loss
+  select: least_loss
+  lr: 0.01
+  weight_decay: 0.0005
+  decay_only: encoder.layers.
+  other_decay: 0.0005

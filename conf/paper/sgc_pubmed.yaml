@@ -1,0 +1,29 @@
+# @package _global_
+defaults:
+  - override /variant: sgc
+  - override /task: pubmed
+  - override /kind_defaults: null
+  - override /task_defaults: null
+
+published:
+  score: 0.789
+  rounding: 0.0005
+  source: Wu et al. 2019
+  seeds: 10
+  minutes: 1
+  departures:
+    - The linear map starts from Glorot's bounds and a zero bias.
+
+task:
+  normalize_rows: true
+model:
+  layers: 1
+  embed: false
+  input_dropout: 0.0
+  head: false
+train:
+  epochs: 100
+  patience: null
+  select: last
+  lr: 0.2
+  weight_decay: 7.4e-5
