@@ -57,7 +57,8 @@ def test_esol_with_ogbs_split_trains_as_molesol_does(real_data):
         table.loc[rows.numpy(), "split"] = part
     table.rename(columns={"measured log solubility in mols per litre": "y"}).to_csv("esol.csv")
     settings = "model.hidden=16", "model.layers=2", "train.epochs=3", "wandb.mode=disabled"
-    (own,) = run("task=molecules", "task.path=esol.csv", "task.target=y", *settings)
+    as_written = "task.standardise=false", "task.strip_salts=false"
+    (own,) = run("task=molecules", "task.path=esol.csv", "task.target=y", *as_written, *settings)
     same = [
         f"{group}.{key}={value}"
         for group in ("model", "train")
