@@ -42,6 +42,7 @@ class Forest(Control):
         features = self.supervised.flat_features("train")
         self.arrays = {name: values.numpy() for name, values in (checkpoints.state or {}).items()}
         for column, rows, labels in self._problems():
+            labelled = features[rows]
             for first in range(0, self.trees, GROUP):
                 group = f"{column}-{first}"
                 if f"{group}.roots" in self.arrays:
@@ -49,7 +50,7 @@ class Forest(Control):
                 seed = int(np.random.default_rng([self.seed, column, first]).integers(2**31))
                 count = min(GROUP, self.trees - first)
                 forest = kind(count, random_state=seed, n_jobs=torch.get_num_threads(), **self.settings)
-                forest.fit(features[rows], labels)
+                forest.fit(labelled, labels)
                 trees = [each.tree_ for each in forest.estimators_]
                 arrays = as_arrays(trees, self._to_outputs(forest, column) / self.trees)
                 self.arrays |= {f"{group}.{name}": values for name, values in arrays.items()}

@@ -43,10 +43,8 @@ class SVM(Control):
         for column, rows, labels in self.label_columns():
             if np.ptp(labels):
                 machine: Any = (SVR if is_regression else SVC)(C=self.cost, gamma=gamma)
-                signed = machine.fit(features[rows], labels).dual_coef_
-                weights[rows[machine.support_], column] = (signed.toarray() if issparse(signed) else signed)[
-                    0
-                ]
+                machine.fit(features[rows], labels)
+                weights[rows[machine.support_], column] = csr_array(machine.dual_coef_).toarray()[0]
                 offsets[column] = machine.intercept_[0]
         used = np.flatnonzero(weights.any(axis=1))
         vectors = csr_array(features[used])

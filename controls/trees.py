@@ -41,14 +41,14 @@ def as_arrays(trees: Sequence[Any], to_outputs: np.ndarray) -> dict[str, np.ndar
 def summed_leaves(groups: Sequence[Mapping[str, np.ndarray]], features: Any, outputs: int) -> np.ndarray:
     """For each row, the sum of its leaves' values over all trees of these results of `as_arrays`."""
     count, width = features.shape
+    if any(group["feature"].max() >= width or group["columns"].max(initial=0) >= outputs for group in groups):
+        raise ValueError("the trees were grown for other features or targets")
     sums = np.zeros((count, outputs))
     names = "roots", "left", "right", "feature", "threshold", "offsets", "columns", "values"
     for start in range(0, count, ROWS_AT_ONCE):
         rows = features[start : start + ROWS_AT_ONCE]
         rows = np.ascontiguousarray(rows.toarray() if issparse(rows) else rows, np.float32)
         for group in groups:
-            if group["feature"].max() >= width or group["columns"].max(initial=0) >= outputs:
-                raise ValueError("the trees were grown for other features or targets")
             _add_leaves(*(group[name] for name in names), rows, sums[start : start + ROWS_AT_ONCE])
     return sums
 

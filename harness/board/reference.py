@@ -36,9 +36,10 @@ def reference_rows(own: list[Row] | None = None) -> list[Row]:
         return shipped
     found = []
     for rivals in grouped(own, lambda row: (row.task, contest_of(row))):
+        contest = contest_of(rivals[0])
         splits = shared_splits(rivals)
         for row in shipped:
-            if contest_of(row) == contest_of(rivals[0]) and splits <= set(row.splits):
+            if contest_of(row) == contest and splits <= set(row.splits):
                 cut = row_of(row.finished_on(splits or row.splits))
                 found.append(replace(cut, task=rivals[0].task))
     return found

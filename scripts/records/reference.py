@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +34,7 @@ def line_of(row: Row) -> dict[str, Any]:
     config = {key: first.config[key] for key in (*SETTINGS, "split", "published")}
     config["task"] = config["task"] | {"data": {"_target_": config["task"]["data"]["_target_"]}}
     shared = {name: getattr(first, name) for name in SHARED} | {"overrides": words, "config": config}
-    runs = [{name: asdict(run)[name] for name in OWN} for run in row.runs]
+    runs = [{name: getattr(run, name) for name in OWN} for run in row.runs]
     return {
         "shared": shared,
         "runs": json.loads(json.dumps(runs), parse_float=lambda text: round(float(text), 6)),
