@@ -2,12 +2,12 @@
 # join the space. The finalists run with `seeds` seeds, which on a task with several splits are other splits.
 # Keys that belong together are listed as mappings, under any name.
 # A study whose file is not named by the variant chooses one candidate for all of them.
-cora: &citation
+cora:
   tasks: [task=cora]
   writes: task_defaults/cora/{variant}.yaml
   candidates: 12
   seeds: 3
-  space:
+  space: &citation
     scale:
       - {task.normalize_rows: true, train.weight_decay: 0.0005, train.lr: 0.02}
       - {task.normalize_rows: true, train.weight_decay: 0.0002, train.lr: 0.01}
@@ -32,14 +32,108 @@ cora: &citation
     gcnii: {model.layers: 4, variant.alpha: [0.1, 0.2]}
 
 citeseer:
-  <<: *citation
   tasks: [task=citeseer]
   writes: task_defaults/citeseer/{variant}.yaml
+  candidates: 8
+  seeds: 3
+  space:
+    <<: *citation
+    task.consistency: [0.7, 1.0]
+    task.sharpening: 0.3
+    model.hidden: 32
+    model.input_dropout: [0.5, 0.8]
+    model.dropout: [0.2, 0.5]
+  variants:
+    gcn: {}
+    grand: {variant.hops: [2, 4], model.input_dropout: [0.0, 0.3]}
+    appnp: {variant.hops: [2, 4], variant.alpha: [0.1, 0.3]}
 
-pubmed:
-  <<: *citation
-  tasks: [task=pubmed]
-  writes: task_defaults/pubmed/{variant}.yaml
+chameleon:
+  tasks: [task=chameleon split=0, task=chameleon split=1, task=chameleon split=2]
+  writes: task_defaults/chameleon/{variant}.yaml
+  candidates: 8
+  seeds: 2
+  space:
+    model.embed: false
+    model.norm: none
+    model.residual: false
+    model.hidden: [128, 256]
+    model.layers: [2, 5]
+    model.input_dropout: [0.0, 0.5]
+    model.dropout: 0.2
+    train.lr: 0.005
+    train.weight_decay: [0.001, 0.005]
+    train.average: 10
+    train.epochs: 200
+    train.eval_every: 2
+    train.patience: null
+  variants:
+    gcn: {}
+
+tolokers:
+  tasks: [task=tolokers]
+  writes: task_defaults/tolokers/{variant}.yaml
+  candidates: 4
+  seeds: 2
+  space:
+    model.hidden: 32
+    model.layers: [3, 4]
+    model.dropout: [0.2, 0.3]
+    model.norm: batch
+    model.skip: true
+    model.feed_forward: 2
+    train.average: 10
+    train.epochs: 300
+    train.eval_every: 5
+    train.patience: 60
+  variants:
+    gcn: {variant.norm: [symmetric, symmetric, mean]}
+
+molhiv:
+  tasks: [task=molhiv]
+  writes: task_defaults/molhiv/{variant}.yaml
+  candidates: 4
+  seeds: 2
+  space:
+    shape:
+      - {model.hidden: 64, model.layers: 3, model.dropout: 0.1, train.average: null}
+      - {model.hidden: 64, model.layers: 3, model.dropout: 0.1, train.average: 4}
+      - {model.hidden: 64, model.layers: 2, model.dropout: 0.3, train.average: 4}
+      - {model.hidden: 48, model.layers: 4, model.dropout: 0.2, train.average: 4}
+    task.batch_size: 128
+    task.random_walk: 20
+    model.residual: true
+    train.lr: 0.003
+    train.epochs: 20
+    train.schedule: cosine
+    train.warmup: 2
+  variants:
+    gcn: {variant.norm: mean}
+
+# For a user's graph. The first candidate is the default for built-in node tasks.
+nodes:
+  tasks:
+    - task=minesweeper
+    - task=tolokers
+    - task=chameleon
+    - task=amazon_photo
+    - task=cornell
+  writes: recipe/own_nodes.yaml
+  candidates: 4
+  seeds: 1
+  space:
+    shape:
+      - {model.layers: 2, model.norm: layer, model.skip: false, model.dropout: 0.3, train.average: null}
+      - {model.layers: 2, model.norm: layer, model.skip: true, model.dropout: 0.3, train.average: 10}
+      - {model.layers: 3, model.norm: batch, model.skip: true, model.dropout: 0.3, train.average: 10}
+      - {model.layers: 4, model.norm: batch, model.skip: true, model.dropout: 0.5, train.average: 10}
+    model.input_dropout: 0.0
+    train.epochs: 300
+    train.eval_every: 2
+    train.patience: 100
+  variants:
+    gcn: {}
+    sage: {}
 
 # For a user's table of molecules. The other sets in potency/ have no part in the choice.
 molecules:
