@@ -19,6 +19,7 @@ from .ops.segments import divide_by_degree, gather_dst, gather_src, mean_weights
 from .ops.self_loops import first_loops, one_loop_each
 from .ops.softmax_sum import softmax_sum
 from .ops.softplus import shifted_softplus
+from .ops.statistics import neighbour_statistics
 from .ops.walks import most_visited, walk_step
 from .ops.weighted_sum import edge_dot, weighted_sum
 from .ranges import concatenated_ranges, starts_of
@@ -60,6 +61,7 @@ __all__ = [
     "mean_weights",
     "most_visited",
     "neighbour_max",
+    "neighbour_statistics",
     "one_loop_each",
     "opposite_sum",
     "plain_torch",

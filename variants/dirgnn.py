@@ -20,6 +20,7 @@ class DirGNN(MessagePassing):
     reduce = fn.sum("m", "h")
     uses = ("edge_weight",)
     takes_sparse = True
+    takes_embedded = True
     receptive_field = "graph"
 
     def __init__(self, in_feats: int, out_feats: int, *, alpha: Share = 0.5, norm: Norm = "mean") -> None:
@@ -33,7 +34,7 @@ class DirGNN(MessagePassing):
 
     def forward(self, graph: Graph, h: NodeInput, edge_weight: Tensor | None = None) -> Tensor:
         graph = whole_graph(graph, self)
-        h_src, _ = split_input(graph, h)
+        h_src, h_dst = split_input(graph, h)
 
         def heard(edges: Graph, linear: Projection) -> Tensor:
             weight = degree_norm(edges, self.norm, False, linear.weight.dtype, edge_weight)
@@ -41,4 +42,4 @@ class DirGNN(MessagePassing):
 
         incoming = heard(graph, self.in_linear)
         outgoing = heard(graph.reverse(), self.out_linear)
-        return self.self_linear(h_src) + incoming.lerp(outgoing, self.alpha)
+        return self.self_linear(h_dst) + incoming.lerp(outgoing, self.alpha)

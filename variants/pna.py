@@ -1,17 +1,12 @@
-from typing import Literal
-
-import torch
 from torch import Tensor
 
 from .nn.arguments import Positive
 from .nn.linear import Projection
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
+from .passing.functions import Statistics
 from .passing.graphs import Graph, structure_of
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
-from .passing.ops import copy_u
-
-EPSILON = 1e-5
 
 
 class PNA(MessagePassing):
@@ -23,6 +18,8 @@ class PNA(MessagePassing):
     δ is `mean_log_degree`. The paper's `simple` layer has neither W nor W_self.
     """
 
+    message = fn.copy_u("h", "m")
+    reduce = Statistics()
     uses = ("edge_feat",)
     receptive_field = "neighbours"
 
@@ -39,11 +36,11 @@ class PNA(MessagePassing):
         width = in_feats if simple else out_feats
         self.edge_feats = edge_feats
         self.mean_log_degree = mean_log_degree
-        self.mean = Aggregator("mean", of_edges=bool(edge_feats))
-        self.max = Aggregator("max", of_edges=bool(edge_feats))
         self.linear = None if simple else Projection(in_feats, width)
         self.self_linear = None if simple else Projection(in_feats, out_feats)
-        self.edge_linear = Projection(edge_feats, width) if edge_feats else None
+        if edge_feats:
+            self.message = fn.u_add_e("h", "e", "m")
+            self.edge_linear = Projection(edge_feats, width)
         self.output = Projection(4 * width, out_feats, bias=True)
         self.amplified = Projection(4 * width, out_feats)
         self.attenuated = Projection(4 * width, out_feats)
@@ -51,26 +48,10 @@ class PNA(MessagePassing):
     def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
-        m = h_src if self.linear is None else self.linear(h_src)
-        if self.edge_linear is not None:
-            m = copy_u(graph, m) + self.edge_linear(edge_feat)
-        mean = self.mean(graph, m)
-        std = ((self.mean(graph, m * m) - mean * mean).relu() + EPSILON).sqrt()
-        a = torch.cat([mean, self.max(graph, m), -self.max(graph, -m), std], dim=1)
+        src = {"h": h_src if self.linear is None else self.linear(h_src)}
+        edge = {} if edge_feat is None else {"e": self.edge_linear(edge_feat)}
+        a = self.propagate(graph, src=src, edge=edge)
         degrees = for_all_neighbours(graph, structure_of(graph).dst.degrees().to(a.dtype))
         scale = degrees.clamp(min=1).log1p()[:, None] / self.mean_log_degree
         out = self.output(a).addcmul(self.amplified(a), scale).addcmul(self.attenuated(a), 1 / scale)
         return out if self.self_linear is None else out + self.self_linear(h_dst)
-
-
-class Aggregator(MessagePassing):
-    """The mean or maximum of the rows that a node's sources, or its in-edges, have."""
-
-    def __init__(self, reduce: Literal["mean", "max"], of_edges: bool) -> None:
-        super().__init__()
-        self.of_edges = of_edges
-        self.message = fn.copy_e("m", "m") if of_edges else fn.copy_u("m", "m")
-        self.reduce = getattr(fn, reduce)("m", "h")
-
-    def forward(self, graph: Graph, m: Tensor) -> Tensor:
-        return self.propagate(graph, edge={"m": m}) if self.of_edges else self.propagate(graph, src={"m": m})

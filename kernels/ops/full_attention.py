@@ -29,10 +29,9 @@ def full_attention(
         return projections[2]
     positions, graphs = concatenated_ranges(torch.zeros_like(sizes), sizes)
     longest, (_, heads, width) = int(sizes.max()), projections[0].shape
-    q, k, v = (
-        x.new_zeros(len(sizes), longest, heads, width).index_put((graphs, positions), x).transpose(1, 2)
-        for x in projections
-    )
+    places = graphs * longest + positions
+    padded = (x.new_zeros(len(sizes) * longest, heads, width).index_copy_(0, places, x) for x in projections)
+    q, k, v = (x.unflatten(0, (len(sizes), longest)).transpose(1, 2) for x in padded)
     is_real = (torch.arange(longest, device=sizes.device) < sizes[:, None])[:, None, None]
 
     def attend(start: int, rows: Tensor) -> Tensor:
@@ -58,4 +57,4 @@ def full_attention(
     else:
         chunks = zip(range(0, longest, step), q.split(step, dim=2), strict=True)
         out = torch.cat([checkpoint(attend, *chunk, use_reentrant=False) for chunk in chunks], dim=2)  # pyright: ignore
-    return out.transpose(1, 2)[graphs, positions]
+    return out.transpose(1, 2).flatten(0, 1).index_select(0, places)

@@ -374,7 +374,7 @@ def test_pna(build, has_bonds, drawn):
         a = torch.cat(
             [m.mean(dim=0), m.amax(dim=0), m.amin(dim=0), (m.var(dim=0, correction=0) + 1e-5).sqrt()]
         )
-        scale = math.log(len(m) + 1) / 0.7
+        a, scale = a * bool(rows), math.log(len(m) + 1) / 0.7
         return (
             layer.output(a)
             + layer.amplified(a * scale)

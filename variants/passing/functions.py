@@ -105,6 +105,17 @@ class SoftmaxSum(nn.Module):
         return {"h": (weights.unsqueeze(-1) * nodes.mailbox["m"]).sum(dim=1)}
 
 
+class Statistics:
+    """h = [mean, max, min, √(variance + ε)] of a node's messages "m", side by side."""
+
+    epsilon = 1e-5
+
+    def __call__(self, nodes: Any) -> Mapping[str, Tensor]:
+        m = nodes.mailbox["m"]
+        spread = (m.var(dim=1, correction=0) + self.epsilon).sqrt()
+        return {"h": torch.cat([m.mean(dim=1), m.max(dim=1).values, m.min(dim=1).values, spread], dim=1)}
+
+
 class RelationLinear(nn.Module):
     """m = src["h"] W_r for the relation r = edge["type"], times edge["weight"] if there is one.
 

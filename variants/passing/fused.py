@@ -20,6 +20,7 @@ from .functions import (
     RelationLinear,
     ReluOfSum,
     SoftmaxSum,
+    Statistics,
     with_prior,
 )
 
@@ -80,7 +81,7 @@ class Edges:
 
 
 def can_fuse(reduce: Any) -> bool:
-    return type(reduce) in (SimpleReduceFunction, SoftmaxSum)
+    return type(reduce) in (SimpleReduceFunction, SoftmaxSum, Statistics)
 
 
 def sums_sparse_rows(message: Any, reduce: Any) -> bool:
@@ -92,6 +93,8 @@ def fused_propagate(edges: Edges, message: Any, reduce: Any) -> Tensor:
     # Named functions are matched by exact type, as a subclass may compute something else.
     if type(reduce) is SoftmaxSum:
         return _softmax_sum(edges, message, reduce)
+    if type(reduce) is Statistics:
+        return kernels.neighbour_statistics(*_as_copies(edges, message, "m"), reduce.epsilon)
     if reduce.name in ("max", "min"):
         return _extreme(edges, message, reduce)
     if reduce.name == "mean" and _is_copy_of_source(message):
@@ -193,11 +196,15 @@ def _sum_operand(edges: Edges, operand: Operand) -> Tensor:
     return operator.mul(*_aligned(edges.dst.fields[name], edges.structure.dst.degrees()))
 
 
-def _extreme(edges: Edges, message: Any, reduce: Any) -> Tensor:
+def _as_copies(edges: Edges, message: Any, field: str) -> tuple[Structure, Tensor]:
+    """A graph and its sources' rows, whose copies along its edges are the messages."""
     if _is_copy_of_source(message):
-        structure, values = edges.structure, edges.src.fields[message.in_field]
-    else:
-        structure, values = edges.structure.edges_to_dst(), compute_messages(edges, message)[reduce.msg_field]
+        return edges.structure, edges.src.fields[message.in_field]
+    return edges.structure.edges_to_dst(), compute_messages(edges, message)[field]
+
+
+def _extreme(edges: Edges, message: Any, reduce: Any) -> Tensor:
+    structure, values = _as_copies(edges, message, reduce.msg_field)
     if reduce.name == "max":
         return kernels.neighbour_max(structure, values)
     return -kernels.neighbour_max(structure, -values)
