@@ -3,6 +3,8 @@
 from .metrics import Metric
 from .ranking.decoders import Decoder
 from .ranking.link import LinkPrediction
+from .ranking.path import PathPrediction
+from .ranking.plain_link import PlainLinkPrediction
 from .ranking.recommend import Recommendation
 from .supervised.energy import EnergyPrediction
 from .supervised.graph import GraphPrediction
@@ -15,5 +17,7 @@ __all__ = [
     "LinkPrediction",
     "Metric",
     "NodeClassification",
+    "PathPrediction",
+    "PlainLinkPrediction",
     "Recommendation",
 ]

@@ -63,6 +63,10 @@ class Estimator(ABC):
         """For open triples: a function from queries to all entities' scores, and the entities' vectors."""
         raise DataError(f"{type(self).__name__} cannot answer open triples")
 
+    def pair_scorer(self) -> Callable[[Tensor], Tensor]:
+        """For plain links and recommendation: a function from rows of two nodes to their scores."""
+        raise DataError(f"{type(self).__name__} cannot score pairs")
+
 
 def is_estimator(target: object) -> bool:
     return isinstance(target, type) and issubclass(target, Estimator)

@@ -4,6 +4,7 @@ from ..kernels import triton_kernels
 from .appnp import APPNP
 from .chebnet import ChebNet
 from .compgcn import CompGCN
+from .complex import Complex
 from .dimenet import DimeNet
 from .dirgnn import DirGNN
 from .dmpnn import DMPNN
@@ -19,6 +20,7 @@ from .gps import GPS
 from .grand import GRAND
 from .mlp import MLP
 from .mpnn import MPNN
+from .nbfnet import NBFNet
 from .nn.extras import add_loss, log_diagnostic
 from .nn.linear import Projection
 from .passing.backends import set_backend
@@ -63,6 +65,7 @@ __all__ = [
     "Attention",
     "ChebNet",
     "CompGCN",
+    "Complex",
     "DegreeSampler",
     "DimeNet",
     "DirGNN",
@@ -72,6 +75,7 @@ __all__ = [
     "GATv2",
     "GatedGCN",
     "MessagePassing",
+    "NBFNet",
     "PinSAGE",
     "Projection",
     "RelationLinear",

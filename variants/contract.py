@@ -82,7 +82,7 @@ class Subject:
         return Sample(dgl.graph((src, dst), num_nodes=nodes), h, torch.randn_like(h), inputs)
 
     def _random_input(self, name: str, rows: int) -> Tensor:
-        if name == "edge_type":
+        if name in ("edge_type", "query_type"):
             return torch.arange(rows) % self.schema.num_relations
         if name == "edge_weight":
             return torch.rand(rows, dtype=self.dtype) + 0.5

@@ -6,6 +6,7 @@ defaults:
 
 task:
   path: null  # a table, an .nt or .sif file, or a folder with train, valid and test
+  test_path: null  # another graph with the same relations, on whose held-out triples nbfnet is tested
   head: null  # a column's name or, without a header, its number from 1; null takes the usual name or order
   relation: null
   tail: null
@@ -18,6 +19,7 @@ task:
   data:
     _target_: gnngrid.tasks.own.read_triples
     path: ${task.path}
+    test_path: ${task.test_path}
     head: ${task.head}
     relation: ${task.relation}
     tail: ${task.tail}

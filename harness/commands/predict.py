@@ -35,6 +35,8 @@ def predict(
     *,
     embeddings: str | Path | None = None,
     top: int = 10,
+    paths: int = 2,
+    graph: str | Path | None = None,
     task: str | None = None,
     variant: str | None = None,
     row: str | None = None,
@@ -48,15 +50,21 @@ def predict(
     outputs = _checked_output(output, source, ".csv", *XYZ), _checked_output(embeddings, source, ".npz")
     if top < 1:
         raise UsageError(f"--top cannot be {top}: give 1 or more")
+    if paths < 0:
+        raise UsageError(f"--paths cannot be {paths}: give 0 or more")
+    if graph is not None:
+        _checked_output(output, Path(graph).expanduser(), ".csv")
     chosen = _chosen(places, task, variant, row)
     use_own_code(chosen, config_dir)
 
     from ..prediction.answers import answer
+    from ..prediction.links import Asking
     from ..prediction.restoring import Restored
     from ..running.spec import in_command
 
+    how = Asking(top, paths, None if graph is None else str(graph))
     with in_command():
-        found = answer([Restored(*each) for each in chosen], str(input), top, embeddings is not None)
+        found = answer([Restored(*each) for each in chosen], str(input), how, embeddings is not None)
     if problems := int((found.table.iloc[:, -1] != "").sum()):
         print(
             f"{problems:,} of {len(found.table):,} rows have no prediction: see the column problem",
@@ -128,7 +136,9 @@ def add_arguments(add: AddArgument) -> None:
     add("words", nargs="+", metavar="PATH", help="a store or runs' folders, and then the input")
     add("-o", "--output", metavar="FILE", help="a .csv file, or .xyz for structures; by default it prints")
     add("--embeddings", metavar="FILE", help="also save the rows' embeddings, as .npz")
-    add("--top", type=int, default=10, metavar="K", help="answers for each open triple (10)")
+    add("--top", type=int, default=10, metavar="K", help="answers for each open triple or pair (10)")
+    add("--paths", type=int, default=2, metavar="K", help="for nbfnet: supporting paths for each answer (2)")
+    add("--graph", metavar="FILE", help="for nbfnet: answer over these triples, which may have new entities")
     add_row_arguments(add)
 
 
@@ -136,7 +146,7 @@ def execute(arguments: Namespace) -> None:
     *runs, source = arguments.words
     if not runs:
         raise UsageError("give a store or runs' folders, and then the file to predict")
-    names = ("output", "embeddings", "top", "task", "variant", "row", "config_dir")
+    names = ("output", "embeddings", "top", "paths", "graph", "task", "variant", "row", "config_dir")
     table = predict(runs, source, **{name: getattr(arguments, name) for name in names})
     if arguments.output is None:
         print(csv_text(table), end="")  # pyright: ignore[reportArgumentType]

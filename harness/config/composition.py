@@ -27,7 +27,15 @@ from .overrides import as_override, key_of
 from .own_files import reader_keys
 
 PRIMARY_CONFIG = "gnngrid"
-NAMING_KEYS = ("task.path", "task.target", "task.smiles", "task.date", "task.group", "results")
+NAMING_KEYS = (
+    "task.path",
+    "task.test_path",
+    "task.target",
+    "task.smiles",
+    "task.date",
+    "task.group",
+    "results",
+)
 HEADER = "# @package _global_"
 
 

@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from ...tasks.data import Dataset, GraphDataset, ItemDataset, NodeDataset, StructureDataset, TripleDataset
+from ...tasks.data import (
+    Dataset,
+    GraphDataset,
+    ItemDataset,
+    NodeDataset,
+    PairDataset,
+    StructureDataset,
+    TripleDataset,
+)
 from ...tasks.data.chemistry import vocabularies
 
 LARGE_NODES, HOMOPHILOUS, UNEVEN_DEGREES, FAR = 100_000, 0.3, 2.0, 10
@@ -20,10 +28,16 @@ def advice_for(data: Dataset, facts: dict[str, Any]) -> dict[str, str]:
             return advice | {
                 "gcn": "the control, which sees distances as edge features: the mlp predicts no forces"
             }
+    elif isinstance(data, PairDataset):
+        advice = {"gcn": "the usual encoder", "common_neighbours": "the control that learns nothing"}
     elif isinstance(data, ItemDataset):
         advice = {"pinsage": "it is made for related items", "sage": "it keeps an item's own features apart"}
     elif isinstance(data, TripleDataset):
+        if data.test_graph is not None:
+            return {"nbfnet": "it has no table of entities, and so answers for new ones"}
         advice = {
+            "nbfnet": "it learns from paths, and answers for new entities too",
+            "complex": "the strongest control without message passing",
             "rgcn": "the edges are typed, and it has a map for each type",
             "compgcn": "it shares its maps among many types",
         }

@@ -9,23 +9,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-from ...tasks import LinkPrediction
-from ...tasks.data import TripleDataset
 from ...tasks.data.cache import without_cache
 from ...tasks.data.chemistry import vocabularies
-from ...tasks.data.datasets import PARTS
 from ...tasks.own.files import DGL_SUFFIXES, existing, suffix_of
 from ...tasks.own.graphs import unseen_graphs
 from ...tasks.own.molecules import unseen_molecules
 from ...tasks.own.structures import unseen_structures
-from ...tasks.own.triples import read_queries
 from ...tasks.own.unseen import Unseen
 from ...tasks.own.unseen_nodes import unseen_nodes
 from ...tasks.predictions import Postprocessed, named_columns
-from ...tasks.ranking.completions import completions
 from ..errors import UsageError
+from .links import Asking, link_answers
 from .progress import RowProgress
 from .restoring import Restored
 
@@ -56,11 +51,16 @@ class Answers:
         return text.getvalue()
 
 
-def answer(runs: list[Restored], asked: str, top: int, with_embeddings: bool) -> Answers:
+def answer(runs: list[Restored], asked: str, how: Asking, with_embeddings: bool) -> Answers:
     """Predict the rows of the file `asked`, or complete its triples. Several runs are averaged."""
     fitted = runs[0].preprocessing
     if not fitted.target_kind:
-        return _complete_triples(runs, asked, top)
+        given, predicted, vectors = link_answers(runs, asked, how)
+        if with_embeddings and not vectors:
+            raise UsageError(f"{runs[0].record.variant} on {runs[0].record.task} has no embeddings to save")
+        return Answers(_beside(given, predicted), vectors)
+    if how.graph is not None:
+        raise UsageError("--graph is for a run on triples; other models take their graph as the input")
     source = existing(asked)
     frames = []
     tables = []
@@ -139,31 +139,3 @@ def _beside(given: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
     """An earlier output's columns are kept under other names."""
     kept = given.rename(columns=lambda name: f"{name} (input)" if name in predicted else name)
     return pd.concat([kept.reset_index(drop=True), predicted], axis=1)
-
-
-@torch.no_grad()
-def _complete_triples(runs: list[Restored], asked: str, top: int) -> Answers:
-    if not (fitted := runs[0].preprocessing).entities:
-        raise UsageError("predict takes runs on nodes, graphs, molecules, triples and structures")
-    given, names = read_queries(asked, runs[0].record.config["task"]["data"], fitted.entities)
-    scorers = []
-    known = None
-    for run in runs:
-        kept = run.kept_tensors(is_required=True)
-        parts = [kept[part].long() for part in PARTS]
-        rows = torch.arange(sum(map(len, parts))).split([len(each) for each in parts])
-        data = TripleDataset(
-            triples=torch.cat(parts),
-            entities=fitted.entities,
-            relations=fitted.relations,
-            splits=[dict(zip(PARTS, rows, strict=True))],
-            split_name="",
-        )
-        estimator = run.estimator_on(data)
-        assert isinstance(estimator.task, LinkPrediction)
-        scorers.append(estimator.scorer())
-        known = known or estimator.task.known("test")
-    assert known is not None
-    rows, predicted = completions(fitted, names, [score for score, _ in scorers], known, top)
-    embeddings = {"embeddings": scorers[0][1].numpy(), "names": np.array(fitted.entities)}
-    return Answers(_beside(given.iloc[rows], predicted), embeddings)

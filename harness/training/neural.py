@@ -10,6 +10,7 @@ from ...tasks.data import Part
 from ...tasks.estimator import Checkpoints, Estimator, Report
 from ...tasks.predictions import Predictions
 from ...tasks.ranking.base import Retrieval
+from ...tasks.ranking.items import PairRetrieval
 from ...tasks.supervised.base import Supervised
 from ...tasks.task import Model, Task
 from ...variants.nn.serialization import weights_bytes
@@ -56,3 +57,8 @@ class NeuralEstimator(Estimator):
         assert isinstance(self.task, Retrieval)
         with in_precision(self.settings.precision):
             return self.task.scorer(self.model.eval())
+
+    def pair_scorer(self) -> Callable[[Tensor], Tensor]:
+        assert isinstance(self.task, PairRetrieval)
+        with in_precision(self.settings.precision):
+            return self.task.pair_scorer(self.model.eval())

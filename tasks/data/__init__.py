@@ -1,10 +1,21 @@
 """Data sets: one reader for each file format, and the generators."""
 
-from .datasets import Dataset, GraphDataset, ItemDataset, NodeDataset, Part, StructureDataset, TripleDataset
+from .datasets import (
+    Dataset,
+    GraphDataset,
+    ItemDataset,
+    NodeDataset,
+    PairDataset,
+    Part,
+    StructureDataset,
+    TripleDataset,
+)
 from .errors import DataError
 from .generated import communities, counting, family_tree, long_range
+from .inductive import read_inductive_triples
 from .molecules import read_chembl, read_ogb_molecules, read_peptides
 from .node_files import read_gnn_benchmark, read_gnn_benchmark_links, read_heterophilous, read_ogb_nodes
+from .pairs import read_planetoid_links
 from .planetoid import read_planetoid
 from .rdf import read_rdf
 from .source import Source
@@ -18,6 +29,7 @@ __all__ = [
     "GraphDataset",
     "ItemDataset",
     "NodeDataset",
+    "PairDataset",
     "Part",
     "Source",
     "StructureDataset",
@@ -30,10 +42,12 @@ __all__ = [
     "read_gnn_benchmark",
     "read_gnn_benchmark_links",
     "read_heterophilous",
+    "read_inductive_triples",
     "read_ogb_molecules",
     "read_ogb_nodes",
     "read_peptides",
     "read_planetoid",
+    "read_planetoid_links",
     "read_qm9",
     "read_rdf",
     "read_triples",

@@ -134,6 +134,10 @@ class TripleDataset(Dataset):
     """(triples, 3): head, relation, tail."""
     entities: tuple[str, ...]
     relations: tuple[str, ...]
+    test_graph: Tensor | None = None
+    """For an inductive task, the triples that carry the test part's messages."""
+    new_entities: int = 0
+    """The last so many entities are that graph's."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -141,3 +145,13 @@ class ItemDataset(TripleDataset):
     """Items with features. Each related pair is one triple, of the one relation, and holds both ways."""
 
     features: Tensor
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PairDataset(ItemDataset):
+    """A plain graph's edges. `features` may have no columns."""
+
+    non_edges: Tensor
+    """(pairs, 2). The validation part takes the first ones, and the test part the last."""
+    columns: tuple[Column, ...] = ()
+    """If given, `features` are a table's raw values."""

@@ -10,9 +10,10 @@ from torch import Tensor
 from ...variants import structure_of
 from ...variants.passing.dgl_setup import dgl
 from .arrays import undirected
-from .datasets import GraphDataset, ItemDataset, NodeDataset, Split, TripleDataset
+from .datasets import GraphDataset, ItemDataset, NodeDataset, PairDataset, Split, TripleDataset
 from .errors import DataError, abridged
 from .node_files import related_items
+from .pairs import numbered_pairs
 from .splits import random_splits, split_of_masks
 
 MASKS = ("train_mask", "val_mask", "test_mask")
@@ -90,6 +91,16 @@ def item_dataset(loaded: Any) -> ItemDataset:
     src, dst = edges_of([graph])["edges"]
     items = related_items(undirected(src, dst, graph.num_nodes()), features)
     return replace(items, notes=unread_notes([graph], of_edges=()))
+
+
+def pair_dataset(loaded: Any) -> PairDataset:
+    graph = _one_graph(loaded)
+    if any(mask in graph.edata for mask in MASKS):
+        raise DataError("plain link prediction makes its own splits, so it takes no masks")
+    features = node_features_of([graph])
+    both_ways = undirected(*edges_of([graph])["edges"], graph.num_nodes())
+    pairs = numbered_pairs(both_ways, torch.empty(graph.num_nodes(), 0) if features is None else features)
+    return replace(pairs, notes=unread_notes([graph], of_edges=()))
 
 
 def _one_graph(loaded: Any) -> Any:

@@ -6,9 +6,20 @@ from pathlib import Path
 from typing import Any
 
 import ogb
+from torch import Tensor
 
 
 @cache
+def _evaluator(package: str, name: str) -> Any:
+    return runpy.run_path(str(Path(ogb.__file__).parent / package / "evaluate.py"))["Evaluator"](name)
+
+
 def graph_evaluator(name: str) -> Any:
-    path = Path(ogb.__file__).parent / "graphproppred" / "evaluate.py"
-    return runpy.run_path(str(path))["Evaluator"](name)
+    return _evaluator("graphproppred", name)
+
+
+def link_hits(right: Tensor, wrong: Tensor, k: int) -> float:
+    """The share of the edges that score above the kth best negative."""
+    evaluator = _evaluator("linkproppred", "ogbl-collab")
+    evaluator.K = k
+    return evaluator.eval({"y_pred_pos": right, "y_pred_neg": wrong})[f"hits@{k}"]

@@ -9,13 +9,13 @@ from .datasets import PARTS, Split
 SPLITS = 10
 
 
-def random_splits(rows: int | Tensor, held_out: float) -> list[Split]:
-    """Validation and test each get the share `held_out` of the rows."""
+def random_splits(rows: int | Tensor, held_out: float, tested: float | None = None) -> list[Split]:
+    """Validation and test each get the share `held_out` of the rows, unless the test's is given."""
     ids = torch.arange(rows) if isinstance(rows, int) else rows
-    size = round(len(ids) * held_out)
+    sizes = [round(len(ids) * share) for share in (held_out, tested or held_out)]
     orders = (np.random.default_rng(seed).permutation(len(ids)) for seed in range(SPLITS))
     return [
-        dict(zip(PARTS, ids[order].split([len(ids) - 2 * size, size, size]), strict=True)) for order in orders
+        dict(zip(PARTS, ids[order].split([len(ids) - sum(sizes), *sizes]), strict=True)) for order in orders
     ]
 
 

@@ -80,7 +80,7 @@ def graph_files(path: Path, keys: GraphKeys) -> GraphFiles:
     nodes = read_parts(node_files[0] if is_whole else folder, lambda file: _nodes(file, keys))
     return GraphFiles(
         nodes,
-        _edges(edge_file, keys, nodes.texts(id_column(nodes, keys.id))),
+        edge_table(edge_file, keys, nodes.texts(id_column(nodes, keys.id))),
         keys,
         part_lists=folder if is_whole and has_parts else None,
         unread=_others(folder, [edge_file, *node_files]),
@@ -108,7 +108,7 @@ def id_column(nodes: Table, name: str | None) -> int:
     return Account(nodes).needed("id", "id", name, IDS if nodes.has_header else ["1"])
 
 
-def _edges(path: Path, keys: GraphKeys, ids: Collection[str] = ()) -> Table:
+def edge_table(path: Path, keys: GraphKeys, ids: Collection[str] = ()) -> Table:
     """A list of edges needs no header, and its columns then have numbers."""
     if suffix_of(path) not in WORKBOOKS and NETWORKX_EDGE.match(text := text_of(path)) and "{'" in text:
         return _networkx_edges(path, text)
@@ -145,7 +145,7 @@ def _dgl_folder(folder: Path, meta: Any, keys: GraphKeys) -> GraphFiles:
     )
     tables = {}
     for place, each in enumerate(meta.edge_data):
-        table = _edges(folder / each.file_name, GraphKeys(None, each.src_id_field, each.dst_id_field))
+        table = edge_table(folder / each.file_name, GraphKeys(None, each.src_id_field, each.dst_id_field))
         alike = {each.src_id_field: first.src_id_field, each.dst_id_field: first.dst_id_field}
         tables[place] = replace(table, header=[alike.get(name, name) for name in table.header])
         if len(meta.edge_data) > 1:

@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from ..data import TripleDataset
+from ..data.inductive import with_test_graph
 from ..data.triples import fact_numbers, number_triples
 from .account import Account, Choice
 from .files import existing, suffix_of, unread_files
 from .parts import joined_tables, part_files
 from .splits import Rows, Splitting, drop_repeats, split_fields
-from .table import Table, one_spelling
+from .table import Table, folded, one_spelling, places_of
 from .triple_files import HEADER, is_rdf, triple_table
 from .triple_roles import Endpoints, refuse_lists, refuse_unknown_header, refuse_wrong_order, true_rows
 
@@ -32,7 +33,15 @@ def read_triples(
     split_column: Choice = None,
     ignore: list[str] | None = None,
     header: bool = True,
+    test_path: str | None = None,
 ) -> TripleDataset:
+    if test_path is not None:
+        keys = date, group, head, relation, tail, truth, split_column, ignore, header
+        data, other = read_triples(path, *keys), read_triples(test_path, *keys)
+        other = spelled_as(other, data.relations)
+        notes = (*data.notes, *(f"task.test_path: {note}" for note in other.notes))
+        origin = f"{data.split_origin}; the test is of task.test_path's validation and test triples"
+        return replace(with_test_graph(data, other), notes=notes, split_origin=origin)
     ends = Endpoints(head, relation, tail)
     source = existing(path)
     table = _table_in(source, ends, header)
@@ -64,6 +73,35 @@ def read_triples(
         **splits,
         notes=(counts, *account.notes(), *unread, *repeats),
     )
+
+
+def spelled_as(data: TripleDataset, relations: tuple[str, ...]) -> TripleDataset:
+    """With those names for its relations, where only the letter case differs."""
+    places = places_of(data.relations, relations, folded)
+    names = (
+        relations[place] if place >= 0 else own for own, place in zip(data.relations, places, strict=True)
+    )
+    return replace(data, relations=tuple(names))
+
+
+def read_whole_graph(path: str, settings: Mapping[str, Any], relations: tuple[str, ...]) -> TripleDataset:
+    """A graph to answer over, without a split. `settings` hold for a file that has such columns."""
+    trained, usual = Endpoints(*map(settings.get, HEADER)), Endpoints()
+    source = existing(path)
+    table = _table_in(source, trained, True) if source.is_dir() else _table_with(source, trained)
+    (ends := trained if _has_columns(table, trained) else usual).name(account := Account(table))
+    is_true = true_rows(account, None)
+    columns = ends.columns(account)
+    graph = number_triples(_names(_facts(account, is_true, columns), columns), [], "")
+    return spelled_as(replace(graph, triples=graph.triples.unique(dim=0)), relations)
+
+
+def _table_with(path: Path, trained: Endpoints, entities: Collection[str] = ()) -> Table:
+    return triple_table(path, lambda cells: trained.match(cells) or Endpoints().match(cells), known=entities)
+
+
+def _has_columns(table: Table, ends: Endpoints) -> bool:
+    return all(name is None or table.find(name) is not None for name in ends)
 
 
 def _table_in(path: Path, ends: Endpoints, header: bool) -> Table:
@@ -141,10 +179,8 @@ def read_queries(
     if len(cells) == len(HEADER) and not os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
         return pd.DataFrame([cells], columns=HEADER), np.array([cells], dtype=object)
     trained, usual = Endpoints(*map(settings.get, HEADER)), Endpoints()
-    table = triple_table(
-        existing(source), lambda cells: trained.match(cells) or usual.match(cells), known=entities
-    )
-    ends = trained if all(name is None or table.find(name) is not None for name in trained) else usual
+    table = _table_with(existing(source), trained, entities)
+    ends = trained if _has_columns(table, trained) else usual
     ends.name(account := Account(table))
     columns = ends.columns(account)
     shown = table.as_frame()

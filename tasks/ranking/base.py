@@ -2,10 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from ..data.datasets import PARTS
 from ..features.encodings import positional_encodings
 from ..metrics import Metric
 from ..predictions import Predictions
+from ..preprocessing import Preprocessing
 from ..task import Model, Task
 from .ranks import KnownAnswers, filtered_ranks, queries_at_once, rank_scores
 
@@ -33,6 +34,7 @@ class Retrieval(Task):
     """Each triple is asked both ways, and only training triples carry messages."""
 
     metric = Metric("mrr", higher_is_better=True)
+    dataset: ClassVar[type[TripleDataset]] = TripleDataset
 
     def __init__(
         self,
@@ -50,6 +52,7 @@ class Retrieval(Task):
         self.entities, self.relations = len(data.entities), len(data.relations)
         self.names = data.entities, data.relations
         self.triples = {part: data.triples[rows].to(device) for part, rows in self.parts.items()}
+        self.test_graph = None if data.test_graph is None else data.test_graph.to(device)
         edges = data.triples[self.parts["train"]].T[::2]
         widths = (self.schema.laplacian, self.schema.random_walk)
         encodings = positional_encodings(edges, [self.entities], [edges.shape[1]], *widths)
@@ -57,6 +60,17 @@ class Retrieval(Task):
             (self._layer_graph(self.triples["train"]),), node_feat, encodings=encodings
         ).to(device)
         self._known: dict[Part, KnownAnswers] = {}
+
+    def kept_tensors(self) -> dict[str, Tensor]:
+        return {part: triples.cpu().int() for part, triples in self.triples.items()}
+
+    @classmethod
+    def kept_fields(cls, kept: Mapping[str, Tensor], fitted: Preprocessing) -> dict[str, Any]:
+        """Those of the `dataset` that a run was trained on, from what it has kept."""
+        parts = [kept[part].long() for part in PARTS]
+        rows = torch.arange(sum(map(len, parts))).split([len(each) for each in parts])
+        names = {"entities": fitted.entities, "relations": fitted.relations, "split_name": ""}
+        return {"triples": torch.cat(parts), "splits": [dict(zip(PARTS, rows, strict=True))], **names}
 
     @abstractmethod
     def _both_ways(self, triples: Tensor) -> Tensor:
@@ -112,9 +126,13 @@ class Retrieval(Task):
     @torch.no_grad()
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
         score, entities = self.scorer(model)
+        ranks = self._ranks(score, part).where(entities.isfinite().all(), math.nan)
+        return Predictions(ranks, embeddings=entities if with_embeddings else None)
+
+    def _ranks(self, score: Callable[[Tensor], Tensor], part: Part) -> Tensor:
+        """Of each triple's head and tail."""
         ranks = filtered_ranks(score, self._both_ways(self.triples[part]), self.known(part))
-        ranks = ranks.where(entities.isfinite().all(), math.nan)
-        return Predictions(ranks.view(2, -1).flip(0).T, embeddings=entities if with_embeddings else None)
+        return ranks.view(2, -1).flip(0).T
 
     def score(self, predictions: Predictions, part: Part) -> dict[str, float]:
         return rank_scores(predictions.outputs.T.flip(0).flatten())
@@ -139,6 +157,8 @@ class Retrieval(Task):
         """A part is filtered by itself and the parts before it: test triples must not choose the epoch."""
         if part not in self._known:
             triples = torch.cat([self.triples[each] for each in PARTS[: PARTS.index(part) + 1]])
+            if part == "test" and self.test_graph is not None:
+                triples = torch.cat([triples, self.test_graph])
             self._known[part] = KnownAnswers(self._no_rivals(self._both_ways(triples)), self.entities)
         return self._known[part]
 

@@ -15,6 +15,9 @@ from .ranks import KnownAnswers, filtered_ranks, queries_at_once
 
 OPEN = ("?", "")
 
+type Explain = Callable[[Tensor, list[int]], list[list[str]]]
+"""From a query and some answers to the paths that support each."""
+
 
 def completions(
     fitted: Preprocessing,
@@ -22,6 +25,7 @@ def completions(
     scorers: list[Callable[[Tensor], Tensor]],
     known: KnownAnswers,
     top: int,
+    explain: Explain | None = None,
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """Lines of predictions, and the row of `names` that each belongs to.
 
@@ -48,7 +52,7 @@ def completions(
         rows = np.flatnonzero(is_asked & (problems == ""))
         chunks = torch.from_numpy(rows).split(queries_at_once(facts, len(entities) * len(scorers)))
         for chunk in filter(len, chunks):
-            parts.append(_best_answers(end, chunk, facts[chunk], scorers, known, entities, top))
+            parts.append(_best_answers(end, chunk, facts[chunk], scorers, known, entities, top, explain))
     if len(whole := np.flatnonzero(~asks_head & ~asks_tail & (problems == ""))):
 
         def score(queries: Tensor) -> Tensor:
@@ -60,6 +64,11 @@ def completions(
             filtered_ranks(score, torch.cat([backwards[whole], forwards[whole]]), known).view(2, -1).numpy()
         )
         parts.append(pd.DataFrame({"head_pred_rank": ranks[0], "tail_pred_rank": ranks[1]}, whole))
+    return in_order(parts)
+
+
+def in_order(parts: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame]:
+    """Join lines whose index is the row that they answer. The problem comes last."""
     lines: Any = pd.concat(parts).sort_index(kind="stable")
     lines["problem"] = lines.pop("problem").fillna("")
     return lines.index.to_numpy(), lines.reset_index(drop=True)
@@ -82,6 +91,7 @@ def _best_answers(
     known: KnownAnswers,
     entities: pd.Index,
     top: int,
+    explain: Explain | None,
 ) -> pd.DataFrame:
     members = _log_shares(scorers, facts[:, :2])
     merged = members.logsumexp(dim=0) - math.log(len(scorers))
@@ -97,5 +107,9 @@ def _best_answers(
         columns["pred_probability_std"] = (
             members.gather(2, answers.expand(len(scorers), -1, -1)).exp().std(dim=0)[is_new].numpy()
         )
+    if explain is not None:
+        asked = zip(facts[:, :2], answers, is_new, strict=True)
+        found = (paths for query, own, is_shown in asked for paths in explain(query, own[is_shown].tolist()))
+        columns["paths"] = ["; ".join(paths) for paths in found]
     lines = pd.DataFrame(columns, rows[is_new.nonzero()[:, 0]].numpy())
     return pd.concat([lines, pd.DataFrame({"problem": "every answer is known"}, rows[is_full].numpy())])

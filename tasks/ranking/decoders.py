@@ -12,7 +12,7 @@ from ...variants.nn.dropout import Dropout
 from ...variants.nn.linear import Linear, glorot
 from ...variants.stack.encoder import Encoded, Encoder
 
-type DecoderChoice = Literal["distmult", "complex"] | Callable[..., nn.Module]
+type DecoderChoice = Literal["distmult", "complex", "transe", "rotate"] | Callable[..., nn.Module]
 
 
 class Scorer(nn.Module):
@@ -70,6 +70,9 @@ class Decoder(Scorer):
         """Return the queries' vectors. `is_backwards` marks those that read a shared vector backwards."""
         raise NotImplementedError
 
+    def cubed_moduli(self, vectors: Tensor) -> Tensor:
+        return vectors.abs() ** 3
+
 
 class DistMult(Decoder):
     """score(h, r, t) = Σ_k h_k r_k t_k (Yang et al. 2015). Without `reciprocal` it has no direction."""
@@ -77,13 +80,17 @@ class DistMult(Decoder):
     def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:
         return entities * relations
 
+    def relate(self, heads: Tensor, tails: Tensor, is_backwards: Tensor) -> Tensor:
+        """The vectors whose products with a relation's are the triples' scores."""
+        return heads * tails
 
-class ComplEx(Decoder):
-    """score(h, r, t) = Re Σ_k h_k r_k t̄_k (Trouillon et al. 2016); a vector is real parts, then imaginary."""
+
+class ComplexDecoder(Decoder):
+    """A query is its entity times its relation, as complex numbers: real parts, and then imaginary ones."""
 
     def __init__(self, encoder: Encoder, relations: int, reciprocal: bool, dropout: float) -> None:
         if encoder.width % 2:
-            raise ValueError(f"ComplEx needs an even width, not {encoder.width}")
+            raise ValueError(f"{type(self).__name__} needs an even width, not {encoder.width}")
         super().__init__(encoder, relations, reciprocal, dropout)
 
     def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:
@@ -91,6 +98,51 @@ class ComplEx(Decoder):
         c, d = relations.chunk(2, dim=1)
         d = torch.where(is_backwards, -d, d)
         return torch.cat([a * c - b * d, a * d + b * c], dim=1)
+
+    def cubed_moduli(self, vectors: Tensor) -> Tensor:
+        return _squared_moduli(vectors) ** 1.5
+
+
+def _squared_moduli(vectors: Tensor) -> Tensor:
+    real, imaginary = vectors.square().chunk(2, dim=1)
+    return real + imaginary
+
+
+def _nearness(queries: Tensor, candidates: Tensor) -> Tensor:
+    """Minus the Euclidean distances, by one dense product."""
+    squares = queries.square().sum(dim=1, keepdim=True) + candidates.square().sum(dim=1)
+    return -(squares - 2 * queries @ candidates.T).clamp(min=1e-6).sqrt()
+
+
+class ComplEx(ComplexDecoder):
+    """score(h, r, t) = Re Σ_k h_k r_k t̄_k (Trouillon et al. 2016)."""
+
+    def relate(self, heads: Tensor, tails: Tensor, is_backwards: Tensor) -> Tensor:
+        a, b = heads.chunk(2, dim=1)
+        c, d = tails.chunk(2, dim=1)
+        imaginary = a * d - b * c
+        return torch.cat([a * c + b * d, torch.where(is_backwards, -imaginary, imaginary)], dim=1)
+
+
+class TransE(Decoder):
+    """score(h, r, t) = −|h + r − t| (Bordes et al. 2013)."""
+
+    def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:
+        return entities + torch.where(is_backwards, -relations, relations)
+
+    def score(self, queries: Tensor, candidates: Tensor) -> Tensor:
+        return _nearness(queries, candidates)
+
+
+class RotatE(ComplexDecoder):
+    """score(h, r, t) = −|h ∘ r − t|, where each r_k has the modulus 1 (Sun et al. 2019)."""
+
+    def combine(self, entities: Tensor, relations: Tensor, is_backwards: Tensor) -> Tensor:
+        rotations = relations * (_squared_moduli(relations) + 1e-12).rsqrt().repeat(1, 2)
+        return super().combine(entities, rotations, is_backwards)
+
+    def score(self, queries: Tensor, candidates: Tensor) -> Tensor:
+        return _nearness(queries, candidates)
 
 
 class Cosine(Scorer):
@@ -107,4 +159,4 @@ class Cosine(Scorer):
         return F.normalize(self.linear(encoded.nodes[-1]))
 
 
-DECODERS = {"distmult": DistMult, "complex": ComplEx}
+DECODERS = {"distmult": DistMult, "complex": ComplEx, "transe": TransE, "rotate": RotatE}

@@ -1,6 +1,6 @@
 """Recommending related items."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal
@@ -10,7 +10,7 @@ import torch
 from annotated_types import Ge
 from torch import Tensor, nn
 
-from ...kernels import embedded, walk_step
+from ...kernels import Structure, edge_dot, embedded, walk_step
 from ...variants.nn.arguments import Count, Positive
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, Schema
@@ -21,14 +21,14 @@ from ..features.encodings import Width
 from ..features.sparse import compact
 from ..preprocessing import Preprocessing
 from ..task import CPU, Model
-from .base import Retrieval
 from .decoders import Cosine
+from .items import PairRetrieval
 
 # A walk of this many steps ends near an item, but seldom beside it.
 HARD_STEPS = 4
 
 
-class Recommendation(Retrieval):
+class Recommendation(PairRetrieval):
     """A batch's targets are columns: the related item, and then the hard negatives."""
 
     from_dgl = staticmethod(item_dataset)
@@ -57,16 +57,12 @@ class Recommendation(Retrieval):
             laplacian=laplacian,
             random_walk=random_walk,
         )
-        self.preprocessing = Preprocessing(schema)
+        self.preprocessing = Preprocessing(schema, data.entities)
         super().__init__(data, split, device, compact(data.features), batch_size, negatives, hide_targets)
 
-    def _both_ways(self, triples: Tensor) -> Tensor:
-        return torch.cat([triples, triples.flip(1)])
-
-    def _no_rivals(self, facts: Tensor) -> Tensor:
-        """An item is no recommendation for itself."""
-        items = torch.arange(self.entities, device=self.device)
-        return torch.cat([facts, torch.stack([items, torch.zeros_like(items), items], dim=1)])
+    def pair_scorer(self, model: Model) -> Callable[[Tensor], Tensor]:
+        _, items = self.scorer(model)
+        return lambda pairs: edge_dot(Structure.from_edges(*pairs.T.contiguous(), len(items)), items, items)
 
     def head(self, encoder: Encoder) -> nn.Module:
         return Cosine(encoder.width)

@@ -38,6 +38,7 @@ INPUTS = {
     "edge_weight": Input("edge", None, "edge weights"),
     "pos": Input("node", 3, "coordinates"),
     "fingerprint": Input("graph", 2048, "molecules"),
+    "query_type": Input("graph", None, "the queries of a knowledge graph"),
     "graph_ids": Input("node", None, "each node's graph", is_derived=True),
     "mask": Input("node", None, "the real nodes of a padded batch", is_derived=True),
     "type_degree": Input("edge", None, "the whole graph's degrees by edge type", is_derived=True),
