@@ -22,8 +22,9 @@ GPU = "cuda" if torch.cuda.is_available() else "cpu"
 OWN_CONFIGS = Path(__file__).with_name("conf")
 VARIANTS = sorted(path.stem for path in (ROOT / "conf" / "variant").glob("*.yaml"))
 CONTROLS = ["constant", "forest", "label_propagation", "svm"]
-# These take only some kinds of task, and have tests of their own.
-VARIANTS = [each for each in VARIANTS if each not in ("fingerprint", *CONTROLS)]
+# These take only one kind of task, and have tests of their own.
+OF_ONE_KIND = ["common_neighbours", "complex", "fingerprint", "nbfnet"]
+VARIANTS = [each for each in VARIANTS if each not in (*OF_ONE_KIND, *CONTROLS)]
 
 # A repeated edge 0 → 1, a loop on 1, two loops on 2, no in-edge at 3, and nothing at all at 5.
 AWKWARD = (6, [(0, 1), (0, 1), (1, 1), (2, 2), (3, 2), (2, 2), (1, 0), (3, 4), (2, 4), (4, 0)])

@@ -12,7 +12,7 @@ from gnngrid import harness, tasks, variants
 from gnngrid.harness import leaderboard
 from gnngrid.harness.cli import main
 from samples import assay_rows, lines_of
-from support import CONTROLS, ROOT, VARIANTS, make_cell, train, write
+from support import CONTROLS, OF_ONE_KIND, ROOT, VARIANTS, make_cell, train, write
 
 PAGES = ["../README.md", *sorted(path.name for path in (ROOT / "docs").glob("*.md"))]
 # These have tests of their own: below, in own/test_predicting.py and in harness/test_tracking.py.
@@ -93,7 +93,7 @@ def test_python_examples_run(page):
 
 def test_every_variant_has_its_row():
     page = (ROOT / "docs/variants.md").read_text()
-    assert [variant for variant in (*VARIANTS, *CONTROLS) if f"\n| `{variant}` |" not in page] == []
+    assert [variant for variant in (*VARIANTS, *OF_ONE_KIND, *CONTROLS) if f"\n| `{variant}` |" not in page] == []
 
 
 def test_the_commands_of_the_page_on_experiments(monkeypatch):

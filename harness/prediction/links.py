@@ -36,7 +36,7 @@ class Asking(NamedTuple):
 def link_answers(
     runs: list[Restored], asked: str, how: Asking
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
-    """The input's columns and the predicted ones, line by line, and the first run's embeddings if it has any."""
+    """The input's columns and the predicted ones, line by line, and the first run's embeddings, if any."""
     fitted, settings = runs[0].preprocessing, runs[0].record.config["task"]
     if not fitted.entities:
         raise UsageError("a recommendation run of version 0.1.0 has not kept its graph: train it again")

@@ -98,7 +98,8 @@ def pair_dataset(loaded: Any) -> PairDataset:
     if any(mask in graph.edata for mask in MASKS):
         raise DataError("plain link prediction makes its own splits, so it takes no masks")
     features = node_features_of([graph])
-    both_ways = undirected(*edges_of([graph])["edges"], graph.num_nodes())
+    src, dst = edges_of([graph])["edges"]
+    both_ways = undirected(src, dst, graph.num_nodes())
     pairs = numbered_pairs(both_ways, torch.empty(graph.num_nodes(), 0) if features is None else features)
     return replace(pairs, notes=unread_notes([graph], of_edges=()))
 

@@ -129,7 +129,7 @@ def _splits(
 def read_pairs(
     source: str, settings: dict[str, Any], nodes: Collection[str]
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """A table's columns, and its rows' two nodes. The second may be open. The "path" may itself be one pair."""
+    """A table's columns, and its rows' two nodes, of which one may be open. `source` may itself be a pair."""
     cells = [each.strip() for each in next(csv.reader([source]), [])]
     if len(cells) == 2 and not os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
         return pd.DataFrame([cells], columns=["source", "target"]), np.array([cells], dtype=object)

@@ -67,7 +67,7 @@ def completions(
     return in_order(parts)
 
 
-def in_order(parts: list[pd.DataFrame]) -> tuple[np.ndarray, pd.DataFrame]:
+def in_order(parts: list[Any]) -> tuple[np.ndarray, pd.DataFrame]:
     """Join lines whose index is the row that they answer. The problem comes last."""
     lines: Any = pd.concat(parts).sort_index(kind="stable")
     lines["problem"] = lines.pop("problem").fillna("")

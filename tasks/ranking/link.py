@@ -135,7 +135,7 @@ class LinkPrediction(Retrieval):
         )
 
     def _triple_terms(self, head: Any, encoded: Encoded, batch: Batch) -> Tensor:
-        """The N3 penalty on a triple's three vectors, and the cross-entropy of its relation given its ends."""
+        """The N3 penalty on a triple's vectors, and the cross-entropy of its relation given its ends."""
         relations = head.relation_vectors(encoded)
         types = batch.queries[:, 1] % head.distinct
         heads, tails = (embedded(ids, encoded.nodes[-1]) for ids in (batch.queries[:, 0], batch.targets))

@@ -22,6 +22,11 @@ def _products(h: Tensor, pairs: Tensor) -> Tensor:
     return embedded(pairs[:, 0], h) * embedded(pairs[:, 1], h)
 
 
+def pair_dots(h: Tensor, pairs: Tensor) -> Tensor:
+    first, second = pairs.T.contiguous()
+    return edge_dot(Structure.from_edges(first, second, len(h)), h, h)
+
+
 class Dot(nn.Module):
     """score(i, j) = h_i · h_j."""
 
@@ -29,7 +34,7 @@ class Dot(nn.Module):
         super().__init__()
 
     def forward(self, graph: Structure, h: Tensor, pairs: Tensor) -> Tensor:
-        return edge_dot(Structure.from_edges(*pairs.T.contiguous(), len(h)), h, h)
+        return pair_dots(h, pairs)
 
 
 class ProductMLP(nn.Module):

@@ -30,7 +30,7 @@ PAIRS_AT_ONCE = 2**14
 
 
 class PlainLinkPrediction(PairRetrieval):
-    """A part's row is a held-out edge with one pair that is no edge. Each edge is ranked against all of those."""
+    """A part's row is a held-out edge and a pair that is no edge. An edge is ranked against all of those."""
 
     from_dgl = staticmethod(pair_dataset)
     dataset = PairDataset
@@ -81,7 +81,7 @@ class PlainLinkPrediction(PairRetrieval):
         return self.decoder(encoder.width, self.decoder_dropout)
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
-        """Against as many pairs drawn at random. A batch has each of its edges both ways, and one is enough."""
+        """Against as many random pairs. A batch has each of its edges both ways, and one is enough."""
         edges = torch.stack([batch.queries[:, 0], batch.targets], dim=1)[: len(batch.targets) // 2]
         pairs = torch.cat([edges, torch.randint_like(edges, self.entities)])
         right, wrong = model.head(batch.layer_graphs[0].graph, model.encoder(batch).nodes[-1], pairs).chunk(2)

@@ -10,7 +10,7 @@ import torch
 from annotated_types import Ge
 from torch import Tensor, nn
 
-from ...kernels import Structure, edge_dot, embedded, walk_step
+from ...kernels import embedded, walk_step
 from ...variants.nn.arguments import Count, Positive
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Batch, Schema
@@ -23,6 +23,7 @@ from ..preprocessing import Preprocessing
 from ..task import CPU, Model
 from .decoders import Cosine
 from .items import PairRetrieval
+from .pair_decoders import pair_dots
 
 # A walk of this many steps ends near an item, but seldom beside it.
 HARD_STEPS = 4
@@ -62,7 +63,7 @@ class Recommendation(PairRetrieval):
 
     def pair_scorer(self, model: Model) -> Callable[[Tensor], Tensor]:
         _, items = self.scorer(model)
-        return lambda pairs: edge_dot(Structure.from_edges(*pairs.T.contiguous(), len(items)), items, items)
+        return partial(pair_dots, items)
 
     def head(self, encoder: Encoder) -> nn.Module:
         return Cosine(encoder.width)

@@ -27,7 +27,7 @@ class OutEdges:
 
 
 class Budget(NamedTuple):
-    """How many of a query's nodes send in one layer, and over how many edges. The last sender may pass that."""
+    """How many of a query's nodes send in a layer, and over how many edges, which the last may exceed."""
 
     senders: int
     edges: int

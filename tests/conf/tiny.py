@@ -6,12 +6,18 @@ import torch
 
 from gnngrid.tasks.data import StructureDataset, communities
 from gnngrid.tasks.data.node_files import related_items
+from gnngrid.tasks.data.pairs import numbered_pairs
 from gnngrid.tasks.data.splits import random_splits
 
 
 def items():
     graph = communities(nodes=200)
     return related_items(graph.edges, graph.features)
+
+
+def pairs():
+    graph = communities(nodes=200)
+    return numbered_pairs(graph.edges, graph.features)
 
 
 def words():

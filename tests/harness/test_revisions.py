@@ -16,15 +16,18 @@ from gnngrid import controls, tasks, variants
 from gnngrid.harness.identity.digests import PLAIN
 from gnngrid.harness.identity.revisions import REVISIONS
 from gnngrid.harness.training.loop import Training
+from gnngrid.tasks.ranking.pair_decoders import PAIR_DECODERS
 from gnngrid.variants.gps import LOCAL
 from gnngrid.variants.stack.settings import Stack
-from support import CONTROLS, VARIANTS, fitted, make_cell, train
+from support import CONTROLS, OF_ONE_KIND, VARIANTS, fitted, make_cell, train
 
 PINS = Path(__file__).with_name("revisions.json")
 # No tuned defaults, and no dropout, whose masks may be drawn in any way.
 BASE = "model.hidden=8 model.layers=2 model.dropout=0 train.epochs=2 train.eval_every=1 train.lr=0.01"
 NODES, GRAPHS, ATOMS = "task.data.nodes=200", "task=chembl task.batch_size=512", "task=tiny_atoms"
 LINKS = "task=family_tree task.decoder_dropout=0"
+PAIRS = "task=tiny_pairs task.decoder_dropout=0"
+PATHS = f"variant=nbfnet {LINKS} task._target_=gnngrid.tasks.PathPrediction"
 CASES = {
     "Stack": [
         f"{NODES} model.norm=batch model.activation=elu model.jumping_knowledge=max",
@@ -40,6 +43,11 @@ CASES = {
     "EnergyPrediction": [ATOMS],
     "Fingerprint": [f"variant=fingerprint {GRAPHS}"],
     "Recommendation": ["task=tiny_items"],
+    "PlainLinkPrediction": [f"{PAIRS} task.decoder={each}" for each in PAIR_DECODERS],
+    "PathPrediction": [f"{PATHS} +task.senders=4"],
+    "NBFNet": [PATHS, f"{PATHS} variant.by_query=false"],
+    "Complex": [f"variant=complex {LINKS} model.layers=0 task.decoder=complex task.n3=1 task.relation_loss=1"],
+    "CommonNeighbours": [f"variant=common_neighbours {PAIRS}"],
     **{
         part: [
             f"variant={part.lower()} {task}"
@@ -57,10 +65,14 @@ CASES = {
 }
 
 
+def validation_scores(cell):
+    return cell.task.score(fitted(cell).predict("valid"), "valid")
+
+
 def losses(part):
     cells = (make_cell(*BASE.split(), "~kind_defaults", *case.split()) for case in CASES[part])
     if part in controls.__all__:
-        return [cell.task.score(fitted(cell).predict("valid"), "valid")["loss"] for cell in cells]
+        return [each.get("loss", each.get("mrr")) for each in map(validation_scores, cells)]
     return [row["train/loss"] for cell in cells for row in train(cell)[1]]
 
 
@@ -86,8 +98,7 @@ def test_every_built_in_variant_and_task_has_a_revision():
     kinds = set(tasks.__all__) - {"Metric", "Decoder"}
     assert {name.lower() for name in REVISIONS} == {
         *VARIANTS,
-        *(each.replace("_", "") for each in CONTROLS),
-        "fingerprint",
+        *(each.replace("_", "") for each in (*CONTROLS, *OF_ONE_KIND)),
         *map(str.lower, kinds),
         "stack",
         "training",
