@@ -1,7 +1,7 @@
 """Small files of each kind, as a user might have them."""
 
 from io import StringIO
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 from ase import Atoms
@@ -81,3 +81,19 @@ def frames_text(count=40, symbols="OHH", forces=True, **info):
         frames.append(atoms)
     write_frames(text := StringIO(), frames, "extxyz")
     return text.getvalue()
+
+
+def friend_rows():
+    """Ten circles of six, with a date for each friendship."""
+    pairs = [pair for circle in range(10) for pair in combinations(range(6 * circle, 6 * circle + 6), 2)]
+    days = np.datetime64("2026-01-01") + np.random.default_rng(0).permutation(len(pairs))
+    rows = [[f"p{a}", f"p{b}", str(day)] for (a, b), day in zip(pairs, days, strict=True)]
+    return [["source", "target", "since"], *rows]
+
+
+def family_rows(name):
+    """Each has three children."""
+    rows = [[k, "parent", (k - 1) // 3] for k in range(1, 121)]
+    rows += [[k, "grandparent", (k - 4) // 9] for k in range(4, 121)]
+    rows += [[a, "sibling", b] for a, b in combinations(range(1, 121), 2) if (a - 1) // 3 == (b - 1) // 3]
+    return [["head", "relation", "tail"], *([f"{name}{a}", kind, f"{name}{b}"] for a, kind, b in rows)]

@@ -93,7 +93,9 @@ def test_python_examples_run(page):
 
 def test_every_variant_has_its_row():
     page = (ROOT / "docs/variants.md").read_text()
-    assert [variant for variant in (*VARIANTS, *OF_ONE_KIND, *CONTROLS) if f"\n| `{variant}` |" not in page] == []
+    assert [
+        variant for variant in (*VARIANTS, *OF_ONE_KIND, *CONTROLS) if f"\n| `{variant}` |" not in page
+    ] == []
 
 
 def test_the_commands_of_the_page_on_experiments(monkeypatch):

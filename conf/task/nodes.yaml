@@ -2,6 +2,7 @@
 # Your graph with labels on nodes: give task.path
 defaults:
   - /kind: node
+  - /recipe: own_nodes
   - _self_
 
 task:

@@ -48,6 +48,27 @@ citeseer:
     grand: {variant.hops: [2, 4], model.input_dropout: [0.0, 0.3]}
     appnp: {variant.hops: [2, 4], variant.alpha: [0.1, 0.3]}
 
+# In trials the consistency loss did not help here.
+pubmed:
+  tasks: [task=pubmed]
+  writes: task_defaults/pubmed/{variant}.yaml
+  candidates: 4
+  seeds: 3
+  space:
+    train.weight_decay: 0.0005
+    train.lr: 0.02
+    model.hidden: 32
+    model.input_dropout: [0.5, 0.7]
+    model.dropout: 0.5
+    train.average: 20
+    train.epochs: 400
+    train.eval_every: 5
+    train.patience: 150
+    train.select: least_loss
+    train.watch: score_and_loss
+  variants:
+    appnp: {variant.alpha: [0.1, 0.2]}
+
 chameleon:
   tasks: [task=chameleon split=0, task=chameleon split=1, task=chameleon split=2]
   writes: task_defaults/chameleon/{variant}.yaml
@@ -161,4 +182,21 @@ molecules:
     train.least_valid: 500
   variants:
     gin: {}
+    gcn: {}
+
+# The validation part has half the test's negatives, so its Hits@50 is as hard as the test's Hits@100.
+cora_links:
+  tasks:
+    - task=cora_links task.metric=hits@50 split=0
+    - task=cora_links task.metric=hits@50 split=1
+  writes: task_defaults/cora_links/{variant}.yaml
+  candidates: 4
+  seeds: 2
+  space:
+    shape:
+      - {model.hidden: 128, model.dropout: 0.1, task.decoder_dropout: 0.1, model.input_dropout: 0.6}
+      - {model.hidden: 256, model.dropout: 0.3, task.decoder_dropout: 0.3, model.input_dropout: 0.7}
+    model.layers: [1, 2]
+    train.average: 4
+  variants:
     gcn: {}

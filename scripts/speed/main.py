@@ -29,6 +29,7 @@ import graph_peers
 import layers
 import link_peers
 import node_peers
+import path_peers
 import ranking_peer
 import torch
 import whole_job
@@ -45,7 +46,7 @@ COLUMNS = [
     if name not in ABSENT
 ]
 # They have no PyG peer, or are the CPU's own.
-CPU_ONLY = ("*-sampled", "*-pinsage", "*-ranking", "layer-*")
+CPU_ONLY = ("*-sampled", "*-pinsage", "*-ranking", "*-nbfnet*", "layer-*")
 # What a GPU runs by default. Each workload takes a core while its peers are compiled.
 GPU_DEFAULT = [
     "cora-g[ca][nt]",
@@ -98,6 +99,10 @@ def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = No
 def layer_passes(name: str) -> dict[str, Turn]:
     passes = layers.passes(name)
     return warmed_up(passes | {FLOOR: products_of(passes["gnngrid"])}, 10)
+
+
+def path_steps(overrides: str) -> dict[str, Turn]:
+    return warmed_up(path_peers.steps(new_cell(f"variant=nbfnet task.batch_size=8 {overrides}")), 2)
 
 
 def thinned(source: Any, name: str) -> Any:
@@ -177,6 +182,11 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
     **{
         f"cora-{name}": partial(training, f"task=cora variant={name} ~task_defaults", 10)
         for name in ("gcnii", "appnp", "sgc", "grand")
+    },
+    **{
+        f"{task}-nbfnet{ending}": partial(path_steps, f"task={task} ~task_defaults {settings}")
+        for task in ("wn18rr", "fb15k237")
+        for ending, settings in (("", ""), ("-all", "task.senders=null"))
     },
     "tolokers-dirgnn": partial(training, "task=tolokers variant=dirgnn", 4),
     **{

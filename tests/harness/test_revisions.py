@@ -46,7 +46,9 @@ CASES = {
     "PlainLinkPrediction": [f"{PAIRS} task.decoder={each}" for each in PAIR_DECODERS],
     "PathPrediction": [f"{PATHS} +task.senders=4"],
     "NBFNet": [PATHS, f"{PATHS} variant.by_query=false"],
-    "Complex": [f"variant=complex {LINKS} model.layers=0 task.decoder=complex task.n3=1 task.relation_loss=1"],
+    "Complex": [
+        f"variant=complex {LINKS} model.layers=0 task.decoder=complex task.n3=1 task.relation_loss=1"
+    ],
     "CommonNeighbours": [f"variant=common_neighbours {PAIRS}"],
     **{
         part: [

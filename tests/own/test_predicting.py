@@ -17,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 from gnngrid.harness import UsageError, inspect_runs, inspect_task, leaderboard, predict, run
 from gnngrid.harness.cli import main
 from gnngrid.tasks.own import read_molecules
-from samples import assay_rows, fact_rows, frames_text, lines_of, shop_rows, write_shop
+from samples import assay_rows, fact_rows, frames_text, friend_rows, lines_of, shop_rows, write_shop
 from support import ROOT, write
 
 SMALL = ["model.hidden=16", "model.layers=1", "train.epochs=3"]
@@ -132,8 +132,20 @@ def test_predicting_the_graph_again_in_another_order_gives_the_test_score(settin
     assert (found["label_pred"] == found["label"]).mean() == pytest.approx(record.test["accuracy"])
 
 
+def test_links():
+    write(
+        "friends.csv", lines_of([*friend_rows(), ["Ann", "Bob", "2026-03-01"], ["Ann", "p1", "2026-03-01"]])
+    )
+    follow("own-links.md")
+    found = table("partners.csv")
+    assert found["pred_rank"].tolist() == [1, 2, 3, 4, 5]
+    assert not {"Ann", "Bob", "p1"} & {*found["partner_pred"]}
+
+
 def test_triples():
+    write("more_facts.csv", lines_of([*fact_rows(), ["new drug", "causes", "pain"]]))
     follow("own-triples.md")
+    assert table("explained.csv")["tail_pred"].nunique() == 10
     found, known = table("answers.csv"), set(map(tuple, fact_rows()))
     assert found["pred_rank"].tolist() == [*"12345" * 2, ""]
     assert not known & {("aspirin", "treats", tail) for tail in found["tail_pred"]}

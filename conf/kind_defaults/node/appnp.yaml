@@ -6,4 +6,5 @@ model:
   activate_embedding: true
   norm: none
   residual: false
+  skip: false
   head: false

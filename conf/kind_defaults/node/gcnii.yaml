@@ -5,4 +5,5 @@ model:
   activate_embedding: true
   norm: none
   residual: false
+  skip: false
   head: true

@@ -6,6 +6,7 @@ model:
   embed: false
   input_dropout: 0.0
   norm: none
+  skip: false
   head: true
 train:
   epochs: 1000

@@ -3,6 +3,7 @@ model:
   layers: 1
   embed: false
   input_dropout: 0.0
+  skip: false
   head: false
 train:
   lr: 0.2

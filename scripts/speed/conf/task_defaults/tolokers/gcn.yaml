@@ -1,0 +1,2 @@
+# @package _global_
+# The benchmark keeps the classic model, in place of the tuned default.
