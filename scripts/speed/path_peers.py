@@ -1,4 +1,4 @@
-"""A training step of NBFNet: gnngrid's, and the same layers over all entities on DGL's and PyG's operations."""
+"""A training step of NBFNet: gnngrid's, and the same layers over all entities in DGL and PyG."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +12,6 @@ from common import Epoch, adam, step
 from torch import Tensor, nn
 from torch_geometric.utils import scatter
 
-from gnngrid.harness.running.hardware import reusing_memory
 from gnngrid.harness.running.spec import RunSpec
 
 type Summing = Callable[[Tensor, Tensor], Tensor]
@@ -77,9 +76,8 @@ def ours(cell: RunSpec) -> Epoch:
     steps = cycle(cell.task.steps(model, np.random.default_rng(0), 1))
 
     def one_step() -> float:
-        with reusing_memory():
-            each = next(steps)
-            step(optimizer, cell.task.loss(model, each.batch(*each.inputs)))
+        each = next(steps)
+        step(optimizer, cell.task.loss(model, each.batch(*each.inputs)))
         return 0.0
 
     return one_step

@@ -5,7 +5,7 @@ import yaml
 
 from gnngrid.harness import UsageError, catalogue, run
 from gnngrid.harness.cli import main
-from support import ROOT, VARIANTS, make_cell, write
+from support import OF_ONE_KIND, ROOT, VARIANTS, make_cell, write
 
 TASKS = {entry.name: entry.kind for entry in catalogue() if entry.group == "task"}
 
@@ -105,7 +105,7 @@ def test_every_defaults_file_is_one_that_hydra_will_find():
     for group, folders in (("kind_defaults", TASKS.values()), ("task_defaults", TASKS)):
         for path in (ROOT / "conf" / group).glob("*/*"):
             assert path.parent.name in folders
-            assert path.name in [f"{variant}.yaml" for variant in (*VARIANTS, "fingerprint")]
+            assert path.name in [f"{variant}.yaml" for variant in (*VARIANTS, *OF_ONE_KIND)]
             task = next(name for name, kind in TASKS.items() if path.parent.name in (name, kind))
             make_cell(f"variant={path.stem}", f"task={task}")
 

@@ -4,7 +4,7 @@ task:
   batch_size: 32  # queries
   queries_per_epoch: 8192  # drawn anew; null is every triple both ways
   valid_queries: 1000  # a fixed sample that chooses the epoch; null takes all
-  senders: 1000  # the most promising nodes of a query that send in each layer; null lets all send
+  senders: 200  # the most promising nodes of a query that send in each layer; null lets all send
   edges_per_sender: 10  # on average, at the most
 model:
   hidden: 32
