@@ -49,9 +49,10 @@ def check(*overrides: str, config_dir: str | Path | None = None) -> list[Finding
 
 def _variant_findings(spec: RunSpec) -> Iterator[Finding]:
     from ...tasks.estimator import is_estimator
+    from ...variants import Complex
     from ...variants.contract import verdicts
 
-    if is_estimator(spec.variant.func):
+    if is_estimator(spec.variant.func) or spec.variant.func is Complex:
         yield Finding(spec.variant_name, "all checks", "exempt", "it is no layer")
         return
     for name, verdict in verdicts(spec.variant, spec.config["model"]["hidden"]):

@@ -15,6 +15,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ...tasks import PathPrediction
 from ...tasks.data import Dataset, GraphDataset, NodeDataset, StructureDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.features.columns import ROBUST_SCALING
@@ -63,7 +64,9 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
     for name, run in runs.items():
         task, model = restored[name]
         title = f"{name}: test {first.metric} {run.record.test[first.metric]:.3f}"
-        panels.append(partial(_scatter, title, probes.points(task, model, data), data))
+        # On paths an entity has no state apart from a query.
+        if not isinstance(task, PathPrediction):
+            panels.append(partial(_scatter, title, probes.points(task, model, data), data))
     panels.append(partial(_curves, runs))
     for name, (task, model) in restored.items():
         if (found := probes.attention(task, model)) is not None:

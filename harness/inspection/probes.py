@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ...tasks import EnergyPrediction, GraphPrediction, NodeClassification
+from ...tasks import EnergyPrediction, GraphPrediction, NodeClassification, PlainLinkPrediction
 from ...tasks.data import Dataset, NodeDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.ranking.base import Retrieval
@@ -29,7 +29,9 @@ def points(task: Task, model: Model, data: Dataset) -> Points:
     """The test rows, or the entities. Two scores are shown as they are, and wider states through t-SNE."""
     labels = None
     with torch.no_grad():
-        if isinstance(task, Retrieval):
+        if isinstance(task, PlainLinkPrediction):
+            states = model.encoder(task.whole_graph).nodes[-1].numpy()
+        elif isinstance(task, Retrieval):
             states = task.scorer(model)[1].numpy()
         else:
             states = task.postprocess(task.predict(model, "test", with_embeddings=True), "test").embeddings

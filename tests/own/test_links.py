@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from gnngrid.harness import predict, run
+from gnngrid.harness import check, inspect_runs, predict, run
 from gnngrid.harness.cli import main
 from gnngrid.tasks.data import DataError
 from gnngrid.tasks.own import read_links, read_triples
@@ -127,3 +127,14 @@ def test_a_table_of_entities_takes_no_other_graph(capsys):
     run("task=triples", "task.path=family.csv", "variant=complex", "train.epochs=1")
     assert main(["predict", "results", "b1,parent,?", "--graph", "other.csv"]) != 0
     assert "--graph needs nbfnet" in capsys.readouterr().err
+
+
+def test_paths_have_curves_and_no_embeddings_to_draw():
+    run("task=triples", "task.path=family.csv", "variant=nbfnet", "model.layers=1", "train.epochs=1")
+    text = inspect_runs("results", output="runs.svg").read_text()
+    assert ("Learning curves" in text, "embeddings" in text) == (True, False)
+
+
+def test_check_holds_nbfnet_to_the_contract_and_exempts_complex():
+    assert {each.status for each in check("variant=nbfnet")} == {"ok"}
+    assert [each.status for each in check("variant=complex")] == ["exempt"]

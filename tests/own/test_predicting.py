@@ -311,6 +311,7 @@ def test_advice_and_signs_of_leakage(words, advised, leak):
         "task.data.nodes=200",
         "task=molecules task.path=assay.csv task.target=potency",
         "task=triples task.path=facts.csv",
+        "task=links task.path=shop",
         "task=structures task.path=frames.xyz",
     ],
 )

@@ -5,7 +5,7 @@ task:
   decoder: complex
   decoder_dropout: 0.0
   hide_targets: false
-  n3: 0.05
+  n3: 0.01
   relation_loss: 0.25
 model:
   hidden: 200
