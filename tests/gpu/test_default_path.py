@@ -35,6 +35,9 @@ RUNS = [
     f"{MANY_RELATIONS} variant.blocks=2",
     "variant=compgcn task=family_tree train.epochs=1",
     "variant=pinsage task=tiny_items train.epochs=1",
+    "variant=nbfnet task=family_tree train.epochs=1 task.queries_per_epoch=64 model.layers=2",
+    "variant=complex task=family_tree train.epochs=1",
+    "variant=gcn task=tiny_pairs train.epochs=1",
     *(
         f"variant={each} task=tiny_atoms train.epochs=1 model.layers=1"
         for each in ("schnet", "dimenet", "gat")
