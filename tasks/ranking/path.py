@@ -19,6 +19,7 @@ from ...variants.stack.inputs import Batch
 from ...variants.stack.settings import NotApplicableError
 from ..batching.replay import Step, as_they_come
 from ..data import Part, TripleDataset
+from ..data.pairs import pair_keys
 from ..predictions import Predictions
 from ..task import CPU, Model
 from .link import LinkPrediction
@@ -76,11 +77,9 @@ class PathPrediction(LinkPrediction):
         if self.test_graph is not None:
             facts = self._both_ways(self.test_graph) - self.test_graph.new_tensor([self.seen, 0, self.seen])
             self.new_graph = OutEdges(facts, data.new_entities, self.relations)
-        trained, validated = (self._pair_keys(self.triples[part]) for part in ("train", "valid"))
-        self.hides_pairs = bool(torch.isin(validated, trained).sum() < RARE_SHARE * len(validated))
-
-    def _pair_keys(self, triples: Tensor) -> Tensor:
-        return triples[:, ::2].amin(dim=1) * self.entities + triples[:, ::2].amax(dim=1)
+        ends = (data.triples[self.parts[part], ::2].numpy() for part in ("train", "valid"))
+        trained, validated = (pair_keys(each, self.entities) for each in ends)
+        self.hides_pairs = bool(np.isin(validated, trained).sum() < RARE_SHARE * len(validated))
 
     def kept_tensors(self) -> dict[str, Tensor]:
         """The test graph is no part of the model. `predict` takes any such graph."""
