@@ -12,6 +12,7 @@ defaults:
 
 seed: 0
 split: null  # which of the task's splits; null follows the seed
+folds: null  # cross-validate outside the test part, on fold seed % folds; all trains on every row and scores none
 results: results  # the store's folder
 device: auto  # auto, cpu, cuda or cuda:N
 backend: fused  # fused or dgl

@@ -3,7 +3,8 @@
 from .common_neighbours import CommonNeighbours
 from .constant import Constant
 from .forest import Forest
+from .gaussian_process import GaussianProcess
 from .label_propagation import LabelPropagation
 from .svm import SVM
 
-__all__ = ["SVM", "CommonNeighbours", "Constant", "Forest", "LabelPropagation"]
+__all__ = ["SVM", "CommonNeighbours", "Constant", "Forest", "GaussianProcess", "LabelPropagation"]

@@ -4,6 +4,7 @@ from .board.export import dataframe, log_to_wandb
 from .board.formats import render
 from .board.rows import Row
 from .commands.check import Finding, check
+from .commands.fit import Fitted, fit
 from .commands.inspect import Inspection, inspect_runs, inspect_task
 from .commands.leaderboard import leaderboard
 from .commands.list import Entry, catalogue
@@ -19,6 +20,7 @@ from .storage.store import Record
 __all__ = [
     "Entry",
     "Finding",
+    "Fitted",
     "Inspection",
     "Preview",
     "Published",
@@ -31,6 +33,7 @@ __all__ = [
     "check",
     "dataframe",
     "dry_run",
+    "fit",
     "inspect_runs",
     "inspect_task",
     "leaderboard",

@@ -12,7 +12,7 @@ from .errors import UsageError
 from .running.supervisor import supervised
 from .startup import pause_collector, resume_collector
 
-TRAINING_COMMANDS = ("run", "tune", "reproduce")
+TRAINING_COMMANDS = ("run", "fit", "tune", "reproduce")
 COMMANDS = (*TRAINING_COMMANDS, "leaderboard", "predict", "inspect", "list", "check", "install-dgl")
 
 

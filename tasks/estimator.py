@@ -59,7 +59,7 @@ class Estimator(ABC):
         """Return the sizes of those files if they are known before fitting, so that space is reserved."""
         return {}
 
-    def scorer(self) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+    def scorer(self, part: Part = "test") -> tuple[Callable[[Tensor], Tensor], Tensor]:
         """For open triples: a function from queries to all entities' scores, and the entities' vectors."""
         raise DataError(f"{type(self).__name__} cannot answer open triples")
 

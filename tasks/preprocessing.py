@@ -43,6 +43,7 @@ class Preprocessing:
     """The names of the edge types."""
     columns: tuple[Column, ...] = ()
     edge_weight: Column | None = None
+    descriptor_columns: tuple[Column, ...] = ()
 
     target_kind: str = ""
     target_names: tuple[str, ...] = ()

@@ -23,7 +23,7 @@ OWN_CONFIGS = Path(__file__).with_name("conf")
 VARIANTS = sorted(path.stem for path in (ROOT / "conf" / "variant").glob("*.yaml"))
 CONTROLS = ["constant", "forest", "label_propagation", "svm"]
 # These take only one kind of task, and have tests of their own.
-OF_ONE_KIND = ["common_neighbours", "complex", "fingerprint", "nbfnet"]
+OF_ONE_KIND = ["common_neighbours", "complex", "fingerprint", "gaussian_process", "nbfnet"]
 VARIANTS = [each for each in VARIANTS if each not in (*OF_ONE_KIND, *CONTROLS)]
 
 # A repeated edge 0 → 1, a loop on 1, two loops on 2, no in-edge at 3, and nothing at all at 5.

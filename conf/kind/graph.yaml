@@ -5,6 +5,7 @@ task:
   batch_size: 32
   batches_per_epoch: null  # each drawn anew; null is one pass over the training graphs
   edge_features: true  # false hides them from the model
+  rdkit_descriptors: false  # for molecules: about 200 of RDKit's numbers join the state after the readout
   scale_targets: true  # learn a regression in units of the training targets' standard deviation
   laplacian: 0  # Laplacian eigenvectors added to the input
   random_walk: 0  # steps whose chance of a walk's return is added to the input

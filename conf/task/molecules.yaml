@@ -9,6 +9,7 @@ task:
   path: null  # a table, an SDF or .smi file, or a folder with one for each part
   target: null  # a column, or a list of them
   smiles: null  # the column's name; null takes the one with smiles in its name
+  descriptors: null  # a list of columns with numbers that the model gets beside the structure
   kind: null  # classes or regression; null infers it
   positive: null  # of two classes; null takes 1, yes or active, or else the rarer
   log: null  # learn and score log10 of the targets; null does so if they span two decades
@@ -32,6 +33,7 @@ task:
     path: ${task.path}
     target: ${task.target}
     smiles: ${task.smiles}
+    descriptors: ${task.descriptors}
     kind: ${task.kind}
     positive: ${task.positive}
     log: ${task.log}

@@ -3,19 +3,25 @@
 from base64 import b64encode
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
 from .plots import MOST_ROWS, picture
 from .sheets import NAME, Sheet
 
 
-def page(sheets: list[Sheet]) -> str:
+def template(package: str, name: str) -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    template = environment.from_string(files(str(__package__)).joinpath("page.html.jinja").read_text("utf-8"))
+    environment.filters["svg"] = lambda text: f"data:image/svg+xml;base64,{b64encode(text.encode()).decode()}"
+    return environment.from_string(files(package).joinpath(name).read_text("utf-8"))
+
+
+def page(sheets: list[Sheet]) -> str:
     # The matrix is the overview, and comes first.
     sheets = sorted(sheets, key=lambda sheet: bool(sheet.rows))
     names = list(dict.fromkeys(row.name for sheet in sheets for row in sheet.rows if row.rank))
     pictures = [b64encode(picture(sheet.rows, names) or b"").decode() for sheet in sheets]
-    return template.render(sections=zip(sheets, pictures, strict=True), name_column=NAME, most_rows=MOST_ROWS)
+    return template(str(__package__), "page.html.jinja").render(
+        sections=zip(sheets, pictures, strict=True), name_column=NAME, most_rows=MOST_ROWS
+    )

@@ -192,6 +192,9 @@ def _command(first: Record, runs: list[Record]) -> str:
     by_key = {key_of(each): each for each in first.overrides}
     names = [by_key.get(key, as_override(key, getattr(first, key))) for key in ("variant", "task")]
     typed = [each for each in first.overrides if key_of(each) not in ("variant", "task", "split")]
+    if first.is_blend:
+        words = ["gnngrid", "fit", *first.options, names[1], *filter(is_setting, typed)]
+        return "; ".join(shlex.join([*words, f"split={run.split}", f"seed={run.seed}"]) for run in runs)
     words = ["gnngrid", "run", "-m", *first.options, *names, *filter(is_setting, typed)]
     # Runs whose split followed the seed, and then those of each split that was given.
     commands = []

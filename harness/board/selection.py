@@ -44,7 +44,7 @@ def stored_rows(results: Path) -> list[Row]:
         record.row for record in records if record.seed in store.TRIAL_SEEDS and record.status != "ok"
     }
     for runs in grouped([*records, *announced], lambda record: record.row):
-        if runs[0].row not in trial_rows:
+        if runs[0].row not in trial_rows and runs[0].config.get("folds") != "all":
             label = current.labels.get(runs[0].row, runs[-1].label)
             row = new_row(runs, label if all(run.label for run in runs) else None, results)
             row.superseded = any(current.code.get(key, value) != value for key, value in runs[0].code.items())

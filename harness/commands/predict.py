@@ -2,6 +2,7 @@
 
 examples:
   gnngrid predict results new_compounds.csv -o predictions.csv
+  gnngrid predict results library.sdf --top 100
   gnngrid predict results/runs/shop-gcn-* new_graph/ --embeddings nodes.npz
   gnngrid predict results 'aspirin,treats,?' --top 5
 """
@@ -12,19 +13,21 @@ import io
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import UsageError
 from ..identity.user_code import use_code_in, user_folder
 from ..outputs import require_replaceable, write_output
-from ..prediction.choosing import Located, in_folders, is_store, rows_of_one_task, runs_of
+from ..prediction.choosing import Located, fitted_model, in_folders, is_store, rows_of_one_task, runs_of
 from ..spreadsheet import csv_text
 from . import AddArgument
 
 if TYPE_CHECKING:
     import pandas as pd
 
+ANSWERS = 10
 XYZ = (".xyz", ".extxyz")
 
 
@@ -34,7 +37,9 @@ def predict(
     output: str | Path | None = None,
     *,
     embeddings: str | Path | None = None,
-    top: int = 10,
+    top: int | None = None,
+    by: str | None = None,
+    lowest: bool = False,
     paths: int = 2,
     graph: str | Path | None = None,
     task: str | None = None,
@@ -42,34 +47,55 @@ def predict(
     row: str | None = None,
     config_dir: str | Path | None = None,
 ) -> pd.DataFrame:
-    """`runs` are runs' folders, or a store, of which the row that is best on validation is taken.
+    """`runs` are the folders of runs or of a model, or a store: its fitted model, or else its best row.
 
     `output` gets the returned table as CSV, or structures as extended XYZ. `embeddings` names an .npz file.
     """
     places, source = [runs] if isinstance(runs, str | Path) else list(runs), Path(input).expanduser()
     outputs = _checked_output(output, source, ".csv", *XYZ), _checked_output(embeddings, source, ".npz")
-    if top < 1:
+    if top is None and (by or lowest):
+        raise UsageError("--by and --lowest say how --top ranks: give that too")
+    if top is not None and top < 1:
         raise UsageError(f"--top cannot be {top}: give 1 or more")
     if paths < 0:
         raise UsageError(f"--paths cannot be {paths}: give 0 or more")
     if graph is not None:
         _checked_output(output, Path(graph).expanduser(), ".csv")
-    chosen = _chosen(places, task, variant, row)
+    # A blend has no embeddings, so those come from the best row.
+    model = None if embeddings and any(map(is_store, places)) else fitted_model(places, task, variant, row)
+    if model and embeddings:
+        raise UsageError("a blend has no embeddings: give the folder of one of its members")
+    if model:
+        chosen = in_folders([model[1] / name for name in model[0].blends[0].members])
+    else:
+        chosen = _chosen(places, task, variant, row)
     use_own_code(chosen, config_dir)
 
-    from ..prediction.answers import answer
+    from ..prediction.answers import answer, blended_answer
+    from ..prediction.fitted import FittedBlend
     from ..prediction.links import Asking
     from ..prediction.restoring import Restored
+    from ..prediction.screening import best_rows
     from ..running.spec import in_command
 
-    how = Asking(top, paths, None if graph is None else str(graph))
+    how = Asking(top or ANSWERS, paths, None if graph is None else str(graph))
+    restored = [Restored(*each) for each in chosen]
     with in_command():
-        found = answer([Restored(*each) for each in chosen], str(input), how, embeddings is not None)
+        if model:
+            found = blended_answer(
+                [FittedBlend.read(each, model[1]) for each in model[0].blends], str(input), how
+            )
+        else:
+            found = answer(restored, str(input), how, embeddings is not None)
     if problems := int((found.table.iloc[:, -1] != "").sum()):
         print(
             f"{problems:,} of {len(found.table):,} rows have no prediction: see the column problem",
             file=sys.stderr,
         )
+    if top is not None and (fitted := restored[0].preprocessing).target_kind:
+        if found.frames or embeddings:
+            raise UsageError("--top ranks a table's rows, and goes with neither structures nor --embeddings")
+        found = replace(found, table=best_rows(found.table, fitted, top, by, lowest))
     if outputs[0] is not None:
         is_xyz = outputs[0].suffix.lower() in XYZ
         write_output(outputs[0], (found.as_xyz() if is_xyz else csv_text(found.table)).encode())  # pyright: ignore
@@ -136,7 +162,14 @@ def add_arguments(add: AddArgument) -> None:
     add("words", nargs="+", metavar="PATH", help="a store or runs' folders, and then the input")
     add("-o", "--output", metavar="FILE", help="a .csv file, or .xyz for structures; by default it prints")
     add("--embeddings", metavar="FILE", help="also save the rows' embeddings, as .npz")
-    add("--top", type=int, default=10, metavar="K", help="answers for each open triple or pair (10)")
+    add(
+        "--top",
+        type=int,
+        metavar="N",
+        help="only the N best rows, or N answers for each open triple or pair (10)",
+    )
+    add("--by", metavar="COLUMN", help="with --top: the predicted column that ranks the rows")
+    add("--lowest", action="store_true", help="with --top: the lowest values are the best")
     add("--paths", type=int, default=2, metavar="K", help="for nbfnet: supporting paths for each answer (2)")
     add("--graph", metavar="FILE", help="for nbfnet: answer over these triples, which may have new entities")
     add_row_arguments(add)
@@ -146,7 +179,19 @@ def execute(arguments: Namespace) -> None:
     *runs, source = arguments.words
     if not runs:
         raise UsageError("give a store or runs' folders, and then the file to predict")
-    names = ("output", "embeddings", "top", "paths", "graph", "task", "variant", "row", "config_dir")
+    names = (
+        "output",
+        "embeddings",
+        "top",
+        "by",
+        "lowest",
+        "paths",
+        "graph",
+        "task",
+        "variant",
+        "row",
+        "config_dir",
+    )
     table = predict(runs, source, **{name: getattr(arguments, name) for name in names})
     if arguments.output is None:
         print(csv_text(table), end="")  # pyright: ignore[reportArgumentType]

@@ -10,6 +10,7 @@ examples:
 
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,17 +45,29 @@ def run(
     Raises `UsageError` before any training if a key, a name or a value is wrong, or data is missing.
     A run that fails later has the status "failed".
     """
-    if data is not None:
-        from ..running.own_graphs import as_task
-
-        if any(key_of(str(each)) in ("task", "task.path") for each in overrides):
-            raise UsageError("data is the task: give neither task nor task.path with it")
-        store_overrides = [each for each in overrides if key_of(str(each)) == "results"]
-        results = Request(store_overrides, True, config_dir, config_name).results
-        overrides = (*as_task(data, labels, name, results), *overrides)
+    overrides = (*data_overrides(overrides, data, labels, name, config_dir, config_name), *overrides)
     request = Request(overrides, multirun, config_dir, config_name, like)
     with started(request) as grid:
         return run_request(request, grid)
+
+
+def data_overrides(
+    overrides: Sequence[str | Path],
+    data: Any,
+    labels: Any,
+    name: str,
+    config_dir: str | Path | None,
+    config_name: str,
+) -> Sequence[str]:
+    """Those that make a task of graphs that were given from Python, if any were."""
+    if data is None:
+        return ()
+    from ..running.own_graphs import as_task
+
+    if any(key_of(str(each)) in ("task", "task.path") for each in overrides):
+        raise UsageError("data is the task: give neither task nor task.path with it")
+    store_overrides = [each for each in overrides if key_of(str(each)) == "results"]
+    return as_task(data, labels, name, Request(store_overrides, True, config_dir, config_name).results)
 
 
 def dry_run(

@@ -211,7 +211,8 @@ class Composer:
             return composed
         recipe: Any = OmegaConf.create(self._merged((as_override("paper", composed.paper),)).config)
         recipe = OmegaConf.to_container(recipe, resolve=True)
-        if any(recipe[key] != composed.config.get(key) for key in (*SETTINGS, "split", "published")):
+        keys = *SETTINGS, "split", "folds", "published"
+        if any(recipe.get(key) != composed.config.get(key) for key in keys):
             return replace(composed, config=composed.config | {"published": None})
         claim = {"published": composed.config["published"] | {"preset": composed.paper}}
         return replace(composed, config=composed.config | claim, label=f"paper={composed.paper}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from annotated_types import Ge, Lt
+from annotated_types import Ge, Le, Lt
 
 from ...tasks.estimator import is_estimator
 from ...variants.nn.arguments import Count
@@ -37,6 +37,7 @@ class Keys:
     published: dict[str, Any] | None
     seed: Seed
     split: Annotated[int, Ge(0)] | None
+    folds: Annotated[int, Ge(2), Le(100)] | Literal["all"] | None
     results: str
     device: str
     backend: Backend

@@ -57,4 +57,6 @@ def dotted(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def settings_of(config: Mapping[str, Any]) -> dict[str, str]:
     """The values that decide a score, as they would be typed."""
     flat = dotted({group: config.get(group, {}) for group in SETTINGS})
+    if config.get("folds"):
+        flat["folds"] = config["folds"]
     return {key: _as_hydra_value(value) for key, value in flat.items() if value != {}}

@@ -59,7 +59,7 @@ class Request:
         if self.experiment is not None:
             return self._experiment_configs()
         configs = list(self._compose(self.overrides, self._stored_row() if self.like else None))
-        self._refuse_unused(self.overrides, configs)
+        self.refuse_unused(self.overrides, configs)
         return configs
 
     @cached_property
@@ -89,10 +89,13 @@ class Request:
     def _stored_row(self) -> Composed:
         record = self.template_run
         assert record is not None
+        if record.is_blend:
+            raise UsageError("that row is a blend: give `gnngrid fit` another seed")
         for choice in filter(self.composer.chooses_group, self.overrides):
             if is_setting(choice):
                 raise UsageError(f"--like takes its settings from the store, and cannot take {choice}")
         stored = {key: record.config[key] for key in (*SETTINGS, "split", "seed")}
+        stored["folds"] = record.config.get("folds")
         typed = list(filter(is_setting, record.overrides))
         is_changed = any(key_of(each).split(".")[0] in SETTINGS for each in self.overrides)
         config = self.composer.compose([]).config | stored
@@ -122,9 +125,9 @@ class Request:
         for label, tasks in rows.items():
             for override in {each for own, _ in tasks for each in own} if not filters else ():
                 given_to = [composed for own, configs in tasks if override in own for composed in configs]
-                self._refuse_unused([override], given_to, f"the row {label}")
+                self.refuse_unused([override], given_to, f"the row {label}")
             everything += [composed for _, configs in tasks for composed in configs]
-        self._refuse_unused(typed if filters else [*self.shared, *typed], everything)
+        self.refuse_unused(typed if filters else [*self.shared, *typed], everything)
         return everything
 
     def _combinations(self, overrides: Sequence[str]) -> list[list[str]]:
@@ -141,7 +144,7 @@ class Request:
         for each in self._combinations(overrides):
             yield self.composer.compose(sorted(each, key=lambda word: key_of(word) == "seed"), base)
 
-    def _refuse_unused(self, overrides: Sequence[str], configs: list[Composed], whose: str = "") -> None:
+    def refuse_unused(self, overrides: Sequence[str], configs: list[Composed], whose: str = "") -> None:
         """A key that only some runs have applies to those. One that none has is a mistake."""
         unused = [
             each for each in overrides if all(key_of(each) in composed.absent_keys for composed in configs)

@@ -78,6 +78,8 @@ def essential_settings(config: Mapping[str, Any]) -> dict[str, Any]:
         "variant": _stated(config["variant"]),
         "task": _stated({key: value for key, value in config["task"].items() if key != "data"}),
     }
+    if folds := config.get("folds"):
+        stated["folds"] = folds
     if is_estimator(target_of(config["variant"], "variant")):
         # It has neither a stack nor the training loop.
         return stated

@@ -45,7 +45,9 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
         raise UsageError(f"{first.task}'s data has changed since these runs were trained")
     restored = {}
     for name, run in runs.items():
-        own_data = replace(data, fitted=run.preprocessing) if is_older else data
+        own_data = (
+            replace(data, fitted=run.preprocessing) if is_older or run.record.config.get("folds") else data
+        )
         estimator = run.estimator_on(own_data, run.record.split)
         if not isinstance(estimator, NeuralEstimator):
             raise UsageError(f"{name} has no network to draw: choose others with --variant")

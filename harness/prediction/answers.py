@@ -20,6 +20,7 @@ from ...tasks.own.unseen import Unseen
 from ...tasks.own.unseen_nodes import unseen_nodes
 from ...tasks.predictions import Postprocessed, named_columns
 from ..errors import UsageError
+from .fitted import FittedBlend
 from .links import Asking, link_answers
 from .progress import RowProgress
 from .restoring import Restored
@@ -51,11 +52,22 @@ class Answers:
         return text.getvalue()
 
 
-def answer(runs: list[Restored], asked: str, how: Asking, with_embeddings: bool) -> Answers:
-    """Predict the rows of the file `asked`, or complete its triples. Several runs are averaged."""
+def blended_answer(blends: list[FittedBlend], asked: str, how: Asking) -> Answers:
+    """Targets of several kinds have a blend each, whose columns are joined."""
+    first, *others = (answer(each.runs, asked, how, False, each).table for each in blends)
+    for table in others:
+        problems = first.pop("problem").where(lambda own: own != "", table["problem"])
+        first = first.join(table.drop(columns=[*first, "problem"], errors="ignore")).assign(problem=problems)
+    return Answers(first, {})
+
+
+def answer(
+    runs: list[Restored], asked: str, how: Asking, with_embeddings: bool, blend: FittedBlend | None = None
+) -> Answers:
+    """Predict the rows of the file `asked`, or complete its triples. Runs are averaged, or blended."""
     fitted = runs[0].preprocessing
     if not fitted.target_kind:
-        given, predicted, vectors = link_answers(runs, asked, how)
+        given, predicted, vectors = link_answers(runs, asked, how, blend and blend.pool)
         if with_embeddings and not vectors:
             raise UsageError(f"{runs[0].record.variant} on {runs[0].record.task} has no embeddings to save")
         return Answers(_beside(given, predicted), vectors)
@@ -74,7 +86,9 @@ def answer(runs: list[Restored], asked: str, how: Asking, with_embeddings: bool)
             pieces = _read_unseen(source, runs[0])
         for unseen in pieces:
             columns = unseen.columns
-            table, states = _predicted(runs, source, unseen, with_embeddings)
+            table, states = (
+                _blended(blend, unseen) if blend else _predicted(runs, source, unseen, with_embeddings)
+            )
             tables.append(table)
             embeddings.append(states)
             progress.add(len(table), len(columns))
@@ -101,21 +115,36 @@ def _predicted(
             estimator = run.estimator_on(replace(unseen.data, fitted=run.preprocessing))
             predictions = estimator.predict("test", with_embeddings and place == 0)
             members.append(estimator.task.postprocess(predictions, "test"))
-    problems = unseen.problems.copy()
-    states = pd.DataFrame(index=range(len(problems)))
+    states = pd.DataFrame(index=range(len(unseen.problems)))
     if not members and fitted.schema.per_graph:
-        return states.assign(problem=problems), states
+        return states.assign(problem=unseen.problems), states
     members = members or [Postprocessed(np.empty((0, fitted.schema.outputs)))] * len(runs)
+    is_finite = np.logical_and.reduce([each.is_finite() for each in members])
+    with np.errstate(all="ignore"):
+        table = _in_place(unseen, named_columns(fitted, members), is_finite)
+    if (found := members[0].embeddings) is not None:
+        states = pd.DataFrame(found[is_finite], table.index[table["problem"] == ""]).reindex(states.index)
+    return table, states
+
+
+def _blended(blend: FittedBlend, unseen: Unseen) -> tuple[pd.DataFrame, pd.DataFrame]:
+    nothing = pd.DataFrame(index=range(len(unseen.problems)))
+    if unseen.data is None:
+        return nothing.assign(problem=unseen.problems), nothing
+    with np.errstate(all="ignore"):
+        columns, is_finite = blend.columns(unseen.data)
+    return _in_place(unseen, columns, is_finite), nothing
+
+
+def _in_place(unseen: Unseen, columns: dict[str, Any], is_finite: np.ndarray) -> pd.DataFrame:
+    """The columns of the rows that could be read, among those that could not, and each row's problem."""
     for note in unseen.data.notes if unseen.data else ():
         print(note, file=sys.stderr)
+    problems = unseen.problems.copy()
     good = np.flatnonzero(problems == "")
-    is_finite = np.logical_and.reduce([each.is_finite() for each in members])
     problems[good[~is_finite]] = "the model's output is not finite"
-    with np.errstate(all="ignore"):
-        predicted = pd.DataFrame(named_columns(fitted, members), good)
-    if (found := members[0].embeddings) is not None:
-        states = pd.DataFrame(found[is_finite], good[is_finite]).reindex(states.index)
-    return predicted.loc[good[is_finite]].reindex(states.index).assign(problem=problems), states
+    predicted = pd.DataFrame(columns, good).loc[good[is_finite]]
+    return predicted.reindex(range(len(problems))).assign(problem=problems)
 
 
 def _read_unseen(source: Path, run: Restored) -> Iterable[Unseen]:

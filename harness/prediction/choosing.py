@@ -7,7 +7,8 @@ from pathlib import Path
 from ..board.rows import Row, mean_score
 from ..board.selection import selected, stored_rows
 from ..errors import UsageError
-from ..storage import store
+from ..storage import models, store
+from ..storage.models import StoredModel
 from ..storage.store import Record
 
 type Located = tuple[Record, Path]
@@ -22,7 +23,9 @@ def in_folders(places: Sequence[str | Path]) -> list[Located]:
     for folder in dict.fromkeys(Path(place).expanduser().resolve() for place in places):
         if not (folder / "run.json").is_file() or (record := store.read(folder / "run.json")) is None:
             raise UsageError(f"{folder} is no run's folder" + " and no store" * (not is_store(folder)))
-        if record.status != "ok":
+        if record.is_blend:
+            raise UsageError(f"{folder} has a blend's scores. Its model is in the store's folder models")
+        if record.status not in ("ok", "untested"):
             raise UsageError(f"{folder} has no model: its run's status is {record.status}")
         found.append((record, folder))
     if len({(record.task, record.data_checksum) for record, _ in found}) > 1:
@@ -30,12 +33,45 @@ def in_folders(places: Sequence[str | Path]) -> list[Located]:
     return found
 
 
+def fitted_model(
+    places: Sequence[str | Path], task: str | None, variant: str | None, row: str | None
+) -> tuple[StoredModel, Path] | None:
+    """The one that is named, or a store's latest, unless other rows are asked for or the data has changed."""
+    if len(places) != 1:
+        return None
+    place = Path(places[0]).expanduser()
+    if (place / models.FILE).is_file() and not (task or variant or row):
+        return models.read_model(place), place
+    if not is_store(place) or variant not in (None, "fit") or not (found := models.stored_models(place)):
+        return None
+    current = store.current(place, store.load(place, quiet=True)).data
+    if task is None and row is None and len(current) > 1:
+        raise UsageError(f"{place} has several tasks ({', '.join(sorted(current))}): choose one with --task")
+    found = [(model, folder) for model, folder in found if task in (None, model.task)]
+    if row is not None:
+        return next((each for each in found if any(own.row.startswith(row) for own in each[0].blends)), None)
+    if len({repr([blend.targets for blend in model.blends]) for model, _ in found}) > 1:
+        listed = "; ".join(f"{folder}: {_targets_of(model)}" for model, folder in found[:8])
+        raise UsageError(f"{place} has models of several targets: give one's folder in its place ({listed})")
+    for model, folder in found:
+        if variant or current.get(model.task) in (blend.data_checksum for blend in model.blends):
+            print(f"Using the model that fit trained on all labelled rows, {folder}", file=sys.stderr)
+            return model, folder
+    if found:
+        print(f"{found[0][1]} is of an earlier revision of the data, and is not used", file=sys.stderr)
+    return None
+
+
+def _targets_of(model: StoredModel) -> str:
+    return ", ".join([name for blend in model.blends for name in blend.targets][:5])
+
+
 def rows_of_one_task(
     results: str | Path, task: str | None, variant: str | None, row: str | None
 ) -> list[Row]:
     """Best on validation first. Of an edited file's revisions, the one of the latest command."""
     rows = selected(stored_rows(Path(results).expanduser()), variant, task)
-    rows = [each for each in rows if each.n and each.id.startswith(row or "")]
+    rows = [each for each in rows if each.n and not each.runs[0].is_blend and each.id.startswith(row or "")]
     if not rows:
         raise UsageError(f"{results} has no finished run" + f" in a row {row}" * bool(row))
     if len(tasks := {each.task for each in rows}) > 1:

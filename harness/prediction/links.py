@@ -22,6 +22,8 @@ from ...tasks.ranking.completions import completions
 from ...tasks.ranking.items import PairRetrieval
 from ...tasks.ranking.partners import partners
 from ..errors import UsageError
+from ..fitting.links import pooled
+from ..fitting.pooling import Pool
 from ..training.neural import NeuralEstimator
 from .restoring import Restored
 
@@ -34,33 +36,36 @@ class Asking(NamedTuple):
 
 @torch.no_grad()
 def link_answers(
-    runs: list[Restored], asked: str, how: Asking
+    runs: list[Restored], asked: str, how: Asking, pool: Pool | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """The input's columns and the predicted ones, line by line, and the first run's embeddings, if any."""
     fitted, settings = runs[0].preprocessing, runs[0].record.config["task"]
     if not fitted.entities:
         raise UsageError("a recommendation run of version 0.1.0 has not kept its graph: train it again")
-    kind = get_object(settings["_target_"])
+    kinds = [get_object(run.record.config["task"]["_target_"]) for run in runs]
     kept = [run.kept_tensors(is_required=True) for run in runs]
     if how.graph is not None:
-        if not issubclass(kind, PathPrediction):
-            raise UsageError(f"{runs[0].record.variant} knows its own graph alone: --graph needs nbfnet")
+        for run, kind in zip(runs, kinds, strict=True):
+            if not issubclass(kind, PathPrediction):
+                raise UsageError(f"{run.record.variant} knows its own graph alone: --graph needs nbfnet")
         fitted, new = _new_graph(how.graph, fitted, settings["data"])
         kept = [new] * len(runs)
     estimators = [
         run.estimator_on(kind.dataset(**kind.kept_fields(own, fitted)))
-        for run, own in zip(runs, kept, strict=True)
+        for run, kind, own in zip(runs, kinds, kept, strict=True)
     ]
     task = estimators[0].task
     assert isinstance(task, Retrieval)
     if isinstance(task, PairRetrieval):
         given, names = read_pairs(asked, settings["data"], fitted.entities)
         scorers = [each.pair_scorer() for each in estimators]
+        scorers = [pooled(pool, scorers)] if pool else scorers
         rows, predicted = partners(fitted.entities, names, scorers, task.known("test"), how.top)
         return given.iloc[rows], predicted, {}
     given, names = read_queries(asked, settings["data"], fitted.entities)
     scorers, vectors = zip(*(each.scorer() for each in estimators), strict=True)
-    explain = _explainer(estimators[0], how.paths)
+    scorers = [pooled(pool, scorers)] if pool else scorers
+    explain = next(filter(None, (_explainer(each, how.paths) for each in estimators)), None)
     rows, predicted = completions(fitted, names, list(scorers), task.known("test"), how.top, explain)
     embeddings = {"embeddings": vectors[0].numpy(), "names": np.array(fitted.entities)}
     return given.iloc[rows], predicted, embeddings if vectors[0].numel() else {}

@@ -22,7 +22,7 @@ def previews(request: Request) -> Iterator[Preview]:
     swept = swept_overrides([each.overrides for each in request.configs])
     stored_rows = defaultdict(dict)
     for record in store.load(request.results, quiet=True):
-        if record.status == "ok":
+        if record.status in ("ok", "untested"):
             stored_rows[record.variant, record.task][record.row] = record
     for each in planned:
         spec = each.spec
@@ -37,7 +37,7 @@ def previews(request: Request) -> Iterator[Preview]:
 def _state(planned: Planned, results: Path, rows: dict[str, Record]) -> tuple[State, str]:
     """`rows` has a finished run of each stored row of the same variant and task."""
     if record := planned.result:
-        if record.status == "ok":
+        if record.status in ("ok", "untested"):
             return "done", outcome_of(record)
         return "not applicable", str(record.reason)
     pending = Pending(results, planned.spec.identity)

@@ -205,6 +205,10 @@ class Job:
             pending.reserve(record, sizes)
 
         monitor.fit(estimator, snapshot)
+        if spec.refolding == "all":
+            files |= estimator.save()
+            record.status = "untested"
+            return files
 
         def score(part: Part) -> dict[str, float]:
             predictions = estimator.predict(part)

@@ -48,7 +48,7 @@ def plan(request: Request, configs: Iterable[Composed], results: Path, on_cpu: b
         if on_cpu or not request.runs_here:
             spec.device = CPU
         with build_errors(spec):
-            _ = spec.identity
+            _ = spec.identity, spec.parts
         if (model := request.template_run) is not None:
             _require_same_code_and_data(spec, model)
     stored = store.find(results, (spec.identity for spec in specs))
@@ -120,7 +120,7 @@ def new_records(specs: list[RunSpec], request: Request, grid: str) -> list[Recor
             split=spec.split,
             splits=len(spec.data.splits),
             split_name=spec.data.split_name,
-            sizes={part: len(rows) for part, rows in spec.data.splits[spec.split].items()},
+            sizes={part: len(rows) for part, rows in spec.parts.items()},
             data_checksum=spec.data.checksum,
             code=spec.code,
             metric=metrics[spec.row].name,

@@ -45,6 +45,8 @@ def outcome_of(record: Record) -> str:
     metric = record.metric
     if record.status == "pruned":
         return f"pruned at epoch {record.epochs}"
+    if record.status == "untested":
+        return f"trained on all labelled rows ({record.seconds:.1f} s)"
     if record.status not in ("ok", "tried"):
         return f"{record.status}: {record.reason}"
     test = f"test {metric} {record.test[metric]:.4f}, validation" if record.test else f"validation {metric}"

@@ -15,6 +15,8 @@ from hydra.utils import get_object, instantiate
 from ...tasks.batching.replay import Replayed
 from ...tasks.budget import width_for_budget
 from ...tasks.data import DataError, Dataset
+from ...tasks.data.datasets import Split
+from ...tasks.data.folds import Fold, Refolding, refolded
 from ...tasks.estimator import Estimator, is_estimator
 from ...tasks.own.files import task_name
 from ...tasks.task import CPU, Model, Task
@@ -100,9 +102,18 @@ class RunSpec:
         return self.seed % splits if chosen is None else chosen
 
     @cached_property
-    def task_key(self) -> tuple[str, int]:
+    def refolding(self) -> Refolding:
+        folds = self.config["folds"]
+        return Fold(self.seed % folds, folds) if isinstance(folds, int) else folds
+
+    @cached_property
+    def parts(self) -> Split:
+        return refolded(self.data, self.split, self.refolding).splits[self.split]
+
+    @cached_property
+    def task_key(self) -> tuple[str, int, Refolding]:
         """Runs with the same key share a prepared task."""
-        return json.dumps(self.config["task"]), self.split
+        return json.dumps(self.config["task"]), self.split, self.refolding
 
     @property
     def task(self) -> Task:
@@ -132,7 +143,8 @@ class RunSpec:
             return None
         # Tuples hold names, which cannot be edited and would take long to copy.
         names = {id(each): each for each in vars(self.data).values() if isinstance(each, tuple)}
-        self._own_task = new_task(self.config["task"], deepcopy(self.data, names), self.split, self.device)
+        data = refolded(deepcopy(self.data, names), self.split, self.refolding)
+        self._own_task = new_task(self.config["task"], data, self.split, self.device)
         return Snapshot(self._own_task)
 
     def new_estimator(self) -> Estimator:
@@ -196,10 +208,10 @@ def instantiated(config: Mapping[str, Any], **options: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _task(config: str, split: int, device: torch.device) -> Task:
+def _task(config: str, split: int, refolding: Refolding, device: torch.device) -> Task:
     """Runs share a task, so that its graph is prepared once."""
     settings = json.loads(config)
-    return new_task(settings, dataset_of(settings), split, device)
+    return new_task(settings, refolded(dataset_of(settings), split, refolding), split, device)
 
 
 def new_task(config: Mapping[str, Any], data: Dataset, split: int, device: torch.device) -> Task:

@@ -26,13 +26,18 @@ FORMAT = 1
 TRIAL_SEEDS = range(2**31 - 1, 2**31 - 22, -1)
 
 type Part = Literal["train", "valid", "test"]
-type Status = Literal["ok", "tried", "pruned", "not applicable", "failed", "missing"]
+type Status = Literal["ok", "untested", "tried", "pruned", "not applicable", "failed", "missing"]
 # Of several records of one run, the one that counts is the earliest here. A trial is "tried" or "pruned".
-PRECEDENCE: tuple[Status, ...] = ("ok", "tried", "pruned", "not applicable", "failed", "missing")
+# A model of all labelled rows is "untested".
+PRECEDENCE: tuple[Status, ...] = ("ok", "untested", "tried", "pruned", "not applicable", "failed", "missing")
 
 
 def new_id() -> str:
     return secrets.token_hex(6)
+
+
+def as_file_name(name: str) -> str:
+    return re.sub(r"[^\w.-]|^\.", "_", name)[:60]
 
 
 @dataclass(kw_only=True)
@@ -77,8 +82,13 @@ class Record:
     config: dict[str, Any]
     environment: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def is_blend(self) -> bool:
+        """Whether it is the score of `gnngrid fit`, whose models are its members'."""
+        return "members" in self.config
+
     def folder(self, store: str | Path) -> Path:
-        name = re.sub(r"[^\w.-]|^\.", "_", f"{self.task}-{self.variant}")[:60]
+        name = as_file_name(f"{self.task}-{self.variant}")
         return Path(store) / "runs" / f"{name}-seed{self.seed}-{self.identity}-{self.id}"
 
     def curves(self, store: Path) -> list[dict[str, Any]] | None:

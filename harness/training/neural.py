@@ -53,10 +53,10 @@ class NeuralEstimator(Estimator):
     def file_sizes(self) -> dict[str, int]:
         return {WEIGHTS: len(weights_bytes(self.model))}
 
-    def scorer(self) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+    def scorer(self, part: Part = "test") -> tuple[Callable[[Tensor], Tensor], Tensor]:
         assert isinstance(self.task, Retrieval)
         with in_precision(self.settings.precision):
-            return self.task.scorer(self.model.eval())
+            return self.task.scorer(self.model.eval(), part)
 
     def pair_scorer(self) -> Callable[[Tensor], Tensor]:
         assert isinstance(self.task, PairRetrieval)

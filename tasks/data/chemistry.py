@@ -28,7 +28,6 @@ CHUNK = 200
 MOST_CHARACTERS = 10_000
 # OGB has added a fifth kind since it made its files. It is "other" here, as in the published models.
 CHIRALITY, CHIRALITIES = 1, 4
-FINGERPRINT_BITS, FINGERPRINT_RADIUS = 2048, 2
 GRAPH_FIELDS = ("node_counts", "edge_counts", "edges", "features", "edge_feat")
 
 type Form = Literal["as written", "canonical", "standard"]
@@ -57,7 +56,7 @@ def _without_collections() -> Iterator[None]:
             gc.enable()
 
 
-def _in_chunks(
+def in_chunks(
     work: Callable[[Any], dict[str, np.ndarray]], chunks: list[Any], title: str
 ) -> dict[str, Tensor]:
     """Workers are forked, as new processes would each take seconds to import torch."""
@@ -87,7 +86,7 @@ def featurised(
         _codes()
         chunks = [smiles[start : start + CHUNK] for start in range(0, len(smiles), CHUNK)]
         work = partial(_featurise, with_keys=with_keys, strip_salts=strip_salts, form=form)
-        found = _in_chunks(work, chunks, "Reading molecules")
+        found = in_chunks(work, chunks, "Reading molecules")
         return found | {"edges": found["edges"].T.contiguous()}
 
     versions = rdkit.__version__, version("ogb")
@@ -210,54 +209,3 @@ def _featurise(
         "partner": keys[:, 1],
         "scaffold": keys[:, 2],
     }
-
-
-def fingerprints(data: Any) -> Tensor:
-    """Morgan bits, of molecules rebuilt from their `GRAPH_FIELDS`, which every molecule task has."""
-    graphs = {name: getattr(data, name) for name in GRAPH_FIELDS}
-
-    def compute() -> dict[str, Tensor]:
-        atoms, bonds = graphs["node_counts"].split(CHUNK), graphs["edge_counts"].split(CHUNK)
-        atom_totals, bond_totals = ([int(each.sum()) for each in counts] for counts in (atoms, bonds))
-        parts = (
-            atoms,
-            bonds,
-            graphs["edges"].T.split(bond_totals),
-            graphs["features"].split(atom_totals),
-            graphs["edge_feat"].split(bond_totals),
-        )
-        return _in_chunks(
-            _fingerprint,
-            [[each.numpy() for each in chunk] for chunk in zip(*parts, strict=True)],
-            "Fingerprints",
-        )
-
-    packed = cached(["fingerprints 1", rdkit.__version__, graphs], compute)["bits"]
-    return torch.from_numpy(np.unpackbits(packed.numpy(), axis=1))
-
-
-def _fingerprint(chunk: list[np.ndarray]) -> dict[str, np.ndarray]:
-    from rdkit.Chem.rdFingerprintGenerator import GetMorganGenerator
-
-    generator, kinds = GetMorganGenerator(FINGERPRINT_RADIUS, fpSize=FINGERPRINT_BITS), Chem.BondType
-    bond_types = kinds.SINGLE, kinds.DOUBLE, kinds.TRIPLE, kinds.AROMATIC, kinds.DATIVE
-    atom_counts, edge_counts, edges, features, edge_feat = chunk
-    atoms = iter(features.tolist())
-    bonds = zip(edges[::2].tolist(), edge_feat[::2, 0].tolist(), strict=True)
-    bits = []
-    for atom_count, edge_count in zip(atom_counts, edge_counts, strict=True):
-        molecule = Chem.RWMol()
-        for _ in range(atom_count):
-            element, _, _, charge, hydrogens, *_ = next(atoms)
-            atom = Chem.Atom((element + 1) % 119)
-            atom.SetFormalCharge(charge - 5)
-            atom.SetNumExplicitHs(hydrogens)
-            atom.SetNoImplicit(True)
-            molecule.AddAtom(atom)
-        for _ in range(edge_count // 2):
-            (begin, end), kind = next(bonds)
-            molecule.AddBond(begin, end, bond_types[kind])
-        molecule.UpdatePropertyCache(strict=False)
-        Chem.FastFindRings(molecule)
-        bits.append(np.packbits(generator.GetFingerprintAsNumPy(molecule)))
-    return {"bits": np.stack(bits)}

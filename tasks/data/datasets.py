@@ -26,6 +26,8 @@ class Dataset:
     """For a user's file: where they came from, and the key that changes that."""
     valid_is: Literal["train", "test"] | None = None
     """For a protocol with two parts only: the one that also serves for validation."""
+    groups: Tensor | None = field(default=None, compare=False)
+    """Rows with one number here stay in one fold. None rules out folds, as dates and published splits do."""
     row_names: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Columns by which a user knows the rows."""
     notes: tuple[str, ...] = field(default=(), compare=False)
@@ -112,6 +114,9 @@ class GraphDataset(Labelled):
     """The number of categories in each column of `features`, if they are categorical."""
     columns: tuple[Column, ...] = ()
     """If given, `features` and `edge_weight` are raw values, to be scaled for each split."""
+    descriptors: Tensor | None = None
+    """A user's raw numbers for each graph, with NaN for none."""
+    descriptor_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
+import torch
 from annotated_types import Len
 from rdkit import rdBase
 
@@ -18,7 +19,7 @@ from ..data.chemistry import GRAPH_FIELDS, MOST_CHARACTERS, featurised, parsed, 
 from ..data.errors import abridged
 from ..preprocessing import Preprocessing
 from .account import Account, Choice
-from .cells import Decimal, Spelling
+from .cells import Decimal, Spelling, finite_numbers, numbers_in
 from .concentrations import is_concentration, logarithms
 from .files import existing
 from .measurements import Keep, Measuring, read_measurements
@@ -61,6 +62,7 @@ def read_molecules(
     split_column: Choice = None,
     ignore: list[str] | None = None,
     header: bool = True,
+    descriptors: list[str] | None = None,
 ) -> GraphDataset:
     # The logarithms are taken further down, once the splits are known.
     labelling = Labelling(kind, bool(log), censored, positive, label_is_class=False)
@@ -74,6 +76,7 @@ def read_molecules(
         raise DataError(f"name the column to learn, as in task.target=NAME; {table.name} has {has}")
     names = [target] if isinstance(target, str) else target
     columns = list(dict.fromkeys(account.named("target", "target", name) for name in names))
+    described = _descriptor_columns(account, descriptors)
     splitting = Splitting(date, group, split_column).decided(account)
 
     table = _rows_with_a_smiles(account, column)
@@ -113,6 +116,7 @@ def read_molecules(
         **{name: found[name] for name in GRAPH_FIELDS},
         **vocabularies(),
         **targets,
+        **_descriptor_fields(table, described, spelling),
         **splits,
         reading=tuple(compress(("strip_salts", "standardise"), (strip_salts, standardise))),
         row_names={"row": table.rows, "smiles": table.texts(column)},
@@ -128,6 +132,23 @@ def _smiles_column(account: Account, name: str | None) -> int:
     if name is None and len(alike) > 1 and "smiles" not in map(key_of, alike):
         raise DataError(f"{table.name} has {abridged(alike)}: choose one with task.smiles")
     return account.needed("SMILES", "smiles", name, ["smiles", *(alike if table.has_header else ["1"])])
+
+
+def _descriptor_columns(account: Account, names: list[str] | None) -> dict[str, int]:
+    return {name: account.named("descriptor", "descriptors", name) for name in names or ()}
+
+
+def _descriptor_fields(table: Table, columns: dict[str, int], spelling: Spelling) -> dict[str, Any]:
+    if not columns:
+        return {}
+    hint = ". List what means no value, as in task.missing=[n.d.]"
+    values = [
+        finite_numbers(table, each, numbers_in(table, each, spelling), hint) for each in columns.values()
+    ]
+    return {
+        "descriptors": torch.from_numpy(np.stack(values, axis=1)).float(),
+        "descriptor_names": tuple(columns),
+    }
 
 
 def _describes_columns(table: Table) -> np.ndarray:
@@ -186,6 +207,10 @@ def unseen_molecules(path: Path, fitted: Preprocessing, settings: dict[str, Any]
     form = "standard" if settings.get("standardise") else "canonical"
     all_texts = table.texts(column)
     columns = table.as_frame()
+    spelling = Spelling(settings.get("decimal"), settings.get("missing"))
+    further = _descriptor_fields(
+        table, _descriptor_columns(Account(table), settings.get("descriptors")), spelling
+    )
     are_valid = []
     for start in range(0, len(table), ROWS_AT_ONCE):
         texts = all_texts[start : start + ROWS_AT_ONCE]
@@ -196,6 +221,8 @@ def unseen_molecules(path: Path, fitted: Preprocessing, settings: dict[str, Any]
         data = None
         if is_valid.any():
             graphs: dict[str, Any] = {name: found[name] for name in GRAPH_FIELDS}
+            if further:
+                graphs |= further | {"descriptors": further["descriptors"][start + np.flatnonzero(is_valid)]}
             data = GraphDataset(**graphs, **vocabularies(), **unseen_fields(fitted, int(is_valid.sum())))
         yield Unseen(columns, problems, data)
     if (is_valid := np.concatenate(are_valid)).any():

@@ -129,11 +129,14 @@ def given_splits(rows: Rows, given: list[np.ndarray], origin: str = "from the fi
         origin += ", with valid drawn from train"
     if unplaced := int((rows.is_used & (given[0] == UNUSED)).sum()):
         origin += f", which puts {unplaced:,} labelled rows in no part"
+    groupings = (same,) if rows.related is None else (joined(same, rows.related), same)
     for parts in all_parts:
-        for groups in (same,) if rows.related is None else (joined(same, rows.related), same):
+        for groups in groupings:
             if (parts == TRAIN).any() and not (parts == VALID).any():
                 parts[next(_draws(Rows(parts == TRAIN, rows.strata), groups, 1, True)) == VALID] = VALID
-    return _fields(all_parts, "given", origin)
+    # Folds would mix a given validation part with the others, though it may be the newer rows.
+    is_drawn = not (given[0] == VALID).any()
+    return _fields(all_parts, "given", origin, groupings[0] if is_drawn else None)
 
 
 def drop_repeats(
@@ -154,13 +157,16 @@ def drop_repeats(
     ] * bool(dropped)
 
 
-def _fields(all_parts: list[np.ndarray], name: str, origin: str) -> dict[str, Any]:
+def _fields(
+    all_parts: list[np.ndarray], name: str, origin: str, groups: np.ndarray | None = None
+) -> dict[str, Any]:
     """Splits that came out alike are one."""
     distinct = {parts.tobytes(): torch.from_numpy(parts) for parts in all_parts}.values()
     return {
         "splits": [split_of_masks(*(parts == role for role in (TRAIN, VALID, TEST))) for parts in distinct],
         "split_name": name,
         "split_origin": origin,
+        "groups": None if groups is None else torch.tensor(groups),
     }
 
 
@@ -199,7 +205,7 @@ def _drawn(rows: Rows, groups: np.ndarray, name: str, large_ones_train: bool) ->
         raise DataError(
             f"a {name} split needs three groups of labelled rows or more, and there are {count}{hint}"
         )
-    return _fields(list(_draws(rows, groups, SPLITS, large_ones_train)), name, f"drawn, {name}")
+    return _fields(list(_draws(rows, groups, SPLITS, large_ones_train)), name, f"drawn, {name}", groups)
 
 
 def _draws(rows: Rows, groups: np.ndarray, count: int, large_ones_train: bool) -> Iterator[np.ndarray]:

@@ -30,6 +30,13 @@ BOUND_HINT = "task.censored=drop leaves such labels out, and task.censored=bound
 NO_LOGARITHM = "{} has no logarithm: list it in task.missing=[...], or set task.log=false"
 
 
+class MixedTargetsError(DataError):
+    def __init__(self, message: str, kinds: Sequence[list[str]] = ()) -> None:
+        super().__init__(message)
+        self.kinds = kinds
+        """The targets' names, in groups that one model can learn together."""
+
+
 @dataclass(frozen=True)
 class Labelling:
     """The keys under `task` that say how to read labels."""
@@ -83,10 +90,13 @@ def read_labels(table: Table, columns: list[int], labelling: Labelling, spelling
     classes = [each.name for each in labels if each.classes or each.distinct.tolist() in yes_or_no]
     numbers = [each.name for each in labels if each.name not in classes]
     if classes and numbers:
-        raise DataError(
+        many = [each.name for each in labels if len(each.classes) > 2]
+        binary = [name for name in classes if name not in many]
+        raise MixedTargetsError(
             f"some targets are classes ({abridged(classes, 5)}) and others numbers ({abridged(numbers, 5)}), "
-            "which no one score can judge: give each kind a run of its own with task.target, or pool 0 and 1 "
-            "as numbers with task.kind=regression"
+            "which no one score can judge: use gnngrid fit, give each kind a run of its own with "
+            "task.target, or pool 0 and 1 as numbers with task.kind=regression",
+            [each for each in (numbers, binary, *([name] for name in many)) if each],
         )
     return labels
 

@@ -76,6 +76,9 @@ class Retrieval(Task):
     def _both_ways(self, triples: Tensor) -> Tensor:
         """Rows of (entity, relation, answer): the triples, and then each read backwards."""
 
+    def facts(self, part: Part) -> Tensor:
+        return self._both_ways(self.triples[part])
+
     def _layer_graph(self, triples: Tensor) -> LayerGraph:
         src, types, dst = self._both_ways(triples).T.contiguous()
         return LayerGraph(Structure.from_edges(src, dst, self.entities), {"edge_type": constant(types)})
@@ -126,18 +129,18 @@ class Retrieval(Task):
     @torch.no_grad()
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
         score, entities = self.scorer(model)
-        ranks = self._ranks(score, part).where(entities.isfinite().all(), math.nan)
+        ranks = self.ranks(score, part).where(entities.isfinite().all(), math.nan)
         return Predictions(ranks, embeddings=entities if with_embeddings else None)
 
-    def _ranks(self, score: Callable[[Tensor], Tensor], part: Part) -> Tensor:
+    def ranks(self, score: Callable[[Tensor], Tensor], part: Part) -> Tensor:
         """Of each triple's head and tail."""
-        ranks = filtered_ranks(score, self._both_ways(self.triples[part]), self.known(part))
+        ranks = filtered_ranks(score, self.facts(part), self.known(part))
         return ranks.view(2, -1).flip(0).T
 
     def score(self, predictions: Predictions, part: Part) -> dict[str, float]:
         return rank_scores(predictions.outputs.T.flip(0).flatten())
 
-    def scorer(self, model: Model) -> tuple[Callable[[Tensor], Tensor], Tensor]:
+    def scorer(self, model: Model, part: Part = "test") -> tuple[Callable[[Tensor], Tensor], Tensor]:
         """A function from rows of (entity, relation) to all entities' scores, and those entities' vectors."""
         head: Any = model.head
         encoded = model.encoder(self.whole_graph)

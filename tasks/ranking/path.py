@@ -77,7 +77,9 @@ class PathPrediction(LinkPrediction):
         if self.test_graph is not None:
             facts = self._both_ways(self.test_graph) - self.test_graph.new_tensor([self.seen, 0, self.seen])
             self.new_graph = OutEdges(facts, data.new_entities, self.relations)
-        ends = (data.triples[self.parts[part], ::2].numpy() for part in ("train", "valid"))
+        # A model of all rows has the validation triples in training too.
+        train, valid = self.parts["train"], self.parts["valid"]
+        ends = (data.triples[rows, ::2].numpy() for rows in (train[~torch.isin(train, valid)], valid))
         trained, validated = (pair_keys(each, self.entities) for each in ends)
         self.hides_pairs = bool(np.isin(validated, trained).sum() < RARE_SHARE * len(validated))
 
@@ -112,7 +114,7 @@ class PathPrediction(LinkPrediction):
         ), search
 
     def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterator[Step]:
-        facts = self._both_ways(self.triples["train"])
+        facts = self.facts("train")
         drawn = facts[rng.permutation(len(facts))[: self.queries_per_epoch]]
         return as_they_come(
             replace(self.whole_graph, queries=each[:, :2], targets=each[:, 2])
@@ -140,17 +142,17 @@ class PathPrediction(LinkPrediction):
 
         return score
 
-    def scorer(self, model: Model) -> tuple[Callable[[Tensor], Tensor], Tensor]:
-        return self._scorer(model, "test"), torch.empty(self.entities, 0)
+    def scorer(self, model: Model, part: Part = "test") -> tuple[Callable[[Tensor], Tensor], Tensor]:
+        return self._scorer(model, part), torch.empty(self.entities, 0)
 
     @torch.no_grad()
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
-        return Predictions(self._ranks(self._scorer(model, part), part))
+        return Predictions(self.ranks(self._scorer(model, part), part))
 
     @torch.no_grad()
     def evaluate(self, model: Model, part: Part) -> dict[str, float]:
         """On the same sample of the queries in each epoch."""
-        facts = self._both_ways(self.triples[part])
+        facts = self.facts(part)
         drawn = facts[np.random.default_rng(0).permutation(len(facts))[: self.valid_queries]]
         return rank_scores(filtered_ranks(self._scorer(model, part), drawn, self.known(part)))
 

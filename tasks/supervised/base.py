@@ -107,8 +107,8 @@ class Supervised(Task):
 
     def head(self, encoder: Encoder) -> nn.Module:
         if self.new_head is None:
-            return standard_head(encoder, self.outputs)
-        return self.new_head(encoder.graph_width, self.outputs)
+            return standard_head(encoder, self.outputs, self.schema.descriptors)
+        return self.new_head(encoder.graph_width + self.schema.descriptors, self.outputs)
 
     def accept(self, encoder: Encoder) -> None:
         stack = encoder.stack

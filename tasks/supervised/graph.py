@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
+import scipy.sparse
 import torch
 from torch import Tensor
 
@@ -17,9 +18,9 @@ from ..batching.loader import Loader, sum_by_graph
 from ..batching.packed_graphs import EVALUATION_BATCH, PackedGraphs
 from ..batching.replay import Step
 from ..data import GraphDataset, Part
-from ..data.chemistry import FINGERPRINT_BITS, fingerprints, vocabularies
 from ..data.from_dgl import graph_dataset
-from ..features.columns import fit_numbers, scaled
+from ..features import molecules
+from ..features.columns import fit_columns, fit_numbers, model_inputs, scaled
 from ..features.encodings import Width, positional_encodings
 from ..features.sparse import as_matrix
 from ..predictions import Predictions
@@ -45,6 +46,7 @@ class GraphPrediction(Supervised):
         metric: MetricChoice = None,
         loss: Loss = None,
         head: Head = None,
+        rdkit_descriptors: bool = False,
     ) -> None:
         self._data = data
         if not edge_features:
@@ -53,6 +55,9 @@ class GraphPrediction(Supervised):
         columns, weight = (), None
         if data.columns:
             data, columns, weight = _scaled(data, self.parts["train"])
+        self.descriptors, described = _descriptors(self._data, self.parts["train"], rdkit_descriptors)
+        if described:
+            data = replace(data, inputs=(data.inputs or {}) | {"descriptors": self.descriptors})
         counts = data.node_counts.tolist(), data.edge_counts.tolist()
         self.graphs = PackedGraphs(data, positional_encodings(data.edges, *counts, laplacian, random_walk))
         self._loaders: dict[str, Loader] = {}
@@ -63,32 +68,40 @@ class GraphPrediction(Supervised):
             node_feats=sum(data.node_vocabulary) if data.node_vocabulary else data.features.shape[1],
             node_vocabulary=data.node_vocabulary or (),
             per_graph=True,
+            descriptors=len(described),
             laplacian=laplacian,
             random_walk=random_walk,
         )
-        self.preprocessing = replace(self.preprocessing, columns=columns, edge_weight=weight)
+        self.preprocessing = replace(
+            self.preprocessing, columns=columns, edge_weight=weight, descriptor_columns=described
+        )
 
     @property
-    def _has_molecules(self) -> bool:
-        return self._data.node_vocabulary == vocabularies()["node_vocabulary"]
+    def has_molecules(self) -> bool:
+        return molecules.has_molecules(self._data)
 
     @cached_property
     def _fingerprints(self) -> Tensor:
         """They take time and memory, so they are made only when a model first asks for them."""
-        return fingerprints(self._data)
+        return molecules.fingerprints(self._data)
+
+    @cached_property
+    def packed_counts(self) -> Tensor:
+        return molecules.packed_counts(self._data)
 
     def flat_features(self, part: Part) -> Any:
-        """A molecule's fingerprint, or the sum of another graph's node features."""
+        """A molecule's fingerprint and descriptors, or the sum of another graph's node features."""
         rows = self.parts[part]
-        if self._has_molecules:
-            return as_matrix(SparseRows.from_dense(self._fingerprints[rows]))
+        if self.has_molecules:
+            bits = as_matrix(SparseRows.from_dense(self._fingerprints[rows]))
+            return scipy.sparse.hstack([bits, self.descriptors[rows].numpy()], "csr")
         batches = self.graphs.batches(rows, EVALUATION_BATCH)
         return as_matrix(torch.cat([sum_by_graph(batch, batch.node_feat.to_dense()) for batch in batches]))
 
     def _use_of_fingerprints(self, variant: Variant) -> Literal["none", "beside atoms", "alone"]:
         declared = declarations(variant)
         is_asked_for = "fingerprint" in (*declared.needs, *declared.uses)
-        if not is_asked_for or not self._has_molecules:
+        if not is_asked_for or not self.has_molecules:
             return "none"
         return "alone" if getattr(declared, "node_input", None) == "fingerprint" else "beside atoms"
 
@@ -96,7 +109,9 @@ class GraphPrediction(Supervised):
         use = self._use_of_fingerprints(variant)
         schema = self.schema
         if use == "alone":
-            schema = Schema(FINGERPRINT_BITS, self.outputs, per_graph=True)
+            schema = Schema(
+                molecules.FINGERPRINT_BITS, self.outputs, per_graph=True, descriptors=schema.descriptors
+            )
         if use != "none" and "fingerprint" not in schema.inputs:
             schema = replace(schema, inputs=(*schema.inputs, "fingerprint"))
         return replace(self.preprocessing, schema=schema)
@@ -108,7 +123,7 @@ class GraphPrediction(Supervised):
             if use == "alone":
                 graphs = graphs.as_single_nodes(self._fingerprints)
             elif use == "beside atoms":
-                inputs = {"fingerprint": self._fingerprints}
+                inputs = (graphs.data.inputs or {}) | {"fingerprint": self._fingerprints}
                 graphs = PackedGraphs(replace(graphs.data, inputs=inputs), graphs.encodings)
             self._loaders[use] = Loader(graphs, self.device)
         return self._loaders[use]
@@ -133,6 +148,20 @@ class GraphPrediction(Supervised):
         return self._loader(model).predict(model, self.parts[part], partial(_forward, model), with_embeddings)
 
 
+def _descriptors(data: GraphDataset, train: Tensor, with_rdkit: bool) -> tuple[Tensor, tuple[Column, ...]]:
+    """The user's numbers for each graph and RDKit's, scaled by the training graphs, and those scalings."""
+    values = torch.empty(len(data.targets), 0) if data.descriptors is None else data.descriptors
+    names = list(data.descriptor_names)
+    if with_rdkit:
+        if not molecules.has_molecules(data):
+            raise ValueError("task.rdkit_descriptors needs molecules")
+        values = torch.cat([values, molecules.rdkit_descriptors(data)], dim=1)
+        names += [f"RDKit: {name}" for name in molecules.descriptor_functions()]
+    columns = tuple(map(Column, names))
+    fitted = data.fitted.descriptor_columns if data.fitted else fit_columns(columns, values[train])
+    return model_inputs(values, columns, fitted), fitted
+
+
 def _scaled(data: GraphDataset, train: Tensor) -> tuple[GraphDataset, tuple[Column, ...], Column | None]:
     """The data with its raw features and edge weights scaled by the training graphs, and those scalings."""
     is_trained = torch.zeros(len(data.targets), dtype=torch.bool).index_fill_(0, train, True)
@@ -149,4 +178,6 @@ def _scaled(data: GraphDataset, train: Tensor) -> tuple[GraphDataset, tuple[Colu
 
 def _forward(model: Model, batch: Batch) -> Predictions:
     states = model.encoder(batch).graphs
+    if (descriptors := batch.layer_graphs[0].inputs.get("descriptors")) is not None:
+        states = torch.cat([states, descriptors[: len(states)]], dim=1)
     return Predictions(model.head(states), embeddings=states)

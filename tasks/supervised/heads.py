@@ -11,12 +11,13 @@ from ...variants.stack.block import ACTIVATIONS
 from ...variants.stack.encoder import Encoder
 
 
-def standard_head(encoder: Encoder, outputs: int) -> nn.Module:
-    stack, width = encoder.stack, encoder.graph_width
+def standard_head(encoder: Encoder, outputs: int, descriptors: int = 0) -> nn.Module:
+    stack, width = encoder.stack, encoder.graph_width + descriptors
     if stack.jumping_knowledge == "scores":
         if stack.head_layers > 1 or encoder.set2set is not None:
             raise ValueError("model.jumping_knowledge=scores takes neither set2set nor more head layers")
-        return SummedScores(encoder.readout.joined_widths, outputs, stack.head_dropout)
+        widths = [*encoder.readout.joined_widths, *[descriptors] * bool(descriptors)]
+        return SummedScores(widths, outputs, stack.head_dropout)
     if stack.head_layers == 1 and not stack.head_dropout:
         return Linear(width, outputs)
     parts = []

@@ -16,6 +16,7 @@ from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from gnngrid.harness import UsageError, run
 from gnngrid.tasks import NodeClassification
 from gnngrid.tasks.data import DataError, chemistry
+from gnngrid.tasks.features.molecules import fingerprints
 from gnngrid.tasks.own import read_molecules, read_nodes, read_structures, read_triples
 from gnngrid.tasks.own.splits import Rows, Splitting, split_fields
 from samples import assay_rows, fact_rows, frames_text, lines_of, shop_rows, write_shop
@@ -40,7 +41,7 @@ def test_features_and_fingerprints_are_ogbs_and_rdkits(real_data):
         np.testing.assert_equal(
             found[ours].numpy(), np.concatenate([graph[theirs] for graph in graphs], axis)
         )
-    bits = chemistry.fingerprints(type("Graphs", (), found))
+    bits = fingerprints(type("Graphs", (), found))
     generator = GetMorganGenerator(2, fpSize=2048)
     for own, molecule in zip(bits, filter(None, molecules), strict=True):
         # OGB's features have no isotopes.

@@ -147,7 +147,7 @@ class Encoder(OnBackend):
 def _needs_head(schema: Schema, stack: Stack) -> bool:
     """The last layer can give the scores itself only if there is one, and nothing follows it."""
     is_followed = stack.jumping_knowledge != "none" or (schema.per_graph and stack.readout == "set2set")
-    return stack.head or is_followed or not schema.outputs or not stack.layers
+    return stack.head or is_followed or schema.descriptors > 0 or not schema.outputs or not stack.layers
 
 
 def _distinct(modules: Iterable[nn.Module | None]) -> Any:

@@ -19,7 +19,7 @@ class Input:
 
     level: Literal["node", "edge", "graph"]
     """What it has a row for. On a sampled block, the nodes are the source nodes."""
-    width: int | Literal["edge_feats"] | None
+    width: int | Literal["edge_feats", "descriptors"] | None
     """Its columns: a number, the `Schema` field that has the number, or None for one value in each row."""
     description: str
     """It completes the sentence "The variant needs ..."."""
@@ -38,6 +38,7 @@ INPUTS = {
     "edge_weight": Input("edge", None, "edge weights"),
     "pos": Input("node", 3, "coordinates"),
     "fingerprint": Input("graph", 2048, "molecules"),
+    "descriptors": Input("graph", "descriptors", "descriptors of molecules"),
     "query_type": Input("graph", None, "the queries of a knowledge graph"),
     "graph_ids": Input("node", None, "each node's graph", is_derived=True),
     "mask": Input("node", None, "the real nodes of a padded batch", is_derived=True),
@@ -79,6 +80,8 @@ class Schema:
     """The widths of the two parts of the nodes' positional encodings."""
     cutoff: float | None = None
     """The distance within which atoms are joined by an edge."""
+    descriptors: int = 0
+    """How many numbers of each graph join its state after the readout."""
 
 
 @dataclass(frozen=True)

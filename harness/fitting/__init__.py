@@ -1,0 +1,3 @@
+"""`gnngrid fit`: the members, their blend and its calibration, the final model, and the report."""
+
+EFFORTS = ("quick", "standard", "thorough")
