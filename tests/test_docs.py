@@ -128,8 +128,8 @@ def shortened(words):
         return [*words, "task.random_walk=0", "--dry-run"]
     if words[0] == "reproduce" and not words[-1].startswith(("reproduce", "md")):
         words.append("seed=0")
-    is_trained = words[0] in ("run", "tune") or "seed=0" in words or "paper.yaml" in words
-    return words + ["train.epochs=1"] * is_trained
+    is_trained = words[0] in ("run", "fit", "tune") or "seed=0" in words or "paper.yaml" in words
+    return words + ["variant.trees=5"] * (words[0] == "fit") + ["train.epochs=1"] * is_trained
 
 
 def as_a_shell_would(word):

@@ -14,7 +14,7 @@ from matplotlib.ticker import LogFormatter, MaxNLocator
 from .rows import Row
 
 MOST_ROWS, MOST_RUNS, MOST_POINTS = 10, 10, 400
-STYLE = {
+STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "gnngrid",
     "text.parse_math": False,

@@ -1,5 +1,6 @@
 """What drove a prediction: how it changes without one atom, or without the edges from one neighbour."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +19,7 @@ from .stages import Outcome
 MOST_NEIGHBOURS = 12
 
 
-def selected(data: GraphDataset, graph: int, without: list[int | None]) -> GraphDataset:
+def selected(data: GraphDataset, graph: int, without: Sequence[int | None]) -> GraphDataset:
     """Copies of one graph. Each lacks the node that `without` names, and that node's edges."""
     assert data.edge_feat is not None
     nodes, edges = (
@@ -44,15 +45,16 @@ def selected(data: GraphDataset, graph: int, without: list[int | None]) -> Graph
 
 
 def atom_effects(outcome: Outcome, row: int, column: int) -> np.ndarray:
-    """By how much each atom raises this output. The models are the first fold's, which never saw the row."""
+    """How much more than the mean atom each raises this output, in the models of the first fold."""
     data: Any = outcome.spec.data
     pool = outcome.blend.pool
     runs = [outcome.members[place].runs[0] for place in pool.members]
-    without = [None, *range(int(data.node_counts[row]))]
+    without = range(int(data.node_counts[row]))
     copies = replace(selected(data, row, without), **unseen_fields(runs[0].preprocessing, len(without)))
     with without_cache():
         values = values_for(pool, runs, copies)[:, column]
-    return values[0] - values[1:]
+    # Without any atom, a molecule is less like the training compounds, so all effects share an offset.
+    return values.mean() - values
 
 
 def explaining_network(outcome: Outcome) -> tuple[str, NeuralEstimator] | None:

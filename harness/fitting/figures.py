@@ -51,7 +51,7 @@ def confusion(axes: Any, truth: np.ndarray, called: np.ndarray, names: Sequence[
     for place, count in np.ndenumerate(counts):
         colour = "white" if shares[place] > 0.6 else "black"
         axes.text(*place[::-1], count, ha="center", va="center", color=colour, size=min(9, 60 / len(common)))
-    labels = [names[each][:14] for each in common]
+    labels = [names[each][:14] for each in map(int, common)]
     axes.set_xticks(range(len(common)), labels, rotation=90 * (len("".join(labels)) > 30))
     axes.set_yticks(range(len(common)), labels)
     axes.set(xlabel="predicted", ylabel="measured", title="Confusion matrix")
@@ -82,7 +82,7 @@ def reliability(axes: Any, has_happened: np.ndarray, chances: np.ndarray) -> Non
 
 
 def molecule(drawn: Any, effects: np.ndarray | None = None) -> str:
-    """Atoms that raise the prediction are orange, and those that lower it blue."""
+    """Atoms with a positive effect are red, and those with a negative one blue."""
     from rdkit.Chem.Draw import rdMolDraw2D
 
     drawer = rdMolDraw2D.MolDraw2DSVG(*((240, 130) if effects is None else (340, 240)))
@@ -101,9 +101,9 @@ def molecule(drawn: Any, effects: np.ndarray | None = None) -> str:
 
 def _prepared(drawn: Any) -> Any:
     from rdkit import Chem, rdBase
-    from rdkit.Chem import rdDepictor
+    from rdkit.Chem import rdCoordGen
 
     with rdBase.BlockLogs():
         Chem.KekulizeIfPossible(drawn)
-    rdDepictor.Compute2DCoords(drawn)
+    rdCoordGen.AddCoords(drawn)
     return drawn

@@ -97,7 +97,7 @@ def _pictures(outcome: Outcome, table: pd.DataFrame, place: int) -> Iterator[str
         return
     chances = positive_chances(fitted, blend.values)[rows]
     classes = class_names(fitted.class_names, 2 if chances.size else fitted.schema.outputs, place)
-    called = pd.Index(classes).get_indexer(table[f"{name}_pred"])[rows]
+    called = pd.Index(classes).get_indexer(blend.table[f"{name}_pred"])[rows]
     yield picture(figures.confusion, truth.astype(int), called, classes)
     if not chances.size:
         yield picture(figures.reliability, called == truth, blend.values[rows].max(axis=1))
@@ -132,13 +132,13 @@ def _drivers(outcome: Outcome, table: pd.DataFrame) -> dict[str, Any]:
     if outcome.compounds is not None:
         sizes = data.node_counts[rows[order]].numpy()
         for place in order[(sizes > 1) & (sizes <= MOST_DRAWN_ATOMS)][:EXPLAINED_ROWS]:
-            effects = drivers.atom_effects(outcome, int(rows[place]), columns[place])
+            effects = drivers.atom_effects(outcome, int(rows[place]), int(columns[place]))
             found.append(Driver(caption(place), _drawing(outcome, int(rows[place]), effects), []))
     elif isinstance(data, NodeDataset) and (network := drivers.explaining_network(outcome)):
         task: Any = network[1].task
         names = task.node_names
         for place in order[np.isin(rows[order], task.edges_seen_by("test")[1].numpy())][:EXPLAINED_ROWS]:
-            effects = drivers.neighbour_effects(network[1], place, columns[place])
+            effects = drivers.neighbour_effects(network[1], place, int(columns[place]))
             found.append(Driver(caption(place), None, [(names[node], effect) for node, effect in effects]))
         return {"drivers": found, "explainer": network[0]}
     return {"drivers": found}

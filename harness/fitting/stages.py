@@ -75,6 +75,8 @@ class Outcome:
 def fit_task(request: Request, overrides: list[str], effort: str, grid: str) -> Outcome:
     spec = plan(request, [request.composer.compose(overrides)], request.results, on_cpu=True)[0].spec
     lists = members_for(spec.data, effort)
+    if spec.data.valid_is == "test":
+        raise UsageError("this protocol validates on its test part, so fit has no rows to choose on")
     preflight([spec], builds_estimators=False)
     members = _trained_members(request, spec, lists, overrides, grid)
     data = spec.data
@@ -112,7 +114,7 @@ def _trained_members(
 
 
 def _has_folds(spec: RunSpec) -> bool:
-    if len(spec.parts["valid"]) >= ENOUGH_VALID:
+    if len(spec.parts["valid"]) >= ENOUGH_VALID and spec.data.valid_is is None:
         return False
     try:
         for place in range(FOLDS):

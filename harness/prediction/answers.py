@@ -123,7 +123,7 @@ def _predicted(
     with np.errstate(all="ignore"):
         table = _in_place(unseen, named_columns(fitted, members), is_finite)
     if (found := members[0].embeddings) is not None:
-        states = pd.DataFrame(found[is_finite], table.index[table["problem"] == ""]).reindex(states.index)
+        states = pd.DataFrame(found[is_finite], np.flatnonzero(table["problem"] == "")).reindex(states.index)
     return table, states
 
 

@@ -54,7 +54,7 @@ def fitted_model(
         listed = "; ".join(f"{folder}: {_targets_of(model)}" for model, folder in found[:8])
         raise UsageError(f"{place} has models of several targets: give one's folder in its place ({listed})")
     for model, folder in found:
-        if variant or current.get(model.task) in (blend.data_checksum for blend in model.blends):
+        if variant or current.get(model.task) in [blend.data_checksum for blend in model.blends]:
             print(f"Using the model that fit trained on all labelled rows, {folder}", file=sys.stderr)
             return model, folder
     if found:

@@ -1,7 +1,8 @@
 """Choose defaults by one procedure, on validation scores alone, and write them to conf/.
 
 Each variant of a study gets the same candidates, drawn once from the study's space, and runs them on each
-of its tasks with one seed. The best quarter is run with further seeds, and the best mean wins.
+of its tasks with one seed. The best quarter, and at least two, are run with further seeds.
+The best mean wins.
 """
 
 import argparse
@@ -76,7 +77,7 @@ def merits(request: Request, study: Any, variant: str, tried: list[Candidate], s
 
 def choose(request: Request, study: dict[str, Any], variants: list[str]) -> Candidate:
     tried = candidates(study, variants[0])
-    for count, kept in ((1, math.ceil(len(tried) / 4)), (study["seeds"], 1)):
+    for count, kept in ((1, max(math.ceil(len(tried) / 4), 2)), (study["seeds"], 1)):
         seeds = range(FIRST_SEED, FIRST_SEED + count)
         by_variant = [merits(request, study, variant, tried, seeds) for variant in variants]
         means = [fmean(each) for each in zip(*by_variant, strict=True)]

@@ -39,10 +39,11 @@ def _all_rows(data: Dataset, parts: Split) -> Split:
 
 
 def _fold(data: Dataset, parts: Split, fold: Fold) -> Split:
-    if data.groups is None or not isinstance(data, Labelled):
+    if not isinstance(data, Labelled) or (data.groups is None and data.valid_is != "train"):
         raise DataError("folds are for labels of your own, without dates or a validation part of your own")
     rows = torch.cat([parts["train"], parts["valid"]]).unique()
-    is_held = _folds_of(data.groups[rows].numpy(), _strata(data, rows), fold.among) == fold.place
+    groups = rows if data.groups is None else data.groups[rows]
+    is_held = _folds_of(groups.numpy(), _strata(data, rows), fold.among) == fold.place
     parts = {"train": rows[~is_held], "valid": rows[is_held], "test": parts["test"]}
     for check in CHECKS.values():
         if problem := check(replace(data, splits=[parts])):

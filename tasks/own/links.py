@@ -1,7 +1,5 @@
 """A plain graph whose missing edges are to be found: a list of edges, perhaps with a table of nodes."""
 
-import csv
-import os
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +30,7 @@ from .node_tables import Features, node_ids
 from .parsing import naming, read_table
 from .splits import Rows, Splitting, drop_repeats, split_fields
 from .triple_roles import true_rows
+from .unseen import typed_query
 
 
 def read_links(
@@ -130,9 +129,8 @@ def read_pairs(
     source: str, settings: dict[str, Any], nodes: Collection[str]
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """A table's columns, and its rows' two nodes, of which one may be open. `source` may itself be a pair."""
-    cells = [each.strip() for each in next(csv.reader([source]), [])]
-    if len(cells) == 2 and not os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
-        return pd.DataFrame([cells], columns=["source", "target"]), np.array([cells], dtype=object)
+    if query := typed_query(source, ["source", "target"]):
+        return query
     sources = [*filter(None, [settings.get("source")]), *SOURCES, *IDS]
     targets = [*filter(None, [settings.get("destination")]), *TARGETS]
     table = read_table(

@@ -1,7 +1,5 @@
 """A knowledge graph: one file of triples, or a folder with one for each part."""
 
-import csv
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +10,7 @@ import pandas as pd
 
 from ..data import TripleDataset
 from ..data.inductive import with_test_graph
+from ..data.pairs import pair_keys
 from ..data.triples import fact_numbers, number_triples
 from .account import Account, Choice
 from .files import existing, suffix_of, unread_files
@@ -20,6 +19,7 @@ from .splits import Rows, Splitting, drop_repeats, split_fields
 from .table import Table, folded, one_spelling, places_of
 from .triple_files import HEADER, is_rdf, triple_table
 from .triple_roles import Endpoints, refuse_lists, refuse_unknown_header, refuse_wrong_order, true_rows
+from .unseen import typed_query
 
 
 def read_triples(
@@ -150,10 +150,9 @@ def _splits(
     account: Account, table: Table, numbered: TripleDataset, splitting: Splitting
 ) -> tuple[dict[str, Any], list[str]]:
     """A data set's fields, with each triple once; and notes."""
-    (heads, _, tails), size = numbered.triples.T.numpy(), len(numbered.entities)
     forwards, facts, _ = fact_numbers(numbered)
     # In drawn splits, all triples between two entities lie in one part: one would give its reverse away.
-    pairs = pd.factorize(np.minimum(heads, tails) * size + np.maximum(heads, tails))[0]
+    pairs = pd.factorize(pair_keys(numbered.triples[:, ::2].numpy(), len(numbered.entities)))[0]
     splits = split_fields(
         Rows(np.ones(len(facts), bool), same=facts, related=pairs), table, splitting, "random"
     )
@@ -175,9 +174,8 @@ def read_queries(
 
     `settings` are the keys that the model's data was read with. They hold for a file that has such columns.
     """
-    cells = [each.strip() for each in next(csv.reader([source]), [])]
-    if len(cells) == len(HEADER) and not os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
-        return pd.DataFrame([cells], columns=HEADER), np.array([cells], dtype=object)
+    if query := typed_query(source, HEADER):
+        return query
     trained, usual = Endpoints(*map(settings.get, HEADER)), Endpoints()
     table = _table_with(existing(source), trained, entities)
     ends = trained if _has_columns(table, trained) else usual

@@ -1,5 +1,8 @@
 """Rows that a trained model is asked about."""
 
+import csv
+import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,3 +42,11 @@ def unseen_fields(fitted: Preprocessing, rows: int, labelled: bool = True) -> di
         "target_kind": fitted.target_kind,
         "targets": torch.full((rows, fitted.schema.outputs), torch.nan),
     }
+
+
+def typed_query(source: str, header: Sequence[str]) -> tuple[pd.DataFrame, np.ndarray] | None:
+    """The one row that was given in place of a file's name, as a table and as an array."""
+    cells = [each.strip() for each in next(csv.reader([source]), [])]
+    if len(cells) != len(header) or os.path.exists(source):  # noqa: PTH110 (a long query is no valid path)
+        return None
+    return pd.DataFrame([cells], columns=list(header)), np.array([cells], dtype=object)

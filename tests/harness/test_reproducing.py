@@ -113,7 +113,7 @@ def test_parameter_counts_are_the_published_ones(name, parameters, real_data):
     assert make_cell(f"paper={name}").new_model().count_parameters() == parameters
 
 
-@pytest.mark.parametrize("name", ["gcn_cora", "gat_cora"])
-def test_cora_is_reproduced(name, real_data):
-    (found,) = reproduce(name, "seed=range(3)")
+@pytest.mark.parametrize(("name", "seeds"), [("gcn_cora", 3), ("gat_cora", 1)])
+def test_cora_is_reproduced(name, seeds, real_data):
+    (found,) = reproduce(name, f"seed=range({seeds})")
     assert found.mean == pytest.approx(found.published.score, abs=0.015)

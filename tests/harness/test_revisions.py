@@ -63,6 +63,7 @@ CASES = {
     "Constant": [f"variant=constant {NODES}"],
     "LabelPropagation": [f"variant=label_propagation {NODES}"],
     "Forest": [f"variant=forest variant.trees=5 {NODES}"],
+    "GaussianProcess": [f"variant=gaussian_process {GRAPHS}"],
     "SVM": [f"variant=svm {NODES}"],
 }
 
