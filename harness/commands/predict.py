@@ -13,7 +13,6 @@ import io
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -87,24 +86,25 @@ def predict(
             )
         else:
             found = answer(restored, str(input), how, embeddings is not None)
-    if problems := int((found.table.iloc[:, -1] != "").sum()):
+    table = found.table
+    if problems := int((table.iloc[:, -1] != "").sum()):
         print(
-            f"{problems:,} of {len(found.table):,} rows have no prediction: see the column problem",
+            f"{problems:,} of {len(table):,} rows have no prediction: see the column problem",
             file=sys.stderr,
         )
     if top is not None and (fitted := restored[0].preprocessing).target_kind:
         if found.frames or embeddings:
             raise UsageError("--top ranks a table's rows, and goes with neither structures nor --embeddings")
-        found = replace(found, table=best_rows(found.table, fitted, top, by, lowest))
+        table = best_rows(found, fitted, top, by, lowest)
     if outputs[0] is not None:
         is_xyz = outputs[0].suffix.lower() in XYZ
-        write_output(outputs[0], (found.as_xyz() if is_xyz else csv_text(found.table)).encode())  # pyright: ignore
+        write_output(outputs[0], (found.as_xyz() if is_xyz else csv_text(table)).encode())  # pyright: ignore
     if outputs[1] is not None:
         import numpy as np
 
         np.savez(content := io.BytesIO(), **found.embeddings)
         write_output(outputs[1], content.getvalue())
-    return found.table
+    return table
 
 
 def _chosen(

@@ -6,6 +6,7 @@ from statistics import fmean
 from ...tasks.data import DataError, GraphDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.data.folds import Fold, refolded
+from ...tasks.estimator import is_estimator
 from ...tasks.features.molecules import has_molecules
 from ...tasks.task import CPU
 from ..config.composition import Composed
@@ -108,9 +109,17 @@ def _trained_members(
         is_repeat = any(each.specs[0].row == specs[0].row for each in members)
         if all(run.record.status == "ok" for run in runs) and not is_repeat:
             members.append(Member(name, list(specs), list(runs)))
+    members = [each for each in members if _takes_all_rows(request, each)]
     if not members:
         raise UsageError(f"none of fit's models takes this task: {found[0][1].record.reason}")
     return members
+
+
+def _takes_all_rows(request: Request, member: Member) -> bool:
+    """A control may have a limit that its training part meets, and all the rows exceed."""
+    spec = RunSpec(_for_all_rows(request, member))
+    spec.device = CPU
+    return not (is_estimator(spec.variant.func) and preflight([spec]))
 
 
 def _has_folds(spec: RunSpec) -> bool:

@@ -28,11 +28,18 @@ from .restoring import Restored
 
 @dataclass(frozen=True)
 class Answers:
-    table: pd.DataFrame
+    given: pd.DataFrame
+    predicted: pd.DataFrame
     """Its last column has each row's problem, if any."""
     embeddings: dict[str, Any]
     """These are the first run's, since embeddings of different runs cannot be averaged."""
     frames: list[Any] = field(default_factory=list)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """An earlier output's columns are kept under other names."""
+        kept = self.given.rename(columns=lambda name: f"{name} (input)" if name in self.predicted else name)
+        return pd.concat([kept.reset_index(drop=True), self.predicted], axis=1)
 
     def as_xyz(self) -> str:
         from ase.io import write
@@ -54,11 +61,10 @@ class Answers:
 
 def blended_answer(blends: list[FittedBlend], asked: str, how: Asking) -> Answers:
     """Targets of several kinds have a blend each, whose columns are joined."""
-    first, *others = (answer(each.runs, asked, how, False, each).table for each in blends)
-    for table in others:
-        problems = first.pop("problem").where(lambda own: own != "", table["problem"])
-        first = first.join(table.drop(columns=[*first, "problem"], errors="ignore")).assign(problem=problems)
-    return Answers(first, {})
+    found = [answer(each.runs, asked, how, False, each) for each in blends]
+    joined = pd.concat([each.predicted.drop(columns="problem") for each in found], axis=1)
+    problems = np.max([each.predicted["problem"].to_numpy(object) for each in found], axis=0)
+    return Answers(found[0].given, joined.loc[:, ~joined.columns.duplicated()].assign(problem=problems), {})
 
 
 def answer(
@@ -70,7 +76,7 @@ def answer(
         given, predicted, vectors = link_answers(runs, asked, how, blend and blend.pool)
         if with_embeddings and not vectors:
             raise UsageError(f"{runs[0].record.variant} on {runs[0].record.task} has no embeddings to save")
-        return Answers(_beside(given, predicted), vectors)
+        return Answers(given, predicted, vectors)
     if how.graph is not None:
         raise UsageError("--graph is for a run on triples; other models take their graph as the input")
     source = existing(asked)
@@ -98,7 +104,7 @@ def answer(
         raise UsageError(f"no row of {source.name} can be predicted; in the first, {problems[0]}")
     states = pd.concat(embeddings)
     kept = {} if states.columns.empty else {"embeddings": states.to_numpy()}
-    return Answers(_beside(columns, predicted.assign(problem=problems)), kept, frames)
+    return Answers(columns, predicted.assign(problem=problems), kept, frames)
 
 
 def _predicted(
@@ -162,9 +168,3 @@ def _read_unseen(source: Path, run: Restored) -> Iterable[Unseen]:
 
 def _column_names(run: Restored) -> list[str]:
     return [column.name for column in run.preprocessing.columns]
-
-
-def _beside(given: pd.DataFrame, predicted: pd.DataFrame) -> pd.DataFrame:
-    """An earlier output's columns are kept under other names."""
-    kept = given.rename(columns=lambda name: f"{name} (input)" if name in predicted else name)
-    return pd.concat([kept.reset_index(drop=True), predicted], axis=1)

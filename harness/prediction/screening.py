@@ -1,17 +1,18 @@
 """The best rows of a screen."""
 
+import numpy as np
 import pandas as pd
 
 from ...tasks.predictions import class_names, target_names
 from ...tasks.preprocessing import Preprocessing
 from ..errors import UsageError
+from .answers import Answers
 
 
-def best_rows(
-    table: pd.DataFrame, fitted: Preprocessing, top: int, by: str | None, lowest: bool
-) -> pd.DataFrame:
+def best_rows(found: Answers, fitted: Preprocessing, top: int, by: str | None, lowest: bool) -> pd.DataFrame:
     """By default by the one target's value, or by its positive class's probability."""
-    choices = [name for name in table.select_dtypes("number") if "pred" in name]
+    table = found.predicted
+    choices = list(table.select_dtypes("number"))
     name = target_names(fitted)[0]
     is_only = sum(each.endswith("_pred") for each in table) == 1
     if by is None and is_only and fitted.target_kind == "regression":
@@ -21,6 +22,5 @@ def best_rows(
     if by not in choices:
         raise UsageError(f"say what --top ranks by, with --by and one of {', '.join(choices)}")
     best = table.dropna(subset=by).sort_values(by, ascending=lowest, kind="stable").head(top)
-    best = best.rename(columns={"pred_rank": "pred_rank (input)"})
-    best.insert(best.shape[1] - 1, "pred_rank", range(1, len(best) + 1))
-    return best.reset_index(drop=True)
+    best.insert(best.shape[1] - 1, "pred_rank", np.arange(1, len(best) + 1))
+    return Answers(found.given.iloc[best.index], best.reset_index(drop=True), {}).table

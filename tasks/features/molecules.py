@@ -10,6 +10,7 @@ import rdkit
 import torch
 from rdkit import Chem, rdBase
 from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
 
 from ..data.cache import cached
 from ..data.chemistry import CHUNK, GRAPH_FIELDS, in_chunks, vocabularies
@@ -20,6 +21,9 @@ COUNT_BITS = 4096
 SLOW_DESCRIPTORS = ("Ipc", "AvgIpc", "BCUT", "qed", "SPS", "BertzCT", "BalabanJ", "Chi0", "Chi1", "FpDensity")
 # Distances between all pairs of atoms take cubic time, so larger molecules get no features that need them.
 MOST_ATOMS = 500
+
+_in_memory = WeakTensorKeyDictionary()
+"""By the atoms' features, which the folds and the members of a blend share."""
 
 
 def has_molecules(data: Any) -> bool:
@@ -58,9 +62,10 @@ def _computed(data: Any, name: str, of_molecule: Callable[[Any], np.ndarray]) ->
     def compute() -> dict[str, Tensor]:
         return in_chunks(partial(_for_each, of_molecule), _chunks(data), "Describing molecules")
 
-    graphs = {field: getattr(data, field) for field in GRAPH_FIELDS}
-    (values,) = cached([name, rdkit.__version__, graphs], compute).values()
-    return values
+    if name not in (known := _in_memory.setdefault(data.features, {})):
+        graphs = {field: getattr(data, field) for field in GRAPH_FIELDS}
+        (known[name],) = cached([name, rdkit.__version__, graphs], compute).values()
+    return known[name]
 
 
 def _for_each(of_molecule: Callable[[Any], np.ndarray], chunk: list[np.ndarray]) -> dict[str, np.ndarray]:

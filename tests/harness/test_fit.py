@@ -56,7 +56,7 @@ def test_a_table_of_numbers_gives_a_row_a_report_and_a_model_that_can_be_copied(
     assert main(shlex.split(next(row for row in rows if row.variant == "fit").command)[1:]) == 0
     assert len(store.load("results")) == len(runs)
 
-    write("new.csv", f"smiles\nO\nnothing\n{table.smiles[3]}\nClCc1ccccc1CC1CCCCCC1\n")
+    write("new.csv", f"smiles\nO\nnothing\n{table.smiles[3]}\nClCc1ccccc1COC1CCCCC1\n")
     from_store = predict("results", "new.csv")
     assert "trained on all labelled rows" in capsys.readouterr().err
     shutil.copytree(fitted.model, "copy")
@@ -91,6 +91,14 @@ def test_scrambled_test_labels_change_neither_the_blend_nor_its_predictions():
     assert found[0][3]["rmse"] < found[1][3]["rmse"]
 
 
+def test_a_control_that_cannot_take_all_rows_is_no_member(monkeypatch):
+    monkeypatch.setattr("gnngrid.controls.gaussian_process.MOST_ROWS", 79)
+    assay().to_csv("assay.csv", index=False)
+    assert fit(*ASSAY, TREES, "task.target=potency", "effort=quick").shares == [
+        {"forest, with descriptors": 1}
+    ]
+
+
 def test_numbers_and_classes_mix_and_a_named_column_is_learned_from():
     dose = np.random.default_rng(0).normal(size=80).round(2)
     table = assay().assign(dose=dose, effect=3 * dose + 0.01)
@@ -110,6 +118,10 @@ def test_numbers_and_classes_mix_and_a_named_column_is_learned_from():
     with pytest.raises(UsageError, match="--by"):
         predict("results", "new.csv", top=1)
     assert predict("results", "new.csv", top=1, by="active_pred_p(yes)").Dose.tolist() == ["1,5"]
+    # An earlier output's columns do not take the place of new ones.
+    write("again.csv", "smiles,dose,active_pred\nClCc1ccccc1CC1CC1,1,old\n")
+    again = predict("results", "again.csv")
+    assert again.loc[0, ["active_pred (input)", "active_pred"]].tolist() == ["old", "yes"]
     write("bare.csv", "smiles\nCCO\n")
     with pytest.raises(UsageError, match="no column dose"):
         predict("results", "bare.csv")
