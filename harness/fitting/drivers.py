@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from ...kernels import Structure
@@ -45,7 +46,7 @@ def selected(data: GraphDataset, graph: int, without: Sequence[int | None]) -> G
 
 
 def atom_effects(outcome: Outcome, row: int, column: int) -> np.ndarray:
-    """How much more than the mean atom each raises this output, in the models of the first fold."""
+    """How much more each atom raises this output than those with as many bonds, in the first fold."""
     data: Any = outcome.spec.data
     pool = outcome.blend.pool
     runs = [outcome.members[place].runs[0] for place in pool.members]
@@ -53,8 +54,9 @@ def atom_effects(outcome: Outcome, row: int, column: int) -> np.ndarray:
     copies = replace(selected(data, row, without), **unseen_fields(runs[0].preprocessing, len(without)))
     with without_cache():
         values = values_for(pool, runs, copies)[:, column]
-    # Without any atom, a molecule is less like the training compounds, so all effects share an offset.
-    return values.mean() - values
+    # Each broken bond makes a molecule less like the training compounds, whichever atom it belonged to.
+    by_bonds = pd.Series(values).groupby(copies.edge_counts.numpy())
+    return by_bonds.transform("mean").to_numpy() - values
 
 
 def explaining_network(outcome: Outcome) -> tuple[str, NeuralEstimator] | None:
@@ -84,7 +86,9 @@ def neighbour_effects(estimator: NeuralEstimator, place: int, column: int) -> li
         outputs = estimator.model.head(estimator.model.encoder(batch).nodes[-1][node][None])
         if task.kind == "regression":
             return float((outputs * task.std + task.mean)[0, column])
-        return float((outputs.softmax(dim=1) if task.kind == "classes" else outputs.sigmoid())[0, column])
+        # Log odds, since a probability near 1 hardly moves.
+        others = outputs[0].index_fill(0, torch.tensor(column), -torch.inf).logsumexp(dim=0)
+        return float(outputs[0, column] - (others if task.kind == "classes" else 0))
 
     neighbours = src[(dst == node) & (src != node)].unique()[:MOST_NEIGHBOURS].tolist()
     with_all = value(-1)

@@ -42,14 +42,13 @@ def _section(outcome: Outcome) -> dict[str, Any]:
     errors = _errors(outcome)
     worst = (-errors.max(axis=1)).argsort(kind="stable")[:WORST_ROWS]
     shown = names[:MOST_TARGETS]
-    ends = ("measured", "pred", "pred_low", "pred_high")
     columns = [*outcome.members[0].specs[0].task.row_names("test"), "pred_similarity"]
-    columns += [f"{name}_{end}" for name in shown[:2] for end in ends]
+    columns += [each for each in table if each.startswith(tuple(f"{name}_" for name in shown[:2]))]
     rows = outcome.spec.parts["test"].numpy()
     section |= {
         "pictures": {name: list(_pictures(outcome, table, place)) for place, name in enumerate(shown)},
         "targets": len(names),
-        "worst": table.iloc[worst].filter([each for each in columns if each != "smiles"]),
+        "worst": table.iloc[worst].filter([each for each in dict.fromkeys(columns) if each != "smiles"]),
         "drawings": [_drawing(outcome, int(rows[each])) for each in worst] if outcome.compounds else [],
     }
     return section | _drivers(outcome, table)
@@ -118,7 +117,10 @@ def _drivers(outcome: Outcome, table: pd.DataFrame) -> dict[str, Any]:
     data: Any = outcome.spec.data
     fitted, values = outcome.finals[0].preprocessing, outcome.blend.values
     name = target_names(fitted)[0]
-    columns = values.argmax(axis=1) if fitted.target_kind == "classes" else np.zeros(len(values), int)
+    # Of two classes the positive one, and otherwise the first target.
+    columns = np.full(len(values), int(fitted.target_kind == "classes"))
+    if fitted.target_kind == "classes" and fitted.schema.outputs > 2:
+        columns = values.argmax(axis=1)
     order = (-values[np.arange(len(values)), columns]).argsort(kind="stable")
     rows = outcome.spec.parts["test"].numpy()
 

@@ -91,6 +91,18 @@ def test_scrambled_test_labels_change_neither_the_blend_nor_its_predictions():
     assert found[0][3]["rmse"] < found[1][3]["rmse"]
 
 
+def test_the_report_marks_the_atom_that_decides(monkeypatch):
+    drawn = []
+    monkeypatch.setattr("gnngrid.harness.fitting.figures.molecule", lambda *given: drawn.append(given))
+    # Each molecule has further end atoms, to which chlorine's effect is compared.
+    assay().assign(smiles=lambda table: table.smiles + ".CO").to_csv("assay.csv")
+    fit(*ASSAY, TREES, "task.target=active", "task.strip_salts=false", "effort=quick")
+    marked = [each.GetAtomWithIdx(int(effects.argmax())) for each, effects in drawn if effects is not None]
+    assert len(marked) == 3
+    for atom in marked:
+        assert "Cl" in [each.GetSymbol() for each in (atom, *atom.GetNeighbors())]
+
+
 def test_a_control_that_cannot_take_all_rows_is_no_member(monkeypatch):
     monkeypatch.setattr("gnngrid.controls.gaussian_process.MOST_ROWS", 79)
     assay().to_csv("assay.csv", index=False)
