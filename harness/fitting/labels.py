@@ -20,7 +20,7 @@ from ..prediction.restoring import Restored
 from .blend import Blend, Member
 from .calibration import calibrated
 from .compounds import Compounds
-from .pooling import Loss, Pool, fitted_pool
+from .pooling import Loss, Pool, fitted_pool, weighted_mean
 
 # A forest's probability of 0 must not outvote all others. The bound is soft, and keeps the rows' order.
 MOST_LOGIT = 8.0
@@ -56,7 +56,7 @@ def blend_labels(members: list[Member], compounds: Compounds | None) -> Blend:
     held_out, tested = zip(*map(_predicted, members), strict=True)
     held_out = torch.stack(held_out)
     targets = torch.cat([each.targets[each.parts["valid"]] for each in tasks])
-    pool = _pool(task.kind, held_out, targets)
+    pool = _pool(task.kind, held_out, targets, has_folds=len(tasks) > 1)
     blended = pool(list(held_out[pool.members]))
     folds = zip(tasks, blended.split([len(each.parts["valid"]) for each in tasks]), strict=True)
     by_fold = [_score(own, outputs, "valid") for own, outputs in folds]
@@ -98,7 +98,7 @@ def _predicted(member: Member) -> tuple[Tensor, Tensor]:
     return torch.cat(held_out), torch.stack(tested).mean(dim=0)
 
 
-def _pool(kind: str, outputs: Tensor, targets: Tensor) -> Pool:
+def _pool(kind: str, outputs: Tensor, targets: Tensor, has_folds: bool) -> Pool:
     if kind == "classes":
         return fitted_pool(outputs, lambda logits: F.cross_entropy(logits, targets, reduction="sum"))
     if kind == "binary":
@@ -106,6 +106,9 @@ def _pool(kind: str, outputs: Tensor, targets: Tensor) -> Pool:
     numbers = targets.double().numpy()
     mean, std = torch.tensor(np.nanmean(numbers, axis=0)), torch.tensor(np.nanstd(numbers, axis=0))
     std[std == 0] = 1
+    if not has_folds:
+        # One validation part may span a narrow range, and a slope from there would flatten all predictions.
+        return weighted_mean(((outputs - targets) / std)[:, ~targets.isnan()].numpy())
     pool = fitted_pool((outputs - mean) / std, _over_labels(F.mse_loss, (targets - mean) / std))
     return replace(pool, bias=(torch.tensor(pool.bias) * std + (1 - sum(pool.weights)) * mean).tolist())
 

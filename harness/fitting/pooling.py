@@ -1,11 +1,11 @@
-"""One formula blends and calibrates every kind of output: a weighted sum of logits or numbers, and a bias."""
+"""Every kind of output is blended and calibrated as a weighted sum of logits or numbers, and a bias."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
+from scipy.optimize import minimize, nnls
 from torch import Tensor
 
 type Loss = Callable[[Tensor], Tensor]
@@ -48,6 +48,20 @@ def fitted_pool(outputs: Tensor, loss: Loss, has_bias: bool = True) -> Pool:
     if len(kept) < len(outputs):
         weights, bias = _weights(scaled[kept], loss, has_bias)
     return Pool(kept.tolist(), (weights * scales[kept]).tolist(), (weights / weights.sum()).tolist(), bias)
+
+
+def weighted_mean(errors: np.ndarray) -> Pool:
+    """The weights that sum to 1 and have the least squared error. `errors` are (members, labels)."""
+    count = len(errors)
+    unit = max(np.sqrt(np.square(errors).mean(axis=1).min()), 1e-12)
+    # Least squares, with rows for the pull, and a heavy one for the sum.
+    heavy = 100 * np.sqrt(errors.shape[1])
+    terms = np.vstack([errors.T / unit, np.sqrt(PULL) * np.eye(count), np.full(count, heavy)])
+    wanted = np.r_[np.zeros(errors.shape[1]), np.full(count, np.sqrt(PULL) / count), heavy]
+    weights = nnls(terms, wanted)[0]
+    kept = np.flatnonzero(weights >= LEAST_SHARE * weights.sum())
+    shares = (weights[kept] / weights[kept].sum()).tolist()
+    return Pool(kept.tolist(), shares, shares, [])
 
 
 @torch.enable_grad()

@@ -22,7 +22,7 @@ SLOW_DESCRIPTORS = ("Ipc", "AvgIpc", "BCUT", "qed", "SPS", "BertzCT", "BalabanJ"
 # Distances between all pairs of atoms take cubic time, so larger molecules get no features that need them.
 MOST_ATOMS = 500
 
-_in_memory = WeakTensorKeyDictionary()
+_in_memory: Any = WeakTensorKeyDictionary()
 """By the atoms' features, which the folds and the members of a blend share."""
 
 

@@ -90,15 +90,19 @@ def read_labels(table: Table, columns: list[int], labelling: Labelling, spelling
     classes = [each.name for each in labels if each.classes or each.distinct.tolist() in yes_or_no]
     numbers = [each.name for each in labels if each.name not in classes]
     if classes and numbers:
-        many = [each.name for each in labels if len(each.classes) > 2]
-        binary = [name for name in classes if name not in many]
         raise MixedTargetsError(
             f"some targets are classes ({abridged(classes, 5)}) and others numbers ({abridged(numbers, 5)}), "
             "which no one score can judge: use gnngrid fit, give each kind a run of its own with "
             "task.target, or pool 0 and 1 as numbers with task.kind=regression",
-            [each for each in (numbers, binary, *([name] for name in many)) if each],
+            [numbers, *_class_groups([each for each in labels if each.name in classes])],
         )
     return labels
+
+
+def _class_groups(labels: list[Label]) -> list[list[str]]:
+    """Targets of two classes can share a model, and each with more needs its own."""
+    binary = [each.name for each in labels if len(each.classes) <= 2]
+    return [binary] * bool(binary) + [[each.name] for each in labels if each.name not in binary]
 
 
 def array_labels(
@@ -282,7 +286,8 @@ def check_learnable(labels: list[Label]) -> None:
         if len(each.classes) > (MOST_CLASSES if is_single else 2):
             limit = f"{MOST_CLASSES:,} are the most" if is_single else "several targets can have two each"
             examples = abridged(each.classes, 5)
-            raise DataError(f"{each.name} has {len(each.classes):,} classes ({examples}); {limit}")
+            problem = f"{each.name} has {len(each.classes):,} classes ({examples}); {limit}"
+            raise DataError(problem) if is_single else MixedTargetsError(problem, _class_groups(labels))
 
 
 def strata_of(labels: list[Label]) -> np.ndarray | None:

@@ -13,7 +13,7 @@ from sklearn.metrics import balanced_accuracy_score, pairwise_distances
 
 from gnngrid.harness.fitting.calibration import calibrated
 from gnngrid.harness.fitting.compounds import Compounds
-from gnngrid.harness.fitting.pooling import fitted_pool
+from gnngrid.harness.fitting.pooling import fitted_pool, weighted_mean
 from gnngrid.tasks.data.folds import Fold, refolded
 from gnngrid.tasks.features import molecules
 from gnngrid.tasks.own import read_molecules
@@ -45,6 +45,11 @@ def test_a_pool_is_a_logistic_regression_and_drops_a_member_that_knows_nothing()
     expected = LogisticRegression().fit(outputs[:2, :, 0].T, labels)
     assert pool.members == [0, 1]
     assert [*pool.weights, *pool.bias] == pytest.approx([*expected.coef_[0], *expected.intercept_], rel=0.03)
+
+
+def test_independent_errors_are_weighted_by_their_inverse_variance():
+    pool = weighted_mean(np.random.default_rng(0).normal(size=(3, 20_000)) * [[1], [30], [2]])
+    assert (pool.members, pool.weights) == ([0, 2], pytest.approx([0.8, 0.2], abs=0.01))
 
 
 @pytest.mark.parametrize("seed", range(3))

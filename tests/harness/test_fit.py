@@ -91,6 +91,19 @@ def test_scrambled_test_labels_change_neither_the_blend_nor_its_predictions():
     assert found[0][3]["rmse"] < found[1][3]["rmse"]
 
 
+def test_a_narrow_validation_part_does_not_flatten_the_predictions():
+    # All of the newest compounds are weak.
+    assay().assign(day=pd.date_range("2026-01-01", periods=80)).to_csv("assay.csv", index=False)
+    fit(*ASSAY, TREES, "task.target=potency", "task.date=day", "effort=quick")
+    assert (predict("results", "assay.csv").potency_pred - assay().potency).abs().mean() < 3
+
+
+def test_targets_with_more_than_two_classes_get_a_blend_each():
+    assay().assign(kind=list("abcd") * 20).to_csv("assay.csv", index=False)
+    fitted = fit(*ASSAY, TREES, "task.target=[kind,active]", "effort=quick")
+    assert [record.metric for record in fitted.records] == ["rocauc", "accuracy"]
+
+
 def test_the_report_marks_the_atom_that_decides(monkeypatch):
     drawn = []
     monkeypatch.setattr("gnngrid.harness.fitting.figures.molecule", lambda *given: drawn.append(given))
