@@ -113,7 +113,7 @@ def inspect_runs(
     use_own_code(list(named.values()), config_dir)
 
     from ..inspection.pictures import draw
-    from ..prediction.restoring import Restored
+    from ..running.restoring import Restored
     from ..running.spec import in_command
 
     with in_command():

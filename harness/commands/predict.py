@@ -73,8 +73,8 @@ def predict(
     from ..prediction.answers import answer, blended_answer
     from ..prediction.fitted import FittedBlend
     from ..prediction.links import Asking
-    from ..prediction.restoring import Restored
     from ..prediction.screening import best_rows
+    from ..running.restoring import Restored
     from ..running.spec import in_command
 
     how = Asking(top or ANSWERS, paths, None if graph is None else str(graph))

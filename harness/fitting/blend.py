@@ -6,7 +6,7 @@ from typing import Any
 
 from ...tasks.data.folds import refolded
 from ...tasks.estimator import Estimator
-from ..prediction.restoring import Restored
+from ..running.restoring import Restored
 from ..running.spec import RunSpec
 from .calibration import Calibration
 from .pooling import Pool

@@ -16,7 +16,7 @@ from ...tasks.predictions import Predictions, class_names, target_names
 from ...tasks.preprocessing import Preprocessing
 from ...tasks.supervised.base import Supervised
 from ...tasks.task import MOST_STORED_CLASSES
-from ..prediction.restoring import Restored
+from ..running.restoring import Restored
 from .blend import Blend, Member
 from .calibration import calibrated
 from .compounds import Compounds

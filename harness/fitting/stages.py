@@ -14,11 +14,11 @@ from ..config.overrides import key_of
 from ..config.request import Request
 from ..errors import UsageError
 from ..identity.digests import digest
-from ..prediction.restoring import Restored
 from ..running.launching import complete
 from ..running.planning import new_records, plan
 from ..running.preflight import preflight
 from ..running.reporting import outcome_of
+from ..running.restoring import Restored
 from ..running.spec import RunSpec
 from ..running.tracking import Tracker
 from ..spreadsheet import csv_text

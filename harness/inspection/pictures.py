@@ -23,7 +23,7 @@ from ...tasks.predictions import class_names
 from ..board.plots import STYLE
 from ..errors import UsageError
 from ..outputs import write_output
-from ..prediction.restoring import Restored
+from ..running.restoring import Restored
 from ..running.spec import dataset_of
 from ..training.neural import NeuralEstimator
 from . import probes

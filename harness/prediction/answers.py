@@ -20,10 +20,10 @@ from ...tasks.own.unseen import Unseen
 from ...tasks.own.unseen_nodes import unseen_nodes
 from ...tasks.predictions import Postprocessed, named_columns
 from ..errors import UsageError
+from ..running.restoring import Restored
 from .fitted import FittedBlend
 from .links import Asking, link_answers
 from .progress import RowProgress
-from .restoring import Restored
 
 
 @dataclass(frozen=True)

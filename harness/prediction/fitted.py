@@ -12,9 +12,9 @@ from ..fitting.calibration import Calibration
 from ..fitting.compounds import Compounds
 from ..fitting.labels import values_for
 from ..fitting.pooling import Pool
+from ..running.restoring import Restored
 from ..storage.models import StoredBlend
 from .choosing import in_folders
-from .restoring import Restored
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ from ...tasks.ranking.partners import partners
 from ..errors import UsageError
 from ..fitting.links import pooled
 from ..fitting.pooling import Pool
+from ..running.restoring import Restored
 from ..training.neural import NeuralEstimator
-from .restoring import Restored
 
 
 class Asking(NamedTuple):

@@ -79,7 +79,8 @@ class PathPrediction(LinkPrediction):
             self.new_graph = OutEdges(facts, data.new_entities, self.relations)
         # A model of all rows has the validation triples in training too.
         train, valid = self.parts["train"], self.parts["valid"]
-        ends = (data.triples[rows, ::2].numpy() for rows in (train[~torch.isin(train, valid)], valid))
+        others = train[~torch.isin(train, valid)] if len(train) > len(valid) else train
+        ends = (data.triples[rows, ::2].numpy() for rows in (others, valid))
         trained, validated = (pair_keys(each, self.entities) for each in ends)
         self.hides_pairs = bool(np.isin(validated, trained).sum() < RARE_SHARE * len(validated))
 

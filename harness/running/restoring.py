@@ -12,9 +12,9 @@ from ...tasks.preprocessing import Preprocessing
 from ...tasks.task import CPU
 from ..errors import UsageError
 from ..identity.digests import changed_code, code_of
-from ..running.spec import estimator_for, instantiated, new_task
 from ..storage.run_files import KEPT, PREPROCESSING, read_tensors
 from ..storage.store import Record
+from .spec import estimator_for, instantiated, new_task
 
 
 @dataclass(frozen=True)
