@@ -86,7 +86,7 @@ def test_imports_run_one_way(folder, forbidden):
 
 def test_the_harness_imports_downwards():
     order = ["storage", "training", "identity", "config", "running", "board"]
-    order += ["tuning", "prediction", "inspection", "commands"]
+    order += ["tuning", "fitting", "prediction", "inspection", "commands"]
     assert {path.parent.name for path in ROOT.glob("harness/*/__init__.py")} == set(order)
     upwards = [
         (path.name, name)
