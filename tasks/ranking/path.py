@@ -23,8 +23,8 @@ from ..data.pairs import pair_keys
 from ..predictions import Predictions
 from ..task import CPU, Model
 from .link import LinkPrediction
-from .ranks import filtered_ranks, rank_scores
-from .search import Budget, Hidden, OutEdges, Search
+from .ranks import KnownAnswers, filtered_ranks, rank_scores
+from .search import Budget, Candidates, Hidden, OutEdges, Search
 from .supporting_paths import Path, strongest_paths
 
 # Where fewer of the validation triples than this join two neighbours, training hides all such edges too.
@@ -58,6 +58,7 @@ class PathPrediction(LinkPrediction):
         valid_queries: Count | None = None,
         senders: Count | None = None,
         edges_per_sender: Count = 10,
+        candidates: Count | None = None,
         **of_decoders: Any,
     ) -> None:
         """The other keys of a link task are taken and ignored, so that one grid can have both."""
@@ -65,6 +66,7 @@ class PathPrediction(LinkPrediction):
         self.queries_per_epoch = queries_per_epoch
         self.valid_queries = valid_queries
         self.budget = None if senders is None else Budget(senders, senders * edges_per_sender)
+        self.candidates = candidates
         self.seen = self.entities - data.new_entities
         """The entities of the training graph come first."""
         types = 2 * self.relations
@@ -73,6 +75,7 @@ class PathPrediction(LinkPrediction):
         )
         self.preprocessing = replace(self.preprocessing, schema=schema, entities=data.entities[: self.seen])
         self.graph = OutEdges(self._both_ways(self.triples["train"]), self.seen, self.relations)
+        self.ranges = KnownAnswers(self._of_any_entity(self.facts("train")), self.entities)
         self.new_graph = None
         if self.test_graph is not None:
             facts = self._both_ways(self.test_graph) - self.test_graph.new_tensor([self.seen, 0, self.seen])
@@ -124,13 +127,33 @@ class PathPrediction(LinkPrediction):
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
         """The cross-entropy among all entities but the query's other answers in training."""
-        scores, _ = self._search(
-            model, self.graph, batch.queries, hidden=Hidden(batch.targets, self.hides_pairs)
-        )
-        is_answer = torch.zeros_like(scores, dtype=torch.bool)
-        is_answer[self.known("train").of(batch.queries)] = True
-        is_answer.scatter_(1, batch.targets[:, None], False)
-        return F.cross_entropy(scores.masked_fill(is_answer, -torch.inf), batch.targets)
+        chances = self._chances(batch.queries)
+        chances[self.known("train").of(batch.queries)] = 0
+        chances.scatter_(1, batch.targets[:, None], 1)
+        is_drawn, candidates = chances > 0, None
+        if self.candidates is not None:
+            is_drawn = torch.rand_like(chances) < chances
+            candidates = Candidates(is_drawn, model.encoder.blocks[-1])
+        hidden = Hidden(batch.targets, self.hides_pairs)
+        scores, _ = self._search(model, self.graph, batch.queries, hidden=hidden, candidates=candidates)
+        # A drawn entity stands for those like it that were not drawn.
+        return F.cross_entropy((scores - chances.log()).where(is_drawn, -torch.inf), batch.targets)
+
+    def _chances(self, queries: Tensor) -> Tensor:
+        """Each entity's chance to be a candidate. Half of them are answers to the query's relation elsewhere.
+
+        Those are the wrong answers that are hard to tell from the right one.
+        """
+        if self.candidates is None:
+            return torch.ones(len(queries), self.seen, device=self.device)
+        in_range = torch.zeros(len(queries), self.seen, device=self.device)
+        in_range[self.ranges.of(self._of_any_entity(queries))] = 1
+        shares = (in_range / in_range.sum(dim=1, keepdim=True) + 1 / self.seen) / 2
+        return (self.candidates * shares).clamp(max=1)
+
+    @staticmethod
+    def _of_any_entity(facts: Tensor) -> Tensor:
+        return F.pad(facts[:, 1:], (1, 0))
 
     def _scorer(self, model: Model, part: Part) -> Callable[[Tensor], Tensor]:
         """The entities of the other graph, if there are two, are no candidates."""

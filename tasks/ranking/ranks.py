@@ -25,18 +25,18 @@ class KnownAnswers:
         self.queries, self.answers = self.keys // entities, self.keys % entities
 
     def _keys(self, facts: Tensor) -> Tensor:
-        return self._query_keys(facts) * self.entities + facts[:, 2]
+        return self.query_keys(facts) * self.entities + facts[:, 2]
 
     def include(self, facts: Tensor) -> Tensor:
         keys = self._keys(facts)
         return self.keys[torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)] == keys
 
-    def _query_keys(self, facts: Tensor) -> Tensor:
+    def query_keys(self, facts: Tensor) -> Tensor:
         return facts[:, 1] * self.entities + facts[:, 0]
 
     def of(self, facts: Tensor) -> tuple[Tensor, Tensor]:
         """Pairs of a row of `facts` and a known answer to its query."""
-        keys = self._query_keys(facts)
+        keys = self.query_keys(facts)
         starts, ends = (torch.searchsorted(self.queries, keys, right=right) for right in (False, True))
         positions, rows = concatenated_ranges(starts, ends - starts)
         return rows, self.answers[positions]
@@ -48,8 +48,12 @@ def filtered_ranks(score: Callable[[Tensor], Tensor], facts: Tensor, known: Know
     Ties get their mean rank. A comparison with NaN counts against the right answer.
     """
     ranks = []
-    for chunk in facts.split(queries_at_once(facts, known.entities)):
-        scores = score(chunk[:, :2]).float()
+    # Facts that ask the same query follow each other, and it is scored once.
+    keys, order = known.query_keys(facts).sort(stable=True)
+    size = queries_at_once(facts, known.entities)
+    for chunk, chunk_keys in zip(facts[order].split(size), keys.split(size), strict=True):
+        _, places, counts = chunk_keys.unique_consecutive(return_inverse=True, return_counts=True)
+        scores = score(chunk[counts.cumsum(0) - 1, :2]).float().index_select(0, places)
         right = scores.gather(1, chunk[:, 2:])
         rows, answers = known.of(chunk)
         # NaN is neither beaten nor tied, which takes the known answers out of both counts.
@@ -61,7 +65,7 @@ def filtered_ranks(score: Callable[[Tensor], Tensor], facts: Tensor, known: Know
         beaten = torch.lt(scores, right, out=flags).sum(dim=1)
         tied = torch.eq(scores, right, out=flags).sum(dim=1)
         ranks.append(1 + rivals - beaten.double() - tied.double() / 2)
-    return torch.cat(ranks)
+    return torch.cat(ranks)[order.argsort()]
 
 
 def rank_scores(ranks: Tensor) -> dict[str, float]:

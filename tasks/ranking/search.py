@@ -14,7 +14,10 @@ from ...variants.stack.inputs import LayerGraph
 
 
 class OutEdges:
-    """A graph's edges by their source, sorted once. `facts` are rows of (source, relation, destination)."""
+    """A graph's edges by their source, sorted once.
+
+    `facts` are rows of (source, relation, destination), and the inverse of each is among them.
+    """
 
     def __init__(self, facts: Tensor, entities: int, relations: int) -> None:
         sources = Endpoints(facts[:, 0].contiguous(), entities)
@@ -24,6 +27,9 @@ class OutEdges:
         self.starts = sources.offsets()
         self.degrees = sources.degrees()
         self.types, self.ends = (sources.sort(facts[:, column].contiguous()) for column in (1, 2))
+
+    def inverse(self, types: Tensor) -> Tensor:
+        return (types + self.relations) % (2 * self.relations)
 
 
 class Budget(NamedTuple):
@@ -39,6 +45,14 @@ class Hidden(NamedTuple):
     answers: Tensor
     whole_pair: bool
     """Whether it sees no other edge between the two entities either."""
+
+
+class Candidates(NamedTuple):
+    """The only entities whose scores are wanted, so that the last block computes no other."""
+
+    is_wanted: Tensor
+    """For each query and entity."""
+    last_block: LayerBlock
 
 
 class Hop(NamedTuple):
@@ -65,6 +79,7 @@ class Search:
     """From states and their queries' numbers."""
     budget: Budget | None = None
     hidden: Hidden | None = None
+    candidates: Candidates | None = None
     hops: list[Hop] | None = None
     """If this is a list, each layer's edges are added to it."""
 
@@ -84,7 +99,15 @@ class Search:
         self, block: LayerBlock, _: LayerGraph, h: Tensor, initial: Tensor | None, handed_on: Inputs
     ) -> tuple[Tensor, Inputs]:
         senders, sent = self._senders(h)
-        which, types, keys = self._edges_from(self.keys[senders])
+        sending = self.keys[senders]
+        if self.candidates is not None and block is self.candidates.last_block:
+            is_wanted = self.candidates.is_wanted.flatten()
+            which, types, keys = self._edges_between(sending, is_wanted.nonzero().flatten())
+            kept = self._keep(is_wanted)
+            h = embedded(kept, h)
+            initial = None if initial is None else initial[kept[kept < len(initial)]]
+        else:
+            which, types, keys = self._edges_from(sending)
         dst = self._reach(keys)
         size, owners = len(self.keys), self.owners
         # The senders' rows follow those of all nodes, as a block's further sources follow its destinations.
@@ -92,7 +115,7 @@ class Search:
         inputs = {
             "edge_type": types,
             "query_type": self.queries[:, 1],
-            "graph_ids": torch.cat([owners, owners[senders]]),
+            "graph_ids": torch.cat([owners, sending // self.graph.entities]),
         }
         if self.hops is not None:
             inputs["edge_weight"] = h.new_ones(len(dst), requires_grad=True)
@@ -128,6 +151,22 @@ class Search:
         ends = graph.ends.index_select(0, places) + (keys - entities).index_select(0, which)
         return which, graph.types.index_select(0, places), ends
 
+    def _edges_between(self, sending: Tensor, receiving: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """As `_edges_from`. They are found from the receivers' side, as the inverses of those ones' edges."""
+        receivers, types, sources = self._edges_from(receiving)
+        numbers = torch.arange(len(sending), device=sending.device)
+        which = torch.full_like(self.rows, -1).index_copy_(0, sending, numbers).index_select(0, sources)
+        (found,) = (which >= 0).nonzero(as_tuple=True)
+        which, types, receivers = (each.index_select(0, found) for each in (which, types, receivers))
+        return which, self.graph.inverse(types), receiving.index_select(0, receivers)
+
+    def _keep(self, is_wanted: Tensor) -> Tensor:
+        """Forget the other keys, and return the rows that these had."""
+        (kept,) = is_wanted[self.keys].nonzero(as_tuple=True)
+        self.keys = self.keys[kept]
+        self.rows.fill_(-1).index_copy_(0, self.keys, torch.arange(len(kept), device=kept.device))
+        return kept
+
     def _shown(
         self, hidden: Hidden, owners: Tensor, entities: Tensor, places: Tensor, which: Tensor
     ) -> Tensor:
@@ -139,9 +178,8 @@ class Search:
         if not hidden.whole_pair:
             (between,) = is_hidden.nonzero(as_tuple=True)
             senders, types = which[between], graph.types[places[between]]
-            inverses = (relations + graph.relations) % (2 * graph.relations)
             is_forwards = is_asked[senders] & (types == relations[senders])
-            is_backwards = (entities == answers)[senders] & (types == inverses[senders])
+            is_backwards = (entities == answers)[senders] & (types == graph.inverse(relations[senders]))
             is_hidden[between] = is_forwards | is_backwards
         return (~is_hidden).nonzero().flatten()
 

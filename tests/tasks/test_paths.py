@@ -14,7 +14,7 @@ from gnngrid.tasks import PathPrediction
 from gnngrid.tasks.data import TripleDataset
 from gnngrid.tasks.data.inductive import with_test_graph
 from gnngrid.tasks.data.splits import random_splits
-from gnngrid.tasks.ranking.search import Budget, Hidden, OutEdges, Search
+from gnngrid.tasks.ranking.search import Budget, Candidates, Hidden, OutEdges, Search
 from gnngrid.tasks.task import Model
 from gnngrid.variants import NBFNet, set_backend
 from gnngrid.variants.stack.settings import Stack
@@ -72,10 +72,13 @@ def dense_scores(model, facts, entity, relation, is_gated):
     return scores(h)
 
 
-@pytest.mark.parametrize(("backend", "senders"), [("fused", None), ("fused", ENTITIES), ("dgl", None)])
+@pytest.mark.parametrize(
+    ("backend", "senders", "candidates"),
+    [("fused", None, None), ("fused", ENTITIES, 2 * ENTITIES), ("dgl", None, 2 * ENTITIES)],
+)
 @given(facts=FACTS)
-def test_the_loss_equals_a_dense_formula_without_the_asked_triple(backend, senders, facts):
-    task = PathPrediction(dataset(facts), senders=senders)
+def test_the_loss_equals_a_dense_formula_without_the_asked_triple(backend, senders, candidates, facts):
+    task = PathPrediction(dataset(facts), senders=senders, candidates=candidates)
     set_backend(model := model_of(task), backend)
     (batch,) = batches(task)
     losses = []
@@ -85,6 +88,28 @@ def test_the_loss_equals_a_dense_formula_without_the_asked_triple(backend, sende
         rivals = [each for each in range(ENTITIES) if each == t or (h, r, each) not in both_ways(facts)]
         losses.append(scores[rivals].logsumexp(dim=0) - scores[t])
     assert_same(task.loss(model, batch), torch.stack(losses).mean(), list(model.parameters()))
+
+
+@given(facts=FACTS, wanted=st.lists(st.booleans(), min_size=2 * ENTITIES, max_size=2 * ENTITIES))
+def test_candidates_score_as_they_do_among_all_entities(facts, wanted):
+    model = model_of(task := PathPrediction(dataset(facts)))
+    queries, wanted = torch.tensor(both_ways(facts[:1]))[:, :2], torch.tensor(wanted).view(2, -1)
+    wanted[:, 0] = True
+    some, every = (
+        task._search(model, task.graph, queries, candidates=each)[0][wanted]
+        for each in (Candidates(wanted, model.encoder.blocks[-1]), None)
+    )
+    assert_same(some, every, list(model.parameters()))
+
+
+def test_sampled_candidates_estimate_the_sum_over_all_entities():
+    facts = [(each, each % 2, (each * each + 1) % ENTITIES) for each in range(ENTITIES)]
+    sampled, whole = (PathPrediction(dataset(facts), batch_size=1, candidates=each) for each in (4, None))
+    model, batch = model_of(whole), next(iter(batches(whole)))
+    with torch.no_grad():
+        sums = torch.stack([sampled.loss(model, batch).exp() for _ in range(300)])
+        assert sums.std() > 0
+        assert abs(sums.mean() - whole.loss(model, batch).exp()) < 3 * sums.std() / 300**0.5
 
 
 def first_layers_edges(facts, query, **options):

@@ -6,6 +6,7 @@ task:
   valid_queries: 1000  # a fixed sample that chooses the epoch; null takes all
   senders: 200  # the most promising nodes of a query that send in each layer; null lets all send
   edges_per_sender: 10  # on average, at the most
+  candidates: null  # in training, the last layer computes about this many entities for a query; null is all
 model:
   hidden: 32
   layers: 5

@@ -3,8 +3,9 @@
 task:
   batch_size: 16
   senders: null
+  candidates: 256
 model:
   layers: 3
 train:
-  epochs: 24
-  eval_every: 4
+  epochs: 20
+  eval_every: 5
