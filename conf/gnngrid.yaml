@@ -13,6 +13,7 @@ defaults:
 seed: 0
 split: null  # which of the task's splits; null follows the seed
 folds: null  # cross-validate outside the test part, on fold seed % folds; all trains on every row and scores none
+per_split: {}  # settings that differ by split, as `gnngrid tune` writes them: see docs/tuning.md
 results: results  # the store's folder
 device: auto  # auto, cpu, cuda or cuda:N
 backend: fused  # fused or dgl
@@ -66,6 +67,8 @@ train:
   other_decay: 0.0  # for the parameters that decay_only leaves out
   average: null  # score and keep a moving average of the weights, over about this many epochs
   clip: null  # the largest norm of the gradient
+  init: null  # start from the encoder of a stored run: its folder, or a row's id for that row's run of this seed
+  freeze: false  # train only the head on it
   precision: float32  # bf16 runs the linear maps in bfloat16; on the command line also as precision=bf16
 
 wandb:

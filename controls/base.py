@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 from zipfile import BadZipFile
 
 import numpy as np
@@ -25,6 +25,7 @@ LEAST_PROBABILITY = 1e-9
 class Control(Estimator):
     revision: ClassVar[int] = 1
     needs_features: ClassVar[bool] = False
+    takes_class_weights: ClassVar[bool] = False
 
     def __init__(self, task: Task, seed: int) -> None:
         super().__init__(task, seed)
@@ -32,6 +33,10 @@ class Control(Estimator):
             raise NotApplicableError("predicts the labels of nodes and graphs, and nothing else")
         if self.needs_features and not task.has_features:
             raise NotApplicableError("needs node features")
+        if task.class_weights is not None and not self.takes_class_weights:
+            raise NotApplicableError("takes no task.class_weights")
+        self.class_weight: dict[str, Any] = {} if task.class_weights is None else {"class_weight": "balanced"}
+        """As scikit-learn's classifiers take it."""
         self.supervised = task
         self.arrays: dict[str, np.ndarray] = {}
         """All that it has learned."""

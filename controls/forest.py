@@ -21,6 +21,7 @@ class Forest(Control):
     """scikit-learn's random forest (Breiman 2001). Each of several targets has a forest of its own."""
 
     needs_features = True
+    takes_class_weights = True
 
     def __init__(
         self,
@@ -33,7 +34,7 @@ class Forest(Control):
     ) -> None:
         super().__init__(task, seed)
         self.trees = trees
-        self.settings: dict[str, Any] = {"min_samples_leaf": least_leaf, "max_features": features}
+        self.settings = self.class_weight | {"min_samples_leaf": least_leaf, "max_features": features}
 
     def fit(self, report: Report, checkpoints: Checkpoints) -> None:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor

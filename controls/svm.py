@@ -22,6 +22,7 @@ class SVM(Control):
     """
 
     needs_features = True
+    takes_class_weights = True
 
     def __init__(self, task: Task, seed: int, *, cost: Positive = 3.0, sharpness: Positive = 1.0) -> None:
         super().__init__(task, seed)
@@ -42,7 +43,7 @@ class SVM(Control):
         offsets = self.as_outputs(self.mean_labels())
         for column, rows, labels in self.label_columns():
             if np.ptp(labels):
-                machine: Any = (SVR if is_regression else SVC)(C=self.cost, gamma=gamma)
+                machine: Any = (SVR if is_regression else SVC)(C=self.cost, gamma=gamma, **self.class_weight)
                 machine.fit(features[rows], labels)
                 weights[rows[machine.support_], column] = csr_array(machine.dual_coef_).toarray()[0]
                 offsets[column] = machine.intercept_[0]

@@ -8,9 +8,13 @@ from .commands.fit import Fitted, fit
 from .commands.inspect import Inspection, inspect_runs, inspect_task
 from .commands.leaderboard import leaderboard
 from .commands.list import Entry, catalogue
+from .commands.loading import TaskData, load_model, load_task
+from .commands.plot import plot
 from .commands.predict import predict
+from .commands.remove import remove
 from .commands.reproduce import Reproduction, presets, reproduce
 from .commands.run import dry_run, run
+from .commands.status import RunState, status
 from .commands.tune import Tuned, tune
 from .config.published import Published
 from .errors import UsageError
@@ -27,6 +31,8 @@ __all__ = [
     "Record",
     "Reproduction",
     "Row",
+    "RunState",
+    "TaskData",
     "Tuned",
     "UsageError",
     "catalogue",
@@ -37,11 +43,16 @@ __all__ = [
     "inspect_runs",
     "inspect_task",
     "leaderboard",
+    "load_model",
+    "load_task",
     "log_to_wandb",
+    "plot",
     "predict",
     "presets",
+    "remove",
     "render",
     "reproduce",
     "run",
+    "status",
     "tune",
 ]

@@ -13,7 +13,18 @@ from .running.supervisor import supervised
 from .startup import pause_collector, resume_collector
 
 TRAINING_COMMANDS = ("run", "fit", "tune", "reproduce")
-COMMANDS = (*TRAINING_COMMANDS, "leaderboard", "predict", "inspect", "list", "check", "install-dgl")
+COMMANDS = (
+    *TRAINING_COMMANDS,
+    "status",
+    "leaderboard",
+    "plot",
+    "predict",
+    "inspect",
+    "remove",
+    "list",
+    "check",
+    "install-dgl",
+)
 
 
 def console() -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from .errors import UsageError
 from .storage.store import write_whole
 
+PICTURES = (".png", ".svg", ".pdf")
 # How a leaderboard begins in each format. It holds nothing but what the store has, so one that was written
 # on another machine may be replaced too. Predictions may hold a user's own columns.
 LEADERBOARD = re.compile(
@@ -19,6 +20,13 @@ LEADERBOARD = re.compile(
     rb"|<!doctype html>(\s+<.*){4}\s+<title>gnngrid leaderboard</title>"
     rb"|(### )?(.*: test .*, (higher|lower) is better.*|Across tasks)\s+(\| +)?(rank|variant) "
 )
+
+
+def picture_path(name: str | Path) -> Path:
+    if (path := Path(name).expanduser()).suffix.lower() not in PICTURES:
+        raise UsageError(f"{path} must end in {' or '.join(PICTURES)}")
+    require_replaceable(path)
+    return path
 
 
 def require_replaceable(path: Path) -> None:

@@ -1,8 +1,8 @@
 """The contract between a task, a model and the training loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from typing import Any, ClassVar
+from collections.abc import Collection, Iterable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -51,6 +51,10 @@ class Task(ABC):
     def score(self, predictions: Predictions, part: Part) -> dict[str, float]:
         """The part's scores by name, `metric.name` among them. That is NaN if a prediction is not finite."""
 
+    def all_scores(self, predictions: Predictions, part: Part) -> dict[str, float]:
+        """Those that a run stores, which may be more than each epoch needs."""
+        return self.score(predictions, part)
+
     def postprocess(self, predictions: Predictions, part: Part) -> Postprocessed:
         raise NotImplementedError
 
@@ -88,6 +92,10 @@ class Task(ABC):
     def predict(self, model: "Model", part: Part, with_embeddings: bool = False) -> Predictions:
         """One pass over the part. The task chooses the gradient mode, since forces are gradients."""
 
+    def apply(self, model: "Model", queries: Tensor | None) -> Tensor:
+        """One pass over all the data, in the caller's gradient mode. Only links have `queries`."""
+        raise NotImplementedError
+
     def evaluate(self, model: "Model", part: Part) -> dict[str, float]:
         """Each epoch's validation. A task may reach the same scores by a cheaper way."""
         return self.score(self.predict(model, part), part)
@@ -107,6 +115,21 @@ class Model(nn.Module):
         task.accept(self.encoder)
         self.head = task.head(self.encoder) if self.encoder.has_head else nn.Identity()
         self.runner = Direct()
+        self.is_frozen = False
+
+    def freeze(self, names: Collection[str]) -> None:
+        """These of the encoder's parameters stay as they are, and it runs as it does in evaluation."""
+        for name, parameter in self.encoder.named_parameters():
+            parameter.requires_grad_(name not in names)
+        if not any(each.requires_grad for each in self.parameters()):
+            raise ValueError("train.freeze leaves nothing to train in a model without a head")
+        self.is_frozen = True
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.is_frozen:
+            self.encoder.eval()
+        return self
 
     def count_parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())

@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from support import CONTROLS, OF_ONE_KIND, ROOT, VARIANTS, make_cell, train, wri
 
 PAGES = ["../README.md", *sorted(path.name for path in (ROOT / "docs").glob("*.md"))]
 # These have tests of their own: below, in own/test_predicting.py and in harness/test_tracking.py.
-FOLLOWED = ("experiments.md", "extending.md", "own-", "wandb.md")
+FOLLOWED = ("experiments.md", "extending.md", "own-", "paper.md", "wandb.md")
 # The tests themselves, and the benchmarks.
 NO_COMMANDS = ("scripts/test", "scripts/benchmark", "scripts/gpu", "scripts/defaults", "scripts/reference")
 EARLIER_RUNS = {
@@ -30,12 +31,30 @@ def blocks(page, *languages):
     return [text for language, text in found if language in languages]
 
 
+def write_files_of(page):
+    for text in blocks(page, "python", "yaml", "latex"):
+        write(*text[2:].split("\n", 1))
+
+
 @pytest.fixture
 def own_folder():
-    for text in blocks("extending.md", "python", "yaml"):
-        name, content = text.removeprefix("# ").split("\n", 1)
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(content)
+    write_files_of("extending.md")
+
+
+def test_the_tutorial_ends_in_a_page(real_data, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    write_files_of("paper.md")
+    write("ablation.yaml", Path("ablation.yaml").read_text().replace("seeds: 5", "seeds: 2"))
+    for words in commands("paper.md"):
+        more = ["train.epochs=2"] * (words[0] == "tune" or "ablation.yaml" in words)
+        more += ["trials=2", "reruns=0", "seed=0,1"] * (words[0] == "tune")
+        assert main([*words, *more]) == 0, words
+    subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], check=True, stdin=subprocess.DEVNULL)
+    text = subprocess.check_output(["pdftotext", "paper.pdf", "-"], text=True)
+    assert all(each in text for each in ("anchored (tuned)", "gcn (reference)", "w/o h0", "model.layers"))
+    rows = leaderboard(experiment="ablation.yaml", overrides=["train.epochs=2"])
+    assert [row.name for row in rows] == ["Anchored", "without h0", "without dropout"]
+    assert [row.difference for row in rows] == pytest.approx([row.mean - rows[0].mean for row in rows])
 
 
 def test_the_commands_of_the_page_on_extending(own_folder):

@@ -1,5 +1,6 @@
 from torch import Tensor
 
+from .nn.arguments import Widths, pair_of
 from .nn.linear import Projection
 from .nn.norms import relu_of_layer_norm
 from .passing.dgl_setup import fn
@@ -23,13 +24,14 @@ class GatedGCN(MessagePassing):
     uses = hands_on = ("edge_feat",)
     receptive_field = "graph"
 
-    def __init__(self, in_feats: int, out_feats: int, *, edge_feats: int = 0) -> None:
+    def __init__(self, in_feats: Widths, out_feats: int, *, edge_feats: int = 0) -> None:
         super().__init__()
+        src_feats, dst_feats = pair_of(in_feats)
         self.edge_feats = edge_feats
-        self.self_linear = Projection(in_feats, out_feats, bias=True)
-        self.linear = Projection(in_feats, out_feats, bias=True)
-        self.dst_gate = Projection(in_feats, out_feats, bias=True)
-        self.src_gate = Projection(in_feats, out_feats)
+        self.self_linear = Projection(dst_feats, out_feats, bias=True)
+        self.linear = Projection(src_feats, out_feats, bias=True)
+        self.dst_gate = Projection(dst_feats, out_feats, bias=True)
+        self.src_gate = Projection(src_feats, out_feats)
         if edge_feats:
             self.edge_gate = Projection(edge_feats, out_feats)
 

@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor, nn
 
-from .nn.arguments import Count, Rate, head_shape
+from .nn.arguments import Count, Rate, Widths, head_shape, pair_of
 from .nn.linear import Projection
 from .passing.attention import join_heads
 from .passing.degrees import sampling_prior
@@ -23,7 +23,7 @@ class GATv2(MessagePassing):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: Widths,
         out_feats: int,
         *,
         edge_feats: int = 0,
@@ -34,13 +34,14 @@ class GATv2(MessagePassing):
         bias: bool = True,
     ) -> None:
         super().__init__()
+        src_feats, dst_feats = pair_of(in_feats)
         self.concat = concat
         self.edge_feats = edge_feats
         self.head_shape = head_shape(out_feats, heads, concat)
         self.message = DynamicAttention(self.head_shape, negative_slope)
         self.reduce = SoftmaxSum(attention_dropout)
-        self.linear = Projection(in_feats, heads * self.head_shape[1])
-        self.dst_linear = Projection(in_feats, heads * self.head_shape[1])
+        self.linear = Projection(src_feats, heads * self.head_shape[1])
+        self.dst_linear = Projection(dst_feats, heads * self.head_shape[1])
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
         if edge_feats:
             self.edge_linear = Projection(edge_feats, heads * self.head_shape[1])

@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor, nn
 
-from .nn.arguments import check_choice
+from .nn.arguments import Widths, check_choice, pair_of
 from .nn.linear import Features, Projection
 from .passing.degrees import Norm, degree_norm
 from .passing.dgl_setup import fn
@@ -27,7 +27,7 @@ class GCN(MessagePassing):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: Widths,
         out_feats: int,
         *,
         edge_feats: int = 0,
@@ -36,11 +36,12 @@ class GCN(MessagePassing):
         bias: bool = True,
     ) -> None:
         super().__init__()
+        src_feats, _ = pair_of(in_feats)
         check_choice("norm", norm, Norm)
         self.norm: Norm = norm
         self.edge_feats = edge_feats
         self.self_loops = self_loops
-        self.linear = Projection(in_feats, out_feats)
+        self.linear = Projection(src_feats, out_feats)
         self.bias = nn.Parameter(torch.zeros(out_feats)) if bias else 0.0
         if edge_feats:
             self.message = ReluOfSum()

@@ -6,7 +6,7 @@ from .nn.linear import Linear, Projection
 from .nn.norms import BatchNorm, Epilogue
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
-from .passing.functions import ReluOfSum
+from .passing.functions import ReluOfSum, with_weights
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
@@ -44,11 +44,15 @@ class GIN(MessagePassing):
             self.message = ReluOfSum()
             self.edge_linear = Projection(edge_feats, in_feats)
 
-    def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
+    def forward(
+        self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None, edge_weight: Tensor | None = None
+    ) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
         edge = {} if edge_feat is None else {"e": self.edge_linear.deferred(edge_feat)}
-        sums = for_all_neighbours(graph, self.propagate(graph, src={"h": h_src}, edge=edge))
+        sums = for_all_neighbours(
+            graph, self.propagate(graph, src={"h": h_src}, **with_weights(self.message, edge, edge_weight))
+        )
         z = self.hidden(sums + h_dst if self.eps is None else sums.addcmul(h_dst, 1 + self.eps))
         if isinstance(self.norm, BatchNorm):
             return self.output(self.norm(z, graph, Epilogue(relu=True)))

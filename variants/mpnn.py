@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-from .nn.arguments import Count, check_same_width
+from .nn.arguments import Count, Widths, check_same_width, pair_of
 from .nn.linear import GRUCell, Projection
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
@@ -23,12 +23,15 @@ class MPNN(MessagePassing):
     tied = True
     receptive_field = "neighbours"
 
-    def __init__(self, in_feats: int, out_feats: int, *, edge_feats: int = 0, edge_hidden: Count = 8) -> None:
+    def __init__(
+        self, in_feats: Widths, out_feats: int, *, edge_feats: int = 0, edge_hidden: Count = 8
+    ) -> None:
         super().__init__()
-        check_same_width(in_feats, out_feats)
+        src_feats, dst_feats = pair_of(in_feats)
+        check_same_width(dst_feats, out_feats)
         self.edge_feats = edge_feats
-        self.matrices = Projection((1 + edge_hidden if edge_feats else 1) * in_feats, in_feats)
-        self.gru = GRUCell(in_feats, in_feats)
+        self.matrices = Projection((1 + edge_hidden if edge_feats else 1) * src_feats, out_feats)
+        self.gru = GRUCell(out_feats, out_feats)
         if edge_feats:
             self.edge_linear = Projection(edge_feats, edge_hidden, bias=True)
 

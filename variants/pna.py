@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from .nn.arguments import Positive
+from .nn.arguments import Positive, Widths, pair_of
 from .nn.linear import Projection
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
@@ -25,7 +25,7 @@ class PNA(MessagePassing):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: Widths,
         out_feats: int,
         *,
         edge_feats: int = 0,
@@ -33,11 +33,12 @@ class PNA(MessagePassing):
         simple: bool = False,
     ) -> None:
         super().__init__()
-        width = in_feats if simple else out_feats
+        src_feats, dst_feats = pair_of(in_feats)
+        width = src_feats if simple else out_feats
         self.edge_feats = edge_feats
         self.mean_log_degree = mean_log_degree
-        self.linear = None if simple else Projection(in_feats, width)
-        self.self_linear = None if simple else Projection(in_feats, out_feats)
+        self.linear = None if simple else Projection(src_feats, width)
+        self.self_linear = None if simple else Projection(dst_feats, out_feats)
         if edge_feats:
             self.message = fn.u_add_e("h", "e", "m")
             self.edge_linear = Projection(edge_feats, width)

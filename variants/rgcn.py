@@ -2,7 +2,7 @@ from typing import Literal
 
 from torch import Tensor
 
-from .nn.arguments import Count, check_choice
+from .nn.arguments import Count, Widths, check_choice, pair_of
 from .nn.linear import Projection
 from .passing.degrees import for_all_neighbours
 from .passing.dgl_setup import fn
@@ -28,7 +28,7 @@ class RGCN(MessagePassing):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: Widths,
         out_feats: int,
         num_relations: int = 1,
         *,
@@ -38,12 +38,13 @@ class RGCN(MessagePassing):
         bias: bool = True,
     ) -> None:
         super().__init__()
+        src_feats, dst_feats = pair_of(in_feats)
         check_choice("norm", norm, Norm)
         self.num_relations = num_relations
         self.norm = norm
-        self.message = RelationLinear(in_feats, out_feats, num_relations, bases, blocks)
+        self.message = RelationLinear(src_feats, out_feats, num_relations, bases, blocks)
         self.reduce = fn.mean("m", "h") if norm == "degree" else fn.sum("m", "h")
-        self.self_linear = Projection(in_feats, out_feats, bias)
+        self.self_linear = Projection(dst_feats, out_feats, bias)
 
     def forward(
         self, graph: Graph, h: NodeInput, edge_type: Tensor | None = None, type_degree: Tensor | None = None

@@ -2,10 +2,10 @@ from typing import Any, Literal
 
 from torch import Tensor, nn
 
-from .nn.arguments import check_choice
+from .nn.arguments import Widths, check_choice, pair_of
 from .nn.linear import Projection
 from .passing.dgl_setup import fn
-from .passing.functions import ReluOfSum
+from .passing.functions import ReluOfSum, with_weights
 from .passing.graphs import Graph
 from .passing.message_passing import MessagePassing, NodeInput, check_edge_feat, split_input
 
@@ -27,7 +27,7 @@ class SAGE(MessagePassing):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: Widths,
         out_feats: int,
         *,
         edge_feats: int = 0,
@@ -35,11 +35,12 @@ class SAGE(MessagePassing):
         bias: bool = True,
     ) -> None:
         super().__init__()
+        src_feats, dst_feats = pair_of(in_feats)
         check_choice("aggregator", aggregator, Aggregator)
         self.aggregator = aggregator
         self.edge_feats = edge_feats
-        self.self_linear = Projection(in_feats, out_feats, bias)
-        self.linear = Projection(in_feats, out_feats, bias=aggregator == "max")
+        self.self_linear = Projection(dst_feats, out_feats, bias)
+        self.linear = Projection(src_feats, out_feats, bias=aggregator == "max")
         self.output = nn.Identity() if aggregator == "mean" else Projection(out_feats, out_feats)
         self.reduce = LastState(out_feats) if aggregator == "lstm" else getattr(fn, aggregator)("m", "h")
         if aggregator == "lstm":
@@ -48,11 +49,14 @@ class SAGE(MessagePassing):
             self.message = ReluOfSum()
             self.edge_linear = Projection(edge_feats, out_feats)
 
-    def forward(self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None) -> Tensor:
+    def forward(
+        self, graph: Graph, h: NodeInput, edge_feat: Tensor | None = None, edge_weight: Tensor | None = None
+    ) -> Tensor:
         check_edge_feat(edge_feat, self.edge_feats)
         h_src, h_dst = split_input(graph, h)
         edge = {} if edge_feat is None else {"e": self.edge_linear.deferred(edge_feat)}
-        neighbours = self.propagate(graph, src={"h": h_src}, edge=edge, linear=self.linear)
+        weighted = with_weights(self.message, edge, edge_weight)
+        neighbours = self.propagate(graph, src={"h": h_src}, linear=self.linear, **weighted)
         if self.aggregator == "max":
             # The ReLU of the maximum is the maximum of the ReLUs.
             neighbours = neighbours.relu()

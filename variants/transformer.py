@@ -2,7 +2,7 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from .nn.arguments import Count, Rate, check_choice, head_shape
+from .nn.arguments import Count, Rate, Widths, check_choice, head_shape, pair_of
 from .nn.linear import Linear, Projection
 from .passing.attention import attend_to_all
 from .passing.functions import DotAttention, SoftmaxSum
@@ -28,7 +28,7 @@ class Transformer(MessagePassing):
 
     def __init__(
         self,
-        in_feats: int,
+        in_feats: Widths,
         out_feats: int,
         *,
         edge_feats: int = 0,
@@ -39,6 +39,7 @@ class Transformer(MessagePassing):
         expansion: int = 2,
     ) -> None:
         super().__init__()
+        src_feats, dst_feats = pair_of(in_feats)
         check_choice("attention", attention, Scope)
         check_choice("edges", edges, EdgeUse)
         if attention == "full":
@@ -48,10 +49,10 @@ class Transformer(MessagePassing):
         self.edge_feats = edge_feats
         self.head_shape = head_shape(out_feats, heads)
         self.reduce = SoftmaxSum(attention_dropout)
-        self.query = Projection(in_feats, out_feats, bias=True)
-        self.value = Projection(in_feats, out_feats, bias=True)
-        self.self_linear = Projection(in_feats, out_feats, bias=True)
-        self.key = Projection(in_feats, out_feats)
+        self.query = Projection(dst_feats, out_feats, bias=True)
+        self.value = Projection(src_feats, out_feats, bias=True)
+        self.self_linear = Projection(dst_feats, out_feats, bias=True)
+        self.key = Projection(src_feats, out_feats)
         self.mlp = None
         if expansion:
             wide = expansion * out_feats

@@ -9,7 +9,11 @@ task:
   scale_targets: true  # learn a regression in units of the training targets' standard deviation
   laplacian: 0  # Laplacian eigenvectors added to the input
   random_walk: 0  # steps whose chance of a walk's return is added to the input
-  metric: null  # accuracy, rocauc, ap, rmse, mae, or your own; null takes the data's usual one
+  labels_per_class: null  # split anew, with so many training rows of each class
+  shares: null  # split anew, such as [0.6, 0.2, 0.2] for training, validation and test
+  label_fraction: null  # train on this share of the training part
+  metric: null  # it selects the epoch: one of docs/tasks.md, or your own; null takes the data's usual one
+  class_weights: null  # balanced: each class counts alike in the loss
   loss: null  # your own
   head: null  # your own
 model:

@@ -11,7 +11,11 @@ task:
   consistency: 0.0  # the weight of a loss on all nodes, by which noisy views of the graph should agree
   views: 4  # passes in each step, with consistency
   sharpening: 0.5  # a temperature; under 1, it sharpens what the views should agree on
-  metric: null  # accuracy, rocauc, ap, rmse, mae, or your own; null takes the data's usual one
+  labels_per_class: null  # split anew, with so many training rows of each class
+  shares: null  # split anew, such as [0.6, 0.2, 0.2] for training, validation and test
+  label_fraction: null  # train on this share of the training part
+  metric: null  # it selects the epoch: one of docs/tasks.md, or your own; null takes the data's usual one
+  class_weights: null  # balanced: each class counts alike in the loss
   loss: null  # your own
   head: null  # your own
 model:

@@ -5,11 +5,13 @@ import secrets
 import sys
 from typing import TYPE_CHECKING, Any
 
+from ..config.overrides import as_hydra_value
 from ..config.wandb_settings import WandbSettings
 from ..errors import UsageError
 from ..running.tracking import open_run
 from ..spreadsheet import csv_text
 from .rows import Row
+from .sweeps import values_in, varying_keys
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +37,9 @@ def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
     try:
         names = {"id": secrets.token_hex(6), "name": "leaderboard", "job_type": "leaderboard"}
         with open_run(settings, settings.chosen_mode, store, **names) as run:
-            run.log({"leaderboard": wandb.Table(list(flat[0]), [list(each.values()) for each in flat])})
+            lines = [list(each.values()) for each in flat]
+            # A setting may be a number in one row and a word in the next.
+            run.log({"leaderboard": wandb.Table(list(flat[0]), lines, allow_mixed_types=True)})
     except (wandb.Error, TimeoutError) as error:
         raise UsageError(f"W&B did not take the table: {error}") from error
     print(
@@ -47,6 +51,7 @@ def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
 def _flat(rows: list[Row]) -> list[dict[str, Any]]:
     """Flatten the rows' fields, so that every value is a number, a text or None."""
     names = dict.fromkeys(name for row in rows for name in row.scores)
+    varying = varying_keys(rows)
     flat = []
     for row in rows:
         values = {}
@@ -57,6 +62,9 @@ def _flat(rows: list[Row]) -> list[dict[str, Any]]:
                 values |= {f"test/{name}": value.get(name) for name in names}
             else:
                 values[key] = " ".join(map(str, value)) if isinstance(value, list) else value
+        settings = values_in(row)
+        for key in varying:
+            values[key] = as_hydra_value(value) if isinstance(value := settings.get(key), list) else value
         flat.append(values)
     return flat
 

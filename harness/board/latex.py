@@ -1,4 +1,4 @@
-"""Sheets as LaTeX tables, in which users' names stay text."""
+"""Sheets as LaTeX tables, in which users' names stay text unless they gave LaTeX for them."""
 
 import re
 
@@ -23,12 +23,14 @@ def _latex_table(sheet: Sheet) -> str:
         # TeX would join these into dashes and quotes, or take a bracket for an argument of the line before.
         return re.sub(r"^(?=\s*[\[*])|(?<=[-`'!?,])(?=[-`',])", "{}", text)
 
+    def cell(entry: Entry) -> str:
+        if entry.latex:
+            label, own = entry.latex
+            return f"{{{own}}}{escaped(entry.text.removeprefix(label))}"
+        return rf"\textbf{{{escaped(entry.text)}}}" if entry.is_best else escaped(entry.text)
+
     def line(entries: list[Entry]) -> str:
-        cells = (
-            rf"\textbf{{{escaped(entry.text)}}}" if entry.is_best else escaped(entry.text)
-            for entry in entries
-        )
-        return " & ".join(cells) + r" \\"
+        return " & ".join(map(cell, entries)) + r" \\"
 
     name = f"{sheet.rows[0].task} {sheet.rows[0].version}" if sheet.rows else sheet.title.lower()
     alignment = "".join("l" if name in sheet.text_columns else "r" for name in sheet.columns)
@@ -54,6 +56,7 @@ def _latex_table(sheet: Sheet) -> str:
 # Shorter than the library's forms, or right in LaTeX's default font where those are not.
 LATEX = {
     "±": r"$\pm$",
+    "−": "$-$",
     "†": r"$^\dagger$",
     "‡": r"$^\ddagger$",
     "|": r"\textbar{}",

@@ -19,6 +19,10 @@ class Line:
     """One for each table."""
     mean_rank: float | None
 
+    @property
+    def first(self) -> Row:
+        return next(filter(None, self.rows))
+
 
 @dataclass(frozen=True)
 class Matrix:
@@ -68,12 +72,14 @@ def matrix_of(rows: list[Row]) -> Matrix:
             ranks[name].append(better + (1 + equal) / 2)
     tasks = [f"{table[0].task} {table[0].version}".strip() for table in tables]
     result = [Line(name, line, fmean(ranks[name]) if name in ranks else None) for name, line in lines.items()]
-    result.sort(key=lambda line: line.mean_rank or len(lines) + 1)
+    result.sort(
+        key=lambda line: (line.first.place is None, line.first.place or 0, line.mean_rank or len(lines) + 1)
+    )
     return Matrix(tasks, result, [tasks[column] for column in common])
 
 
 def _is_complete(row: Row | None) -> bool:
-    return row is not None and row.rank is not None and not (row.failed or row.missing)
+    return row is not None and row.rank is not None and not row.is_incomplete
 
 
 def _typed_settings(row: Row) -> set[str]:

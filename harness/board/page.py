@@ -1,12 +1,20 @@
 """The leaderboard as one HTML page that needs no other file."""
 
 from base64 import b64encode
+from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined, Template
 
+from ..errors import UsageError
+from .figures import line_figure, rendered
 from .plots import MOST_ROWS, picture
+from .rows import Row
 from .sheets import NAME, Sheet
+from .sweeps import panels_of, swept_keys
+
+MOST_SWEEPS = 3
 
 
 def template(package: str, name: str) -> Template:
@@ -23,5 +31,19 @@ def page(sheets: list[Sheet]) -> str:
     names = list(dict.fromkeys(row.name for sheet in sheets for row in sheet.rows if row.rank))
     pictures = [b64encode(picture(sheet.rows, names) or b"").decode() for sheet in sheets]
     return template(str(__package__), "page.html.jinja").render(
-        sections=zip(sheets, pictures, strict=True), name_column=NAME, most_rows=MOST_ROWS
+        sections=zip(sheets, pictures, strict=True),
+        name_column=NAME,
+        most_rows=MOST_ROWS,
+        sweeps=_sweeps([row for sheet in sheets for row in sheet.rows]),
     )
+
+
+def _sweeps(rows: list[Row]) -> dict[str, str]:
+    """A figure for each swept key, unless it would be too crowded."""
+    figures = {}
+    for key in swept_keys(rows)[:MOST_SWEEPS]:
+        with suppress(UsageError):
+            figures[key] = rendered(
+                partial(line_figure, panels_of(rows, [key]), key, columns=3), "svg"
+            ).decode()
+    return figures

@@ -3,22 +3,37 @@
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from ..config.overrides import key_of, settings_of
+from ..identity import SPLITTING, THINNING
 from .rows import Row, grouped, mean_score
 from .statistics import Sample, against_the_best
 
 type Settings = dict[str, str]
 
+SPLITTING_KEYS = tuple(f"task.{key}" for key in (*SPLITTING, THINNING))
 # Keys that say what is measured, and not how.
-CONTEST_KEYS = ("task.data.", "task.metric.", "task.inductive")
+CONTEST_KEYS = ("task.data.", "task.metric.", "task.inductive", *SPLITTING_KEYS)
 ROUNDING = 1e-12
 
 
 def ranked(rows: list[Row], best_only: bool) -> list[Row]:
     """Task by task, in the order in which the tasks come, and best first."""
-    settings, result = {id(row): settings_of(row.runs[0].config) for row in rows}, []
+    result = []
+    for contest in _contests(rows):
+        splits = shared_splits(contest)
+        result += _rank(_best_of_each(contest, splits) if best_only else contest, splits)
+    return result
+
+
+def labelled(rows: list[Row]) -> list[Row]:
+    return [row for contest in _contests(rows) for row in contest]
+
+
+def _contests(rows: list[Row]) -> Iterator[list[Row]]:
+    """The tables, whose rows get their `version` and `settings`."""
+    settings = {id(row): settings_of(row.runs[0].config) for row in rows}
     for task in grouped(rows, lambda row: row.task):
         contests = grouped(task, lambda row: contest_of(row, settings[id(row)]))
         firsts = [contest[0] for contest in contests]
@@ -27,9 +42,7 @@ def ranked(rows: list[Row], best_only: bool) -> list[Row]:
             _label(contest, {id(row): _only(settings[id(row)], False) for row in contest})
             for row in contest:
                 row.version = version
-            splits = shared_splits(contest)
-            result += _rank(_best_of_each(contest, splits) if best_only else contest, splits)
-    return result
+            yield contest
 
 
 def _only(settings: Settings, of_contest: bool) -> Settings:
@@ -55,6 +68,7 @@ def _text(settings: Settings, keys: set[str]) -> str:
 
 def _versions(firsts: list[Row], own: list[Settings]) -> list[str]:
     keys = _differing_keys(own) | {"task.inductive" for each in own if each.get("task.inductive") == "true"}
+    keys.update(SPLITTING_KEYS)
     labels = [_text(each, keys) for each in own]
     return [
         label if labels.count(label) == 1 else f"{label} {row.metric} data={row.data_checksum[:8]}".strip()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cache
+from math import fsum
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -58,11 +59,16 @@ class Row:
     versus_best: Verdict | None = None
     p_value: float | None = None
     """Against the best, corrected for the number of comparisons."""
+    difference: float | None = None
+    """Of `ranked_mean` from that of the base row, if one was named."""
+    base: str | None = None
     published: float | None = None
     """The paper's score, for a preset's row with the paper's splits and protocol."""
     published_source: str | None = None
     failed: int
     missing: int
+    running: int
+    queued: int
     reason: str | None
     valid: float | None
     scores: dict[str, float]
@@ -86,6 +92,16 @@ class Row:
     store: Path = field(repr=False, compare=False)
     best_published: BestPublished | None = field(default=None, repr=False, compare=False)
     """For a reference row, that of its task."""
+    latex: str | None = field(default=None, repr=False, compare=False)
+    """The user's own LaTeX for its label."""
+    place: int | None = field(default=None, repr=False, compare=False)
+    """In an experiment file whose order is kept."""
+    selected_by: str | None = field(default=None, repr=False, compare=False)
+    """The metric that chose its runs' epochs, if it is ranked by another."""
+
+    @property
+    def is_incomplete(self) -> bool:
+        return bool(self.failed or self.missing or self.running or self.queued)
 
     @property
     def name(self) -> str:
@@ -132,7 +148,7 @@ def grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> lis
     return list(groups.values())
 
 
-def new_row(records: list[Record], label: str | None, results: Path) -> Row:
+def new_row(records: list[Record], label: str | None, results: Path, selected_by: str | None = None) -> Row:
     """The row of these records, which have the same settings, code and data."""
     runs = [store.decisive(each) for each in grouped(records, lambda record: record.identity)]
     runs.sort(key=lambda run: (run.seed, run.split))
@@ -153,10 +169,12 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
         interval=sample.interval() if sample else None,
         failed=counts["failed"],
         missing=counts["missing"],
+        running=counts["running"],
+        queued=counts["queued"],
         reason=next((run.reason for run in runs if run.reason), None),
         valid=mean_score(finished, "valid") if finished else None,
-        scores={key: mean_score(finished, "test", key) for key in first.test},
-        parameters=first.parameters,
+        scores=_mean_scores(finished),
+        parameters=_parameters(finished or [first]),
         seconds=fmean(run.seconds for run in finished) if finished else None,
         seeds=sorted({run.seed for run in finished}),
         split_name=first.split_name,
@@ -166,16 +184,29 @@ def new_row(records: list[Record], label: str | None, results: Path) -> Row:
         command=_command(first, runs),
         runs=runs,
         store=results,
+        selected_by=selected_by,
     )
-    if (claim := row.claim) and claim.protocol == "test" and row.has_splits_of(claim):
+    if (claim := row.claim) and not selected_by and claim.protocol == "test" and row.has_splits_of(claim):
         row.published, row.published_source = claim.score, claim.source
     return row
+
+
+def _mean_scores(runs: list[Record]) -> dict[str, float]:
+    """Of those that all the runs have."""
+    splits = Counter(run.split for run in runs)
+    keys = [key for key in (runs[0].test if runs else ()) if all(key in run.test for run in runs)]
+    return {key: fsum(run.test[key] / splits[run.split] for run in runs) / len(splits) for key in keys}
+
+
+def _parameters(runs: list[Record]) -> int | None:
+    """With settings for each split, the runs' models differ in size."""
+    return None if runs[0].parameters is None else round(fmean(run.parameters or 0 for run in runs))
 
 
 def _tuning(run: Record) -> Tuning | None:
     if run.config.get("published"):
         return "paper"
-    if run.label == TUNED_LABEL.format(run.variant):
+    if run.label == TUNED_LABEL.format(run.variant) or run.config.get("per_split"):
         return "yes"
     if any(key_of(each).startswith(("variant.", "model.", "train.")) for each in run.overrides):
         return "by hand"

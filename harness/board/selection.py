@@ -6,9 +6,23 @@ from pathlib import Path
 
 from ..errors import UsageError, suggestion
 from ..storage import store
-from ..storage.pending import announced_runs
+from ..storage.activity import unended_runs
 from .ranking import ranked
+from .rescoring import by_metric
 from .rows import Row, grouped, new_row
+
+
+def filtered(
+    rows: list[Row], variants: Collection[str] | str | None, tasks: Collection[str] | str | None
+) -> list[Row]:
+    for kind, names in (("variant", variants), ("task", tasks)):
+        if names is not None:
+            wanted = set(names.split(",") if isinstance(names, str) else names)
+            known = {getattr(row, kind) for row in rows}
+            if (unknown := min(wanted - known, default=None)) is not None:
+                raise UsageError(f"there are no runs of the {kind} {unknown}. {suggestion(unknown, known)}")
+            rows = [row for row in rows if getattr(row, kind) in wanted]
+    return rows
 
 
 def selected(
@@ -17,15 +31,12 @@ def selected(
     tasks: Collection[str] | str | None,
     best: bool = False,
     superseded: bool = False,
+    metric: str | None = None,
 ) -> list[Row]:
     """Filter the rows, and rank those that are left."""
-    for kind, names in (("variant", variants), ("task", tasks)):
-        if names is not None:
-            wanted = set(names.split(",") if isinstance(names, str) else names)
-            known = {getattr(row, kind) for row in rows}
-            if (unknown := min(wanted - known, default=None)) is not None:
-                raise UsageError(f"there are no runs of the {kind} {unknown}. {suggestion(unknown, known)}")
-            rows = [row for row in rows if getattr(row, kind) in wanted]
+    rows = filtered(rows, variants, tasks)
+    if metric is not None:
+        rows = by_metric(rows, metric)
     if not superseded and (hidden := sum(row.superseded for row in rows)):
         print(
             f"rows of superseded code are hidden ({hidden} of {len(rows)}); --superseded shows them",
@@ -34,9 +45,10 @@ def selected(
     return ranked([row for row in rows if superseded or not row.superseded], best)
 
 
-def stored_rows(results: Path) -> list[Row]:
+def stored_rows(results: Path, with_untested: bool = False) -> list[Row]:
+    """A model of all labelled rows has no score, and so as a rule no row."""
     # Reading in this order, a run that ends meanwhile is seen twice. In the other order it would be missed.
-    announced = list(announced_runs(results))
+    announced = list(unended_runs(results))
     records = store.load(results)
     current = store.current(results, records)
     rows = []
@@ -44,10 +56,10 @@ def stored_rows(results: Path) -> list[Row]:
         record.row for record in records if record.seed in store.TRIAL_SEEDS and record.status != "ok"
     }
     for runs in grouped([*records, *announced], lambda record: record.row):
-        if runs[0].row not in trial_rows and runs[0].config.get("folds") != "all":
+        if runs[0].row not in trial_rows and (with_untested or runs[0].config.get("folds") != "all"):
             label = current.labels.get(runs[0].row, runs[-1].label)
             row = new_row(runs, label if all(run.label for run in runs) else None, results)
-            row.superseded = any(current.code.get(key, value) != value for key, value in runs[0].code.items())
+            row.superseded = store.is_superseded(runs[0], current)
             rows.append(row)
     if not rows:
         raise UsageError(f"there are no runs in {results.resolve()}; `gnngrid run` makes some")

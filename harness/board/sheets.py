@@ -12,12 +12,14 @@ from .statistics import Verdict
 type Writer = Callable[[float], str]
 NAME = "variant"
 ID = "row"
-SHARES = ("accuracy", "rocauc", "ap", "mrr")
+DIFFERENCE = "difference"
+SHARES = ("accuracy", "balanced_accuracy", "macro_f1", "f1", "rocauc", "ap", "mrr")
 MARKS: dict[Verdict | None, str] = {"within noise": "†", "too few runs": "‡"}
 TOO_FEW_RUNS = "the gap to the best exceeds the noise of a run, but the test needs more runs to confirm it"
 # What --columns can choose, by the start of its header. The name and the score are always shown.
 COLUMNS = {
     "rank": "rank",
+    "difference": DIFFERENCE,
     "hits": "hits@",
     "n": "n",
     "interval": "95%",
@@ -40,6 +42,8 @@ class Entry:
     is_best: bool = False
     heat: float | None = None
     """From 0 for a task's worst score to 1 for its best."""
+    latex: tuple[str, str] | None = None
+    """A label that the text starts with, and the user's own LaTeX for it."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +61,14 @@ class Sheet:
 class Look:
     columns: Collection[str]
     digits: int | None = None
-    """Decimals of a score. By default a table's best has four significant digits."""
+    """Decimals of a score. By default a table's best has `significant` digits."""
     percent: bool = False
     across: bool = False
     """Whether to show the table across tasks alone."""
+    significant: int = 4
 
     def is_percent(self, row: Row) -> bool:
-        return self.percent and row.metric in SHARES
+        return self.percent and is_share(row.metric)
 
     def metric(self, row: Row) -> str:
         return row.metric + " in %" * self.is_percent(row)
@@ -71,8 +76,12 @@ class Look:
     def writer(self, top: Row) -> Writer:
         """For the scores of a table with this row at its top."""
         scale = 100 if self.is_percent(top) else 1
-        significant = min(max(4 - math.ceil(math.log10(abs(scale * (top.mean or 1)))), 0), 10)
-        return lambda score: f"{scale * score:.{significant if self.digits is None else self.digits}f}"
+        decimals = min(max(self.significant - math.ceil(math.log10(abs(scale * (top.mean or 1)))), 0), 10)
+        return lambda score: f"{scale * score:.{decimals if self.digits is None else self.digits}f}"
+
+
+def is_share(metric: str) -> bool:
+    return metric.partition("/")[0] in SHARES or metric.startswith("hits@")
 
 
 def sheets_of(rows: list[Row], look: Look) -> list[Sheet]:
@@ -84,25 +93,25 @@ def sheets_of(rows: list[Row], look: Look) -> list[Sheet]:
 
 
 def _task_sheet(rows: list[Row], look: Look) -> Sheet:
-    first, write = rows[0], look.writer(rows[0])
+    first = min(rows, key=lambda row: row.rank or math.inf)
+    write = look.writer(first)
     direction = "higher" if first.higher_is_better else "lower"
     title = f"{first.task}: test {look.metric(first)}, {direction} is better"
     title += f"; {_splits(first, first.ranked_splits or first.splits)}" if first.n else ""
     title += f"; {first.version}" if first.version else ""
-    hits = [key for key in first.scores if key.startswith("hits@")]
+    hits = [key for key in first.scores if key.startswith("hits@") and key != first.metric]
     has_reference = any(row.reference for row in rows)
     lines = [
         {
             "rank": _number(row.rank, "d"),
-            NAME: Entry(row.name),
+            NAME: _name(row.name, row),
             f"{first.metric} ± std": _score(row, write),
+            DIFFERENCE: _difference(row, write),
             **{
                 key: _number(row.scores.get(key), write if look.percent or look.digits is not None else ".3f")
                 for key in hits
             },
-            "n": Entry(
-                f"{row.n} of {len(row.runs)}" if row.failed or row.missing else str(row.n or ""), row.n
-            ),
+            "n": Entry(f"{row.n} of {len(row.runs)}" if row.is_incomplete else str(row.n or ""), row.n),
             "95% interval": _interval(row, write),
             "vs best": Entry(row.versus_best or ""),
             "published": _number(row.published, write),
@@ -122,18 +131,38 @@ def _task_sheet(rows: list[Row], look: Look) -> Sheet:
         if any(line[name].text for line in lines) and ("±" in name or not name.startswith(dropped))
     ]
     notes = [f"{row.name}: {remark}" for row in rows for remark in _remarks(row, write)]
+    notes += _shared_notes(rows)
     if any(row.versus_best for row in rows):
         tested = sum(row.versus_best is not None for row in rows)
         test = "paired t-test for overlapping splits" if len(first.ranked_splits) > 1 else "Welch's t-test"
         correction = f", corrected for {math.comb(tested, 2)} pairs" if tested > 2 else ""
         notes.append(f"vs best: {test} at the 5% level{correction}")
-        if (rival := next(row for row in rows if row.versus_best == "best")) is not first:
+        if (rival := next(row for row in rows if row.versus_best == "best")).rank != 1:
             notes.append(f"vs best: against {rival.name}, as one run is too little to test the rows above it")
     if any(row.versus_best == "too few runs" for row in rows):
         notes.append(f"too few runs: {TOO_FEW_RUNS}")
     if best := next((row.best_published for row in rows if row.best_published), None):
         notes.append(f"best published: {write(best.score)}, {best.source}")
     return Sheet(title, columns, [[line[name] for name in columns] for line in lines], notes, rows)
+
+
+def _shared_notes(rows: list[Row]) -> list[str]:
+    notes = [f"{DIFFERENCE}: from {base}" for base in sorted({row.base for row in rows if row.base})]
+    if others := sorted({row.selected_by for row in rows if row.selected_by and row.n}):
+        whose = "the" if all(row.selected_by for row in rows if row.n) else "some rows'"
+        notes.append(f"{whose} epochs were selected by validation {' or '.join(others)}")
+    return notes
+
+
+def _name(text: str, row: Row) -> Entry:
+    has_latex = row.latex and row.label and text.startswith(row.label)
+    return Entry(text, latex=(str(row.label), str(row.latex)) if has_latex else None)
+
+
+def _difference(row: Row, write: Writer) -> Entry:
+    if row.difference is None or row.name == row.base:
+        return Entry()
+    return Entry(("−" if row.difference < 0 else "+") + write(abs(row.difference)), row.difference)
 
 
 def _number(value: float | None, form: str | Writer) -> Entry:
@@ -153,7 +182,7 @@ def _interval(row: Row, write: Writer) -> Entry:
     if row.interval is None:
         return Entry()
     low, high = row.interval
-    if row.metric in SHARES:
+    if is_share(row.metric):
         low, high = max(low, 0), min(high, 1)
     return Entry(f"{write(low)} to {write(high)}", low)
 
@@ -190,8 +219,8 @@ def _remarks(row: Row, write: Writer) -> list[str]:
         remarks.append(f"{row.failed} of {len(row.runs)} runs failed: {reason}")
     elif reason:
         remarks.append(f"not applicable: {reason}")
-    if row.missing:
-        remarks.append(f"{row.missing} of {len(row.runs)} runs are missing: not started, or not ended")
+    for count, state in ((row.running, "running"), (row.queued, "queued"), (row.missing, "missing")):
+        remarks += [f"{count} of {len(row.runs)} runs are {state}"] * bool(count)
     return remarks
 
 
@@ -201,7 +230,7 @@ def _matrix_sheet(matrix: Matrix, look: Look) -> Sheet:
         for column in range(len(matrix.tasks))
     ]
     lines = [
-        [Entry(line.name), *(column[index] for _, column in columns)]
+        [_name(line.name, line.first), *(column[index] for _, column in columns)]
         + [_number(line.mean_rank, ".2f")] * bool(matrix.common_tasks)
         for index, line in enumerate(matrix.lines)
     ]
@@ -216,6 +245,8 @@ def _matrix_sheet(matrix: Matrix, look: Look) -> Sheet:
             notes.append(f"{task}: {runs} on the {_splits(ranked[0], ranked[0].ranked_splits)}")
             for best in (row for row in ranked if row.versus_best == "best" and row.rank != 1):
                 notes[-1] += f"; tested against {best.name}, the best with more than one run"
+    shared = _shared_notes([row for line in matrix.lines for row in line.rows if row])
+    notes += [note.replace(f"{DIFFERENCE}:", f"in brackets: the {DIFFERENCE}", 1) for note in shared]
     if matrix.common_tasks:
         notes.append(f"mean rank: over the tasks that all finished ({', '.join(matrix.common_tasks)})")
     else:
@@ -241,7 +272,9 @@ def _matrix_column(rows: list[Row | None], look: Look) -> tuple[str, list[Entry]
         if row.rank:
             heat = (row.merit(row.ranked_mean) - worst) / (best - worst) if best > worst else 1
         marks = MARKS.get(row.versus_best, "")
-        marks += "*" * bool(row.failed or row.missing or row.splits != row.ranked_splits)
+        marks += "*" * (row.is_incomplete or row.splits != row.ranked_splits)
+        if difference := _difference(row, look.writer(top)).text:
+            marks += f" ({difference})"
         return _score(row, look.writer(top), marks, heat)
 
     return look.metric(top) + ", lower is better" * (not top.higher_is_better), list(map(entry, rows))

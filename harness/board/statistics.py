@@ -16,6 +16,8 @@ type Verdict = Literal["best", "within noise", "too few runs", "worse"]
 
 LEVEL = 0.05
 FLOAT_NOISE = 1e-6
+# With few labels, test rows over training rows has no bound, though the training parts hardly overlap.
+MOST_OVERLAP = 2
 
 
 def deviation(values: Sequence[float]) -> float:
@@ -49,7 +51,8 @@ class Sample:
         means = split_means(runs, "test", metric)
         if len(means) == 1:
             return cls([run.test[metric] for run in runs], means[0], 0, step)
-        return cls(means, fmean(means), fmean(run.sizes["test"] / run.sizes["train"] for run in runs), step)
+        overlap = fmean(run.sizes["test"] / run.sizes["train"] for run in runs)
+        return cls(means, fmean(means), min(overlap, MOST_OVERLAP), step)
 
     def interval(self) -> tuple[float, float] | None:
         from scipy.special import stdtrit

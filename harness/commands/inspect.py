@@ -14,13 +14,12 @@ from typing import Any
 from ..config.overrides import key_of
 from ..config.request import Request
 from ..errors import UsageError
-from ..outputs import require_replaceable
+from ..outputs import picture_path
 from ..prediction.choosing import in_folders, is_store, rows_of_one_task, runs_of
 from . import AddArgument
 from .predict import add_row_arguments, use_own_code
 
 MOST_PICTURED = 4
-PICTURES = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -96,9 +95,7 @@ def inspect_runs(
     config_dir: str | Path | None = None,
 ) -> Path:
     """Draws runs' folders, or the first run of a store's four best rows. It reads their data again."""
-    if (path := Path(output).expanduser()).suffix.lower() not in PICTURES:
-        raise UsageError(f"{path} must end in {' or '.join(PICTURES)}")
-    require_replaceable(path)
+    path = picture_path(output)
     if len(places) == 1 and is_store(places[0]):
         rows = rows_of_one_task(places[0], task, variant, row)[:MOST_PICTURED]
         named = {each.name: runs_of(each)[0] for each in rows}

@@ -1,15 +1,17 @@
-"""Apply stored models to a file.
+"""Apply stored models to a file or a task.
 
 examples:
   gnngrid predict results new_compounds.csv -o predictions.csv
   gnngrid predict results library.sdf --top 100
   gnngrid predict results/runs/shop-gcn-* new_graph/ --embeddings nodes.npz
+  gnngrid predict results cora -o nodes.csv        (all rows of a built-in task)
   gnngrid predict results 'aspirin,treats,?' --top 5
 """
 
 from __future__ import annotations
 
 import io
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -68,11 +70,12 @@ def predict(
         chosen = in_folders([model[1] / name for name in model[0].blends[0].members])
     else:
         chosen = _chosen(places, task, variant, row)
-    use_own_code(chosen, config_dir)
+    config_dir = use_own_code(chosen, config_dir)
 
     from ..prediction.answers import answer, blended_answer
     from ..prediction.fitted import FittedBlend
     from ..prediction.links import Asking
+    from ..prediction.named_task import task_named, task_names
     from ..prediction.screening import best_rows
     from ..running.restoring import Restored
     from ..running.spec import in_command
@@ -80,12 +83,13 @@ def predict(
     how = Asking(top or ANSWERS, paths, None if graph is None else str(graph))
     restored = [Restored(*each) for each in chosen]
     with in_command():
+        asked = str(input)
+        if not os.path.exists(source) and asked in task_names(config_dir):  # noqa: PTH110 (a query is no path)
+            asked = task_named(asked, (), config_dir)
         if model:
-            found = blended_answer(
-                [FittedBlend.read(each, model[1]) for each in model[0].blends], str(input), how
-            )
+            found = blended_answer([FittedBlend.read(each, model[1]) for each in model[0].blends], asked, how)
         else:
-            found = answer(restored, str(input), how, embeddings is not None)
+            found = answer(restored, asked, how, embeddings is not None)
     table = found.table
     if problems := int((table.iloc[:, -1] != "").sum()):
         print(
@@ -124,12 +128,13 @@ def _chosen(
     return runs_of(best)
 
 
-def use_own_code(chosen: list[Located], config_dir: str | Path | None) -> None:
-    """By default from the folder that the runs were given, if it is still there."""
+def use_own_code(chosen: list[Located], config_dir: str | Path | None) -> str | Path | None:
+    """Return its folder. By default it is the folder that the runs were given, if it is still there."""
     options = chosen[0][0].options
     if config_dir is None and "--config-dir" in options and Path(given := options[1]).expanduser().is_dir():
         config_dir = given
     use_code_in(None if config_dir is None else user_folder(config_dir))
+    return config_dir
 
 
 def _checked_output(name: str | Path | None, source: Path, *suffixes: str) -> Path | None:

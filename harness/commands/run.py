@@ -35,18 +35,19 @@ def run(
     data: Any = None,
     labels: Any = None,
     name: str = "data",
+    detach: bool = False,
 ) -> list[Record]:
     """Train the runs that the store lacks, and return a record for every run of the grid.
 
     The overrides are Hydra's, and one of them may be an experiment file. `like` is a row's id or a run's
     folder, whose stored settings then replace today's defaults. `data` is a `DGLGraph`, or a list of them
-    with `labels`, and becomes a task called `name`.
+    with `labels`, and becomes a task called `name`. With `detach` it returns once Slurm has the runs.
 
     Raises `UsageError` before any training if a key, a name or a value is wrong, or data is missing.
     A run that fails later has the status "failed".
     """
     overrides = (*data_overrides(overrides, data, labels, name, config_dir, config_name), *overrides)
-    request = Request(overrides, multirun, config_dir, config_name, like)
+    request = Request(overrides, multirun, config_dir, config_name, like, detach)
     with started(request) as grid:
         return run_request(request, grid)
 
@@ -94,6 +95,7 @@ def add_arguments(add: AddArgument) -> None:
     add_grid_arguments(add)
     add("-m", "--multirun", action="store_true", help="run every combination of the values")
     add("--dry-run", action="store_true", help="show what is done and what would run, and why")
+    add("--detach", action="store_true", help="with launcher=slurm: submit the runs, and do not wait")
     add("--like", metavar="ROW", action="append", help="take the settings of a row's id or a run's folder")
     add("-c", "--cfg", choices=["job", "hydra", "all"], help="show the config and stop")
     add("--resolve", action="store_true", help="with --cfg: resolve interpolations")
@@ -115,7 +117,7 @@ def execute(arguments: Namespace) -> int:
         counts = Counter(each.state for each in previews)
         print(f"In all: {', '.join(f'{count} {state}' for state, count in counts.items())}")
     else:
-        return exit_status(run(*arguments.words, like=like, **options))
+        return exit_status(run(*arguments.words, like=like, detach=arguments.detach, **options))
     return 0
 
 

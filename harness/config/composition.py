@@ -23,8 +23,10 @@ from .. import internals
 from ..errors import UsageError, suggestion
 from ..identity import SETTINGS
 from ..identity.user_code import use_code_in, user_folder
+from .origin import named_run, with_model_of
 from .overrides import as_override, key_of
 from .own_files import reader_keys
+from .splitting import drop_unused_splitting
 
 PRIMARY_CONFIG = "gnngrid"
 NAMING_KEYS = (
@@ -95,7 +97,8 @@ class Composer:
         # Composing is slow, and a grid's runs have most of it in common.
         self.parse = cache(self._parse)
         self._merged = cache(self._merge)
-        self._applied = cache(self._apply)
+        self._applied = cache(self._apply_to_files)
+        self._named_run = cache(named_run)
 
     def _parse(self, override: str) -> Override:
         if override.startswith("precision="):
@@ -112,6 +115,9 @@ class Composer:
     def as_typed(self, override: str) -> str:
         """Quote a file's or a column's name for Hydra, so that the user need not."""
         key, _, value = override.partition("=")
+        if key == "train.init" and value != "null" and not set(value) & set("[]'\",()$"):
+            # An id such as 12e45678 is no number.
+            return as_override(key, value)
         if key in NAMING_KEYS and not value.startswith(("[", "'", '"')):
             try:
                 self.parse(override)
@@ -181,8 +187,23 @@ class Composer:
             has_task_defaults=any(str(each.config_path).startswith("task_defaults/") for each in defaults),
         )
 
-    def _apply(self, overrides: tuple[str, ...], base: Composed | None = None) -> Composed:
-        base = base or self._merged(self._choices(overrides))
+    def _apply_to_files(self, overrides: tuple[str, ...]) -> Composed:
+        composed = self._apply(overrides, self._merged(self._choices(overrides)))
+        train = composed.config.get("train")
+        if not isinstance(train, dict) or (name := train.get("init")) is None:
+            return composed
+        origin = self._named_run(str(name), str(composed.config.get("results")))
+        if not any(key_of(each) in ("variant", "paper") for each in overrides):
+            overrides = as_override("variant", origin.variant), *overrides
+        base = self._merged(self._choices(overrides))
+        if base.variant != origin.variant:
+            raise UsageError(f"train.init={name} is a run of {origin.variant}, and not of {base.variant}")
+        composed = self._apply(overrides, replace(base, config=with_model_of(origin, base.config)))
+        if not Path(str(name)).expanduser().is_dir():
+            composed.config["train"]["init"] = origin.row
+        return composed
+
+    def _apply(self, overrides: tuple[str, ...], base: Composed) -> Composed:
         # Hydra's sweeper has put backslashes into the overrides.
         if "${hydra:" in repr([base.config, overrides]).replace("\\", ""):
             raise UsageError("${hydra:...} has no value here, as all runs are composed before any job starts")
@@ -202,6 +223,7 @@ class Composer:
         self._resolved = config
         for key in reader_keys(resolved):
             resolved["task"].pop(key, None)
+        drop_unused_splitting(resolved)
         used = [*base.overrides, *(each for each in overrides if key_of(each) not in absent)]
         return self._with_claim(replace(base, config=resolved, overrides=used, absent_keys=frozenset(absent)))
 
@@ -211,7 +233,8 @@ class Composer:
             return composed
         recipe: Any = OmegaConf.create(self._merged((as_override("paper", composed.paper),)).config)
         recipe = OmegaConf.to_container(recipe, resolve=True)
-        keys = *SETTINGS, "split", "folds", "published"
+        drop_unused_splitting(recipe)
+        keys = *SETTINGS, "split", "folds", "per_split", "published"
         if any(recipe.get(key) != composed.config.get(key) for key in keys):
             return replace(composed, config=composed.config | {"published": None})
         claim = {"published": composed.config["published"] | {"preset": composed.paper}}

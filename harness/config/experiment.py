@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, NamedTuple
+from typing import Annotated, Any, BinaryIO, Literal, NamedTuple
 
 import yaml
 from annotated_types import Ge, Len
@@ -35,6 +35,7 @@ class ExperimentRow:
     tasks: Tasks | None = None
     seeds: Seeds | None = None
     per_task: dict[str, dict[str, Any]] | None = None
+    latex: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Experiment:
     settings: dict[str, Any] | None = None
     config_dir: str | None = None
     config_name: str | None = None
+    order: Literal["rank", "file"] = "rank"
+    base: str | None = None
 
     @property
     def shared(self) -> list[str]:
@@ -87,6 +90,8 @@ def read_experiment(path: str | Path) -> Experiment:
         experiment = Experiment(**values)
         if not list(experiment.entries()):
             raise UsageError("it lists no rows")
+        if (base := experiment.base) is not None and base not in (labels := experiment.rows or {}):
+            raise UsageError(f"its base, {base}, is none of its rows. {suggestion(base, labels)}")
         # Reading the shared settings checks them.
         _ = experiment.shared
     except OSError as error:

@@ -8,12 +8,14 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Le, Lt
 
+from ...tasks.data.resplitting import split_anew, with_fewer_labels
 from ...tasks.estimator import is_estimator
 from ...variants.nn.arguments import Count
 from ...variants.passing.backends import Backend
 from ...variants.stack.inputs import INPUTS
 from ...variants.stack.settings import FROM_THE_STACK, FROM_THE_TASK, Stack, declarations, takes_widths
 from ..errors import UsageError, suggestion
+from ..identity import SPLITTING, THINNING
 from ..identity.targets import target_of
 from ..training.schedule import Training
 from .composition import HEADER
@@ -38,6 +40,7 @@ class Keys:
     seed: Seed
     split: Annotated[int, Ge(0)] | None
     folds: Annotated[int, Ge(2), Le(100)] | Literal["all"] | None
+    per_split: dict[str, Any]
     results: str
     device: str
     backend: Backend
@@ -53,6 +56,7 @@ def checked_config(composed: Mapping[str, Any]) -> dict[str, Any]:
         raise UsageError(f"the config lacks {', '.join(missing)}: put gnngrid first in its defaults list")
     for group in values.keys() & {"paper", "kind_defaults", "task_defaults", "recipe", "kind", "launcher"}:
         raise UsageError(f"a file in {group}/ must start with `{HEADER}`")
+    values["task"], splitting = _apart_from_splitting(values["task"])
     config = checked(Keys, values)
     if config["published"] is not None:
         checked(Published, config["published"], "published.")
@@ -65,7 +69,17 @@ def checked_config(composed: Mapping[str, Any]) -> dict[str, Any]:
         config["task"]["data"] = checked(target_of(data, "task.data"), data, "task.")
     checked(target_of(config["task"], "task"), config["task"], "task.", ("split", "device"))
     target_of(config["task"].get("data"), "task.data")
+    config["task"] |= splitting
     return config
+
+
+def _apart_from_splitting(task: Any) -> tuple[Any, dict[str, Any]]:
+    """The keys that go to the task's class, and the checked ones that change its split."""
+    splitting = {}
+    for function, keys in ((split_anew, SPLITTING), (with_fewer_labels, [THINNING])):
+        if isinstance(task, Mapping):
+            splitting |= checked(function, {key: task[key] for key in keys if key in task}, "task.")
+    return {key: task[key] for key in task if key not in splitting} if splitting else task, splitting
 
 
 def _check_variant(variant: dict[str, Any], model: dict[str, Any]) -> None:

@@ -29,14 +29,14 @@ def is_setting(override: str) -> bool:
 
 
 def as_override(key: str, value: Any) -> str:
-    return f"{key}={_as_hydra_value(value)}"
+    return f"{key}={as_hydra_value(value)}"
 
 
-def _as_hydra_value(value: Any) -> str:
+def as_hydra_value(value: Any) -> str:
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{key}:{_as_hydra_value(each)}" for key, each in value.items()) + "}"
+        return "{" + ",".join(f"{key}:{as_hydra_value(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list):
-        return f"[{','.join(map(_as_hydra_value, value))}]"
+        return f"[{','.join(map(as_hydra_value, value))}]"
     if not isinstance(value, str):
         return json.dumps(value)
     is_plain = re.fullmatch(r"(?!(true|false|null|inf|nan)$)[a-z_][\w./-]*", value, re.IGNORECASE | re.ASCII)
@@ -54,9 +54,15 @@ def dotted(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def settings_of(config: Mapping[str, Any]) -> dict[str, str]:
-    """The values that decide a score, as they would be typed."""
+def values_of(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that decide a score."""
     flat = dotted({group: config.get(group, {}) for group in SETTINGS})
     if config.get("folds"):
         flat["folds"] = config["folds"]
-    return {key: _as_hydra_value(value) for key, value in flat.items() if value != {}}
+    flat |= {key: "per_split" for key in dotted(config.get("per_split") or {}) if key in flat}
+    return {key: value for key, value in flat.items() if value != {}}
+
+
+def settings_of(config: Mapping[str, Any]) -> dict[str, str]:
+    """Those values as they would be typed."""
+    return {key: as_hydra_value(value) for key, value in values_of(config).items()}

@@ -14,6 +14,7 @@ from ..identity import SETTINGS
 from ..storage import store
 from .composition import PRIMARY_CONFIG, Composed, Composer
 from .experiment import is_experiment, read_experiment
+from .origin import named_run
 from .overrides import as_override, dotted, is_setting, key_of
 
 MOST_RUNS = 100_000
@@ -27,6 +28,7 @@ class Request:
         config_dir: str | Path | None = None,
         config_name: str = PRIMARY_CONFIG,
         like: str | Path | None = None,
+        detach: bool = False,
     ) -> None:
         files = [word for word in map(str, words) if is_experiment(word)]
         if len(files) + (like is not None) > 1:
@@ -51,6 +53,10 @@ class Request:
         self.multirun = multirun or bool(files or like) or hydra.mode == RunMode.MULTIRUN
         self.runs_here: bool = hydra.launcher._target_.endswith(".BasicLauncher")
         """Whether no launcher is named, so that this process and its workers take the runs."""
+        self.has_queue = "Slurm" in hydra.launcher._target_
+        self.detach = detach
+        if detach and not self.has_queue:
+            raise UsageError("--detach leaves the runs in Slurm's queue: give launcher=slurm with it")
         swept = (hydra.sweeper.params or {}) if self.multirun else {}
         self.overrides = [*(f"{key}={value}" for key, value in swept.items()), *typed]
 
@@ -75,16 +81,8 @@ class Request:
         """The stored run that `like` names: by its folder, or by its row's id."""
         if self.like is None:
             return None
-        if (folder := Path(self.like).expanduser()).is_dir():
-            if (record := store.read(folder / "run.json")) is None:
-                raise UsageError(f"{folder} holds no run")
-            return record
         results = self.composer.compose(self._combinations(self.overrides)[0]).config["results"]
-        records = [each for each in store.load(results) if each.row.startswith(str(self.like))]
-        if len({each.row for each in records}) != 1:
-            count = "several rows" if records else "no row"
-            raise UsageError(f"{results} has {count} with the id {self.like}; the leaderboard shows the ids")
-        return records[0]
+        return named_run(self.like, results)
 
     def _stored_row(self) -> Composed:
         record = self.template_run
@@ -95,7 +93,7 @@ class Request:
             if is_setting(choice):
                 raise UsageError(f"--like takes its settings from the store, and cannot take {choice}")
         stored = {key: record.config[key] for key in (*SETTINGS, "split", "seed")}
-        stored["folds"] = record.config.get("folds")
+        stored |= {"folds": record.config.get("folds"), "per_split": record.config.get("per_split", {})}
         typed = list(filter(is_setting, record.overrides))
         is_changed = any(key_of(each).split(".")[0] in SETTINGS for each in self.overrides)
         config = self.composer.compose([]).config | stored

@@ -80,7 +80,7 @@ def blend_labels(members: list[Member], compounds: Compounds | None) -> Blend:
     predicted = calibration.columns(fitted, values, neighbours.get("pred_similarity"), MOST_STORED_CLASSES)
     return Blend(
         pool,
-        {key: fmean(each[key] for each in by_fold) for key in by_fold[0]},
+        {key: fmean(each[key] for each in by_fold if key in each) for key in by_fold[0]},
         _score(task, outputs, "test"),
         task.row_names("test") | _measured(fitted, truth) | predicted | neighbours,
         [_score(task, each, "test")[task.metric.name] for each in tested],
@@ -120,7 +120,7 @@ def _over_labels(criterion: Any, targets: Tensor) -> Loss:
 
 def _score(task: Supervised, outputs: Tensor, part: Part) -> dict[str, float]:
     outputs = (outputs - task.mean) / task.std if task.kind == "regression" else outputs
-    return task.score(Predictions(outputs.float()), part)
+    return task.all_scores(Predictions(outputs.float()), part)
 
 
 def _as_columns(targets: Tensor) -> np.ndarray:

@@ -78,8 +78,7 @@ def essential_settings(config: Mapping[str, Any]) -> dict[str, Any]:
         "variant": _stated(config["variant"]),
         "task": _stated({key: value for key, value in config["task"].items() if key != "data"}),
     }
-    if folds := config.get("folds"):
-        stated["folds"] = folds
+    stated |= {key: config[key] for key in ("folds", "per_split") if config.get(key)}
     if is_estimator(target_of(config["variant"], "variant")):
         # It has neither a stack nor the training loop.
         return stated

@@ -20,9 +20,9 @@ def named_files(settings: Any, folders: list[Path], store: Path) -> dict[str, st
             continue
         try:
             if path.is_file():
-                found[text] = _digest(path)
+                found[text] = file_digest(path)
             elif not any(each.resolve().is_relative_to(path.resolve()) for each in (store, *folders)):
-                listing = [(str(each.relative_to(path)), _digest(each)) for each in _files_in(path)]
+                listing = [(str(each.relative_to(path)), file_digest(each)) for each in _files_in(path)]
                 found[text] = hashlib.sha256(ascii(listing).encode()).hexdigest()[:16]
         except OSError as error:
             raise UsageError(f"a setting names {text}, which cannot be read: {error.strerror}") from error
@@ -52,7 +52,7 @@ def _files_in(folder: Path) -> list[Path]:
     ]
 
 
-def _digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     status = path.stat()
     return content_digest(path.absolute(), status.st_size, status.st_ctime_ns)
 

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,18 +15,20 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...tasks import PathPrediction
+from ...tasks import EnergyPrediction, NodeClassification, PathPrediction
 from ...tasks.data import Dataset, GraphDataset, NodeDataset, StructureDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.features.columns import ROBUST_SCALING
 from ...tasks.predictions import class_names
+from ...tasks.task import Model, Task
 from ..board.plots import STYLE
 from ..errors import UsageError
+from ..identity import THINNING
 from ..outputs import write_output
 from ..running.restoring import Restored
 from ..running.spec import dataset_of
 from ..training.neural import NeuralEstimator
-from . import probes
+from . import diagnostics, probes
 from .layout import node_places
 
 COLUMNS = 3
@@ -45,9 +47,8 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
         raise UsageError(f"{first.task}'s data has changed since these runs were trained")
     restored = {}
     for name, run in runs.items():
-        own_data = (
-            replace(data, fitted=run.preprocessing) if is_older or run.record.config.get("folds") else data
-        )
+        has_other_rows = run.record.config.get("folds") or THINNING in run.record.config["task"]
+        own_data = replace(data, fitted=run.preprocessing) if is_older or has_other_rows else data
         estimator = run.estimator_on(own_data, run.record.split)
         if not isinstance(estimator, NeuralEstimator):
             raise UsageError(f"{name} has no network to draw: choose others with --variant")
@@ -69,7 +70,7 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
         # On paths an entity has no state apart from a query.
         if not isinstance(task, PathPrediction):
             panels.append(partial(_scatter, title, probes.points(task, model, data), data))
-    panels.append(partial(_curves, runs))
+    panels += [partial(_curves, runs), *_diagnostics(restored)]
     for name, (task, model) in restored.items():
         if (found := probes.attention(task, model)) is not None:
             title = f"{name}: attention as thickness\nfirst layer, mean of heads"
@@ -84,6 +85,29 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
             panel(figure.add_subplot(lines, COLUMNS, place))
         figure.savefig(content := io.BytesIO(), format=path.suffix[1:].lower())
     write_output(path, content.getvalue())
+
+
+def _diagnostics(restored: dict[str, tuple[Task, Model]]) -> Iterator[Callable[[Any], None]]:
+    energies = {}
+    for name, (task, model) in restored.items():
+        # Energies and paths make their graphs as they go, and a fingerprint has none.
+        if (
+            not isinstance(task, PathPrediction | EnergyPrediction)
+            and "fingerprint" not in model.encoder.layer_inputs
+        ):
+            energies[name] = diagnostics.dirichlet_energies(model, probes.example_batch(task))
+    if energies:
+        yield partial(diagnostics.draw_energies, energies)
+    scored = {
+        name: diagnostics.node_scores(task, model)
+        for name, (task, model) in restored.items()
+        if isinstance(task, NodeClassification)
+    }
+    for score, kinds in list(scored.values())[:1]:
+        for by in kinds:
+            yield partial(
+                diagnostics.draw_binned, score, by, {name: each[1][by] for name, each in scored.items()}
+            )
 
 
 def _graph(

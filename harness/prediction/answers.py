@@ -21,8 +21,10 @@ from ...tasks.own.unseen_nodes import unseen_nodes
 from ...tasks.predictions import Postprocessed, named_columns
 from ..errors import UsageError
 from ..running.restoring import Restored
+from ..running.spec import RunSpec
 from .fitted import FittedBlend
 from .links import Asking, link_answers
+from .named_task import all_rows
 from .progress import RowProgress
 
 
@@ -59,7 +61,7 @@ class Answers:
         return text.getvalue()
 
 
-def blended_answer(blends: list[FittedBlend], asked: str, how: Asking) -> Answers:
+def blended_answer(blends: list[FittedBlend], asked: str | RunSpec, how: Asking) -> Answers:
     """Targets of several kinds have a blend each, whose columns are joined."""
     found = [answer(each.runs, asked, how, False, each) for each in blends]
     joined = pd.concat([each.predicted.drop(columns="problem") for each in found], axis=1)
@@ -68,7 +70,11 @@ def blended_answer(blends: list[FittedBlend], asked: str, how: Asking) -> Answer
 
 
 def answer(
-    runs: list[Restored], asked: str, how: Asking, with_embeddings: bool, blend: FittedBlend | None = None
+    runs: list[Restored],
+    asked: str | RunSpec,
+    how: Asking,
+    with_embeddings: bool,
+    blend: FittedBlend | None = None,
 ) -> Answers:
     """Predict the rows of the file `asked`, or complete its triples. Runs are averaged, or blended."""
     fitted = runs[0].preprocessing
@@ -79,13 +85,15 @@ def answer(
         return Answers(given, predicted, vectors)
     if how.graph is not None:
         raise UsageError("--graph is for a run on triples; other models take their graph as the input")
-    source = existing(asked)
+    source = existing(asked) if isinstance(asked, str) else Path(asked.task_name)
     frames = []
     tables = []
     embeddings = []
     columns = None
     with without_cache(), RowProgress() as progress:
-        if "pos" in fitted.schema.inputs:
+        if isinstance(asked, RunSpec):
+            pieces = [all_rows(asked, runs)]
+        elif "pos" in fitted.schema.inputs:
             unseen, frames = unseen_structures(source, [run.preprocessing for run in runs])
             pieces = [unseen]
         else:

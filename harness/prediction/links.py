@@ -25,7 +25,9 @@ from ..errors import UsageError
 from ..fitting.links import pooled
 from ..fitting.pooling import Pool
 from ..running.restoring import Restored
+from ..running.spec import RunSpec
 from ..training.neural import NeuralEstimator
+from .named_task import held_out_links
 
 
 class Asking(NamedTuple):
@@ -36,7 +38,7 @@ class Asking(NamedTuple):
 
 @torch.no_grad()
 def link_answers(
-    runs: list[Restored], asked: str, how: Asking, pool: Pool | None = None
+    runs: list[Restored], asked: str | RunSpec, how: Asking, pool: Pool | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """The input's columns and the predicted ones, line by line, and the first run's embeddings, if any."""
     fitted, settings = runs[0].preprocessing, runs[0].record.config["task"]
@@ -57,12 +59,20 @@ def link_answers(
     task = estimators[0].task
     assert isinstance(task, Retrieval)
     if isinstance(task, PairRetrieval):
-        given, names = read_pairs(asked, settings["data"], fitted.entities)
+        given, names = (
+            read_pairs(asked, settings["data"], fitted.entities)
+            if isinstance(asked, str)
+            else held_out_links(asked, runs)
+        )
         scorers = [each.pair_scorer() for each in estimators]
         scorers = [pooled(pool, scorers)] if pool else scorers
         rows, predicted = partners(fitted.entities, names, scorers, task.known("test"), how.top)
         return given.iloc[rows], predicted, {}
-    given, names = read_queries(asked, settings["data"], fitted.entities)
+    given, names = (
+        read_queries(asked, settings["data"], fitted.entities)
+        if isinstance(asked, str)
+        else held_out_links(asked, runs)
+    )
     scorers, vectors = zip(*(each.scorer() for each in estimators), strict=True)
     scorers = [pooled(pool, scorers)] if pool else scorers
     explain = next(filter(None, (_explainer(each, how.paths) for each in estimators)), None)

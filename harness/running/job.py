@@ -25,7 +25,7 @@ from ..identity.user_code import added_folders, use_code_in
 from ..spreadsheet import csv_text
 from ..storage import store
 from ..storage.pending import Pending
-from ..storage.run_files import PREDICTIONS, PREPROCESSING, kept_files, prediction_bytes
+from ..storage.run_files import PREDICTIONS, PREPROCESSING, kept_files, prediction_bytes, score_bytes
 from ..storage.store import Record
 from ..training.checkpoint import Checkpoint
 from .devices import announce, release_gpu, shared_out
@@ -166,7 +166,7 @@ class Job:
                 files[PREPROCESSING] = spec.task.preprocessing_for(spec.variant).to_json().encode()
                 checkpoint = Checkpoint(pending.checkpoint, spec.config["checkpoint_seconds"])
                 should_prune = (self.pruners or {}).get(record.identity)
-                monitor = Monitor(record, checkpoint, tracker, should_prune, has_bar=self.runs_here)
+                monitor = Monitor(record, checkpoint, tracker, should_prune, self.runs_here, pending)
                 with triton_kernels(spec.uses_fast_gpu):
                     files = self._fit_and_score(spec, record, pending, monitor, files)
         except StoreError:
@@ -202,7 +202,7 @@ class Job:
             sizes |= estimator.file_sizes()
             sizes |= {name: prediction_bytes(task, spec.data, part) for part, name in PREDICTIONS.items()}
         with store.writing_to(self.results):
-            pending.reserve(record, sizes)
+            pending.reserve(record, sizes, score_bytes(task))
 
         monitor.fit(estimator, snapshot)
         if spec.refolding == "all":
@@ -212,7 +212,7 @@ class Job:
 
         def score(part: Part) -> dict[str, float]:
             predictions = estimator.predict(part)
-            scores = finite_scores(task.score(predictions, part), part)
+            scores = finite_scores(task.all_scores(predictions, part), part)
             if not is_trial:
                 files[PREDICTIONS[part]] = csv_text(task.table(predictions, part)).encode()
             return scores

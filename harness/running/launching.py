@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from ..errors import StoreError, UsageError
 from ..identity.user_code import user_folder
 from ..internals import Callbacks
 from ..storage import store
+from ..storage.activity import command_lock, note_slurm_jobs, unended_runs
 from ..storage.pending import Pending
 from ..storage.store import Record
 from ..training.progress import Progress
@@ -31,6 +32,7 @@ from .pool import Pool, stop_workers
 from .preflight import preflight
 from .reporting import swept_overrides
 from .sharing import Share, shares
+from .slurm import DetachedError, watching_submissions
 from .spec import RunSpec
 from .supervisor import this_call
 
@@ -71,6 +73,14 @@ def complete(
     specs.sort(key=lambda spec: places[spec.task_key])
     preflight(specs, builds_estimators=pruners is None and not this_call().restarts)
     waiting = {record.identity: record for record in new_records(specs, request, grid)}
+    # A grid that is submitted again must not fill the queue with the same runs.
+    sent = {
+        each.identity: each
+        for each in (unended_runs(results) if request.detach else ())
+        if each.status != "missing"
+    }
+    waiting = {identity: record for identity, record in waiting.items() if identity not in sent}
+    specs = [spec for spec in specs if spec.identity in waiting]
     code = {key: value for each in planned for key, value in each.spec.code.items()}
     labels = {each.spec.row: label for each in runs.values() if (label := each.spec.composed.label)}
     data = {each.spec.task_name: each.spec.data.checksum for each in planned}
@@ -78,15 +88,16 @@ def complete(
         with store.writing_to(results):
             store.note_grid(results, grid, code, labels, data)
             launch = _Launch(request, job, waiting, specs)
-            for record in waiting.values():
-                Pending(results, record.identity).announce(record)
-            launch.run()
+            with command_lock(results, grid):
+                for record in waiting.values():
+                    Pending(results, record.identity).announce(record)
+                launch.run()
     else:
         # A finished grid can be asked for on a disk that is full or read-only.
         with suppress(OSError):
             store.note_grid(results, grid, code, labels, data)
     stored = store.find(results, runs, quiet=True)
-    records = [job.outcome(stored[identity]) or waiting[identity] for identity in runs]
+    records = [job.outcome(stored[identity]) or sent.get(identity) or waiting[identity] for identity in runs]
     with suppress(OSError):
         _tidy(job, records)
     return records
@@ -104,7 +115,8 @@ class _Launch:
         loader: Any = _Identities()
         context = HydraContext(config_loader=loader, callbacks=self.callbacks)
         self.launcher = Plugins.instance().instantiate_launcher(context, job, self.config)
-        self.has_queue = "Slurm" in type(self.launcher).__name__
+        self.has_queue = request.has_queue
+        self.detach = request.detach
         self.shares: list[Share] = []
         if job.runs_here:
             # Callbacks expect to be called in this process, around each run.
@@ -153,8 +165,17 @@ class _Launch:
         self._drop_ended()
 
     def _send(self, batch: list[str]) -> list[Record | None]:
+        def submitted(ids: list[str]) -> None:
+            note_slurm_jobs(self.job.results, self.job.grid, dict(zip(batch, ids, strict=True)))
+
         try:
-            returned = self.launcher.launch([[each] for each in batch], initial_job_idx=0)
+            with watching_submissions(submitted, self.detach) if self.has_queue else nullcontext():
+                returned = self.launcher.launch([[each] for each in batch], initial_job_idx=0)
+        except DetachedError:
+            for record in self.waiting.values():
+                record.status = "queued"
+            self.waiting.clear()
+            return []
         except Exception as error:
             if self.job.runs_here:
                 raise
@@ -223,7 +244,7 @@ def _tidy(job: Job, records: list[Record]) -> None:
     """Finish what a process left undone that ended between storing a run and closing it in W&B."""
     left_over = set(store.names_in(job.results / "pending"))
     for record in records:
-        if record.identity in left_over and record.status != "missing":
+        if record.identity in left_over and record.status not in ("missing", "queued", "running"):
             pending = Pending(job.results, record.identity)
             with pending.claimed() as is_mine:
                 if is_mine and (started := pending.started()) and started.id == record.id:

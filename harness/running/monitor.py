@@ -9,6 +9,8 @@ from pydantic_core import to_json
 
 from ...tasks.estimator import Estimator
 from ...variants.passing.edits import Snapshot
+from ..interval import Interval
+from ..storage.pending import Epochs, Pending
 from ..storage.store import Record
 from ..training.checkpoint import Checkpoint
 from ..training.progress import Progress
@@ -22,6 +24,8 @@ BYTES_PER_EPOCH = 256
 MOST_CURVE_BYTES = 2**22
 # An edit shows after the first epoch, or after the second if it is of something that the first prepared.
 WATCHED_EPOCHS = 2
+# For `gnngrid status`.
+SECONDS_BETWEEN_NOTES = 2
 
 
 class PrunedError(Exception):
@@ -35,11 +39,13 @@ class Monitor:
     tracker: Tracker
     should_prune: ShouldPrune | None
     has_bar: bool
+    pending: Pending
 
     def fit(self, estimator: Estimator, snapshot: Snapshot | None) -> None:
         """`snapshot` is of the task's tensors, if a user's code might edit them in place."""
         name = self.tracker.name
         curves = self.checkpoint.curves
+        between_notes = Interval(SECONDS_BETWEEN_NOTES)
         if done := len(curves):
             print(f"{name}: resuming after epoch {done}", file=sys.stderr)
 
@@ -48,6 +54,8 @@ class Monitor:
                 _refuse_edits(snapshot)
             curves.append(row)
             progress.update(row)
+            if between_notes.has_passed():
+                self.pending.note_epochs(Epochs(len(curves), estimator.most_epochs, self.checkpoint.seconds))
             self._publish(row)
 
         with Progress(name, estimator.most_epochs, self.record.metric, done, self.has_bar) as progress:

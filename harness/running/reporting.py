@@ -1,5 +1,6 @@
 """The lines that a command prints about its runs."""
 
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -47,6 +48,8 @@ def outcome_of(record: Record) -> str:
         return f"pruned at epoch {record.epochs}"
     if record.status == "untested":
         return f"trained on all labelled rows ({record.seconds:.1f} s)"
+    if record.status in ("queued", "running"):
+        return record.status
     if record.status not in ("ok", "tried"):
         return f"{record.status}: {record.reason}"
     test = f"test {metric} {record.test[metric]:.4f}, validation" if record.test else f"validation {metric}"
@@ -63,8 +66,11 @@ def print_summary(records: list[Record], grid: str, results: Path) -> None:
         else words.get(record.status, record.status)
         for record in records
     )
-    if len(records) > 1:
-        print(f"{len(records)} runs: {', '.join(f'{count} {what}' for what, count in counts.items())}")
+    tally = ", ".join(f"{count} {what}" for what, count in counts.items())
+    if counts.keys() & {"queued", "running"}:
+        print(f"{tally}; `gnngrid status {shlex.quote(str(results))}` follows them")
+    elif len(records) > 1:
+        print(f"{len(records)} runs: {tally}")
     elif records[0].grid != grid:
         print(f"{name_of(records[0], swept)}: stored before: {outcome_of(records[0])}")
     if failed := [record for record in records if record.status == "failed"]:

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import torch
 from torch import Tensor
 
 from ...tasks.data import Dataset
 from ...tasks.estimator import Estimator
 from ...tasks.preprocessing import Preprocessing
-from ...tasks.task import CPU
+from ...tasks.task import CPU, Task
 from ..errors import UsageError
 from ..identity.digests import changed_code, code_of
 from ..storage.run_files import KEPT, PREPROCESSING, read_tensors
@@ -33,22 +35,29 @@ class Restored:
         path = self.folder / KEPT
         return read_tensors(path) if is_required or path.exists() else {}
 
+    @cached_property
+    def _task_settings(self) -> dict[str, Any]:
+        """Predicting does not need a user's own reader, metric or loss, so their code may be absent."""
+        return {
+            key: value
+            for key, value in self.record.config["task"].items()
+            if not (key in ("data", "metric", "loss") and isinstance(value, dict))
+        }
+
+    def task_on(self, data: Dataset, split: int = 0, device: torch.device = CPU) -> Task:
+        settings = self._task_settings
+        if data.fitted and "inductive" in settings:
+            settings = settings | {"inductive": False}
+        return new_task(settings, data, split, device)
+
     def estimator_on(self, data: Dataset, split: int = 0) -> Estimator:
         """Return the run's fitted estimator on the CPU, with the run's task over this data."""
         record = self.record
-        # Predicting does not need a user's own reader, metric or loss, so their code may be absent.
-        settings = {
-            key: value
-            for key, value in record.config["task"].items()
-            if not (key in ("data", "metric", "loss") and isinstance(value, dict))
-        }
-        code = code_of(record.config | {"task": settings}, record.variant, record.task)
+        code = code_of(record.config | {"task": self._task_settings}, record.variant, record.task)
         if changed := changed_code(record.code, code):
             raise UsageError(f"{' and '.join(changed)} changed since {self.folder.name} was trained")
-        if data.fitted and "inductive" in settings:
-            settings["inductive"] = False
         variant = instantiated(record.config["variant"], _partial_=True)
-        estimator = estimator_for(record.config, variant, new_task(settings, data, split, CPU))
+        estimator = estimator_for(record.config, variant, self.task_on(data, split))
         try:
             estimator.load(self.folder)
         except OSError as error:

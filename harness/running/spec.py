@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from hydra.errors import InstantiationException
@@ -17,6 +17,7 @@ from ...tasks.budget import width_for_budget
 from ...tasks.data import DataError, Dataset
 from ...tasks.data.datasets import Split
 from ...tasks.data.folds import Fold, Refolding, refolded
+from ...tasks.data.resplitting import split_anew, with_fewer_labels
 from ...tasks.estimator import Estimator, is_estimator
 from ...tasks.own.files import task_name
 from ...tasks.task import CPU, Model, Task
@@ -27,7 +28,9 @@ from ...variants.stack.settings import NotApplicableError, Stack, Variant, takes
 from ..config.composition import Composed
 from ..config.keys import checked_config
 from ..config.own_files import reader_settings
+from ..config.splitting import class_settings, on_split
 from ..errors import UsageError
+from ..identity import SPLITTING, THINNING
 from ..identity.digests import code_of, digest, essential_settings, runs_foreign_code
 from ..identity.targets import target_of
 from ..startup import resume_collector
@@ -35,10 +38,27 @@ from ..training.loop import seed_everything
 from ..training.neural import NeuralEstimator
 from ..training.schedule import Training
 from .devices import chosen_device
+from .transfer import code_of_origin, start_from_origin
 
 _datasets: dict[tuple[str, str], Dataset] = {}
 _is_fused: dict[str, bool] = {}
 """For each row, whether its model runs without DGL's kernels."""
+
+
+class TaskKey(NamedTuple):
+    """Runs with the same one share a prepared task."""
+
+    settings: str
+    split: int
+    refolding: Refolding
+    draw: int
+    """The seed of a fraction of the labels."""
+
+    def data_from(self, data: Dataset) -> Dataset:
+        """With the parts that such a run has."""
+        data = refolded(data, self.split, self.refolding)
+        fraction = json.loads(self.settings).get(THINNING)
+        return with_fewer_labels(data, self.split, fraction, self.draw) if fraction else data
 
 
 class RunSpec:
@@ -50,7 +70,12 @@ class RunSpec:
         # This comes first, since it imports the user's code as it is now.
         self.code = code_of(composed.config, composed.variant, self.task_name)
         try:
-            self.config = checked_config(composed.config)
+            self.config = checked_config(on_split(composed.config, None))
+            self._settings = essential_settings(self.config)
+            """Those of all the row's runs."""
+            self.seed: int = self.config["seed"]
+            if self.config["per_split"]:
+                self.config = checked_config(on_split(composed.config, self.split))
         except UsageError as error:
             if composed.label is None:
                 raise
@@ -58,7 +83,8 @@ class RunSpec:
         if not takes_widths(target_of(variant := self.config["variant"], "variant"), variant):
             # Stored runs without this key gave such a layer the widths for its first settings.
             self.code[f"variant {composed.variant}: widths"] = "none"
-        self.seed: int = self.config["seed"]
+        if self.config["train"].get("init") is not None:
+            self.code |= code_of_origin(self.config, composed.variant)
         self._own_task: Task | None = None
 
     @cached_property
@@ -68,7 +94,7 @@ class RunSpec:
     @cached_property
     def row(self) -> str:
         names = self.variant_name, self.task_name
-        return digest(names, essential_settings(self.config), self.code, self.data.checksum)
+        return digest(names, self._settings, self.code, self.data.checksum)
 
     @cached_property
     def identity(self) -> str:
@@ -79,7 +105,7 @@ class RunSpec:
             return False
         if self.row not in _is_fused:
             try:
-                task = _task(*self.task_key, CPU)
+                task = _task(self.task_key, CPU)
                 _is_fused[self.row] = not needs_dgl_kernels(Model(task, self.variant, self._stack_for(task)))
             except Exception as error:
                 # The run will report the error. A variant that is not applicable runs no kernel at all.
@@ -108,16 +134,16 @@ class RunSpec:
 
     @cached_property
     def parts(self) -> Split:
-        return refolded(self.data, self.split, self.refolding).splits[self.split]
+        return self.task_key.data_from(self.data).splits[self.split]
 
     @cached_property
-    def task_key(self) -> tuple[str, int, Refolding]:
-        """Runs with the same key share a prepared task."""
-        return json.dumps(self.config["task"]), self.split, self.refolding
+    def task_key(self) -> TaskKey:
+        draw = self.seed if THINNING in self.config["task"] else 0
+        return TaskKey(json.dumps(self.config["task"]), self.split, self.refolding, draw)
 
     @property
     def task(self) -> Task:
-        return self._own_task or _task(*self.task_key, self.device)
+        return self._own_task or _task(self.task_key, self.device)
 
     @cached_property
     def variant(self) -> Variant:
@@ -143,7 +169,7 @@ class RunSpec:
             return None
         # Tuples hold names, which cannot be edited and would take long to copy.
         names = {id(each): each for each in vars(self.data).values() if isinstance(each, tuple)}
-        data = refolded(deepcopy(self.data, names), self.split, self.refolding)
+        data = self.task_key.data_from(deepcopy(self.data, names))
         self._own_task = new_task(self.config["task"], data, self.split, self.device)
         return Snapshot(self._own_task)
 
@@ -152,6 +178,7 @@ class RunSpec:
         seed_everything(self.seed, 0, self.device)
         estimator = estimator_for(self.config, self.variant, task)
         if isinstance(estimator, NeuralEstimator):
+            start_from_origin(estimator.model, self.config, self.data.checksum, self.split)
             set_backend(estimator.model, self.config["backend"])
             if self.is_replayed:
                 estimator.model.runner = Replayed(self.device)
@@ -186,7 +213,8 @@ def dataset_of(task: Mapping[str, Any]) -> Dataset:
         # A user's function may draw random numbers, and must still give every run the same data.
         seed_everything(0, 0, CPU)
         loaded = instantiated(task["data"])
-        _datasets[key] = loaded if isinstance(loaded, Dataset) else get_object(key[0]).from_dgl(loaded)
+        data = loaded if isinstance(loaded, Dataset) else get_object(key[0]).from_dgl(loaded)
+        _datasets[key] = split_anew(data, *map(task.get, SPLITTING))
     return _datasets[key]
 
 
@@ -197,7 +225,7 @@ def use_data(task: Mapping[str, Any], data: Dataset) -> None:
 
 
 def _data_key(task: Mapping[str, Any]) -> tuple[str, str]:
-    return task["_target_"], json.dumps(task["data"])
+    return task["_target_"], json.dumps([task["data"], *map(task.get, SPLITTING)])
 
 
 def instantiated(config: Mapping[str, Any], **options: Any) -> Any:
@@ -208,15 +236,14 @@ def instantiated(config: Mapping[str, Any], **options: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _task(config: str, split: int, refolding: Refolding, device: torch.device) -> Task:
+def _task(key: TaskKey, device: torch.device) -> Task:
     """Runs share a task, so that its graph is prepared once."""
-    settings = json.loads(config)
-    return new_task(settings, refolded(dataset_of(settings), split, refolding), split, device)
+    settings = json.loads(key.settings)
+    return new_task(settings, key.data_from(dataset_of(settings)), key.split, device)
 
 
 def new_task(config: Mapping[str, Any], data: Dataset, split: int, device: torch.device) -> Task:
-    settings = {key: value for key, value in config.items() if key != "data"}
-    return instantiated(settings, _partial_=True)(data, split, device)
+    return instantiated(class_settings(config), _partial_=True)(data, split, device)
 
 
 @contextmanager

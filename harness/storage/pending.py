@@ -1,17 +1,39 @@
 """A run on its way into the store: announced, locked, started, checkpointed and at last moved into runs/."""
 
+import json
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from . import store
 from .store import Record
 
-# Beyond the size of a record before training: its scores, or the reason for its failure.
+# Beyond the size of a record before training: its overall scores, or the reason for its failure.
 RECORD_ROOM = 2**14
+# A process that only looks holds a lock for a moment, which must not make a job give its run up.
+PROBE_SECONDS = 0.1
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        if path.exists():
+            with FileLock(path, timeout=0):
+                pass
+    except OSError as error:
+        return isinstance(error, Timeout)
+    return False
+
+
+class Epochs(NamedTuple):
+    """How far a run has come."""
+
+    done: int
+    most: int
+    seconds: float
 
 
 class Pending:
@@ -24,7 +46,7 @@ class Pending:
     @contextmanager
     def claimed(self, wait: bool = False) -> Iterator[bool]:
         """Whether this process has the run to itself. The system frees the lock of a process that dies."""
-        lock = FileLock(self._lock, timeout=-1 if wait else 0)
+        lock = FileLock(self._lock, timeout=-1 if wait else PROBE_SECONDS)
         try:
             lock.acquire()
         except Timeout:
@@ -36,10 +58,7 @@ class Pending:
             lock.release()
 
     def is_running(self) -> bool:
-        if not self._lock.exists():
-            return False
-        with self.claimed() as is_free:
-            return not is_free
+        return is_locked(self._lock)
 
     def announce(self, record: Record) -> None:
         """Each grid has a file of its own, since another may ask for the same run on another device."""
@@ -51,9 +70,12 @@ class Pending:
     def announced(self, grid: str) -> Record | None:
         return store.read(self._announcement(grid), quiet=True)
 
+    def grids(self) -> list[str]:
+        """Those that have asked for the run, oldest first."""
+        return sorted(path.stem.removeprefix("grid-") for path in self.folder.glob("grid-*.json"))
+
     def last_announced(self) -> Record | None:
-        paths = sorted(self.folder.glob("grid-*.json"))
-        return store.read(paths[-1], quiet=True) if paths else None
+        return self.announced(grids[-1]) if (grids := self.grids()) else None
 
     def _announcement(self, grid: str) -> Path:
         return self.folder / f"grid-{grid}.json"
@@ -65,12 +87,21 @@ class Pending:
         """The attempt that is under way, or that was when its process ended."""
         return store.read(self._started, quiet=True)
 
-    def reserve(self, record: Record, sizes: Mapping[str, int]) -> None:
+    def note_epochs(self, epochs: Epochs) -> None:
+        with suppress(OSError):
+            store.write_whole(self.folder / "epochs.json", json.dumps(epochs).encode())
+
+    def epochs(self) -> Epochs | None:
+        with suppress(OSError, ValueError, TypeError):
+            return Epochs(*json.loads((self.folder / "epochs.json").read_bytes()))
+        return None
+
+    def reserve(self, record: Record, sizes: Mapping[str, int], for_scores: int) -> None:
         """Take the space for the run's files now, so that a disk that fills up cannot cost its result."""
         self.release_space()
         self._stage.mkdir(parents=True)
         (self.results / "runs").mkdir(exist_ok=True)
-        for name, size in {**sizes, "run.json": len(record.to_json()) + RECORD_ROOM}.items():
+        for name, size in {**sizes, "run.json": len(record.to_json()) + RECORD_ROOM + for_scores}.items():
             (self._stage / name).write_bytes(bytes(size))
 
     def store(self, record: Record, files: Mapping[str, bytes]) -> None:
@@ -101,8 +132,3 @@ class Pending:
 
 def all_pending(results: Path) -> list[Pending]:
     return [Pending(results, identity) for identity in store.names_in(results / "pending")]
-
-
-def announced_runs(results: Path) -> Iterator[Record]:
-    """Runs that some command asked for, and that have not ended since."""
-    return filter(None, (pending.last_announced() for pending in all_pending(results)))

@@ -1,11 +1,14 @@
 """The files that a run's folder has for its task, whatever the estimator, and the space that they need."""
 
+import json
 from pathlib import Path
 
 import safetensors.torch
 from torch import Tensor
 
 from ...tasks.data import Dataset, Part, StructureDataset
+from ...tasks.metrics import FITTING_METRICS
+from ...tasks.predictions import target_names
 from ...tasks.task import MOST_STORED_CLASSES, Task
 from ..errors import UsageError
 
@@ -25,6 +28,12 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
         return safetensors.torch.load_file(path)
     except (OSError, safetensors.SafetensorError) as error:
         raise UsageError(f"{path} is missing or damaged") from error
+
+
+def score_bytes(task: Task) -> int:
+    """Return an upper bound on the size of the targets' own scores in a record, for both parts."""
+    each_target = (len(json.dumps(name)) + 4 * BYTES_PER_NUMBER for name in target_names(task.preprocessing))
+    return 2 * max(map(len, FITTING_METRICS.values())) * sum(each_target)
 
 
 def prediction_bytes(task: Task, data: Dataset, part: Part) -> int:

@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from annotated_types import Gt, Len
 from pydantic import TypeAdapter, ValidationError
@@ -26,10 +26,12 @@ FORMAT = 1
 TRIAL_SEEDS = range(2**31 - 1, 2**31 - 22, -1)
 
 type Part = Literal["train", "valid", "test"]
-type Status = Literal["ok", "untested", "tried", "pruned", "not applicable", "failed", "missing"]
+type Status = Literal[
+    "ok", "untested", "tried", "pruned", "not applicable", "running", "queued", "failed", "missing"
+]
 # Of several records of one run, the one that counts is the earliest here. A trial is "tried" or "pruned".
-# A model of all labelled rows is "untested".
-PRECEDENCE: tuple[Status, ...] = ("ok", "untested", "tried", "pruned", "not applicable", "failed", "missing")
+# A model of all labelled rows is "untested". "running" and "queued" are seen when reading, and never stored.
+PRECEDENCE: tuple[Status, ...] = get_args(Status.__value__)
 
 
 def new_id() -> str:
@@ -223,6 +225,10 @@ def note_grid(
     folder.mkdir(parents=True, exist_ok=True)
     noted = Grid(now(), code, labels, _place(store), data)
     write_whole(folder / "grid.json", json.dumps(asdict(noted), indent=1).encode())
+
+
+def is_superseded(record: Record, latest: Grid) -> bool:
+    return any(latest.code.get(key, value) != value for key, value in record.code.items())
 
 
 def current(store: Path, records: Iterable[Record]) -> Grid:

@@ -36,6 +36,8 @@ class Training:
     average: Count | None = None
     clip: Annotated[float, Gt(0)] | None = None
     precision: Precision = "float32"
+    init: str | None = None
+    freeze: bool = False
 
     @property
     def needs_loss(self) -> bool:

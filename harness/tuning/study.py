@@ -1,4 +1,4 @@
-"""The search for one row's settings on one task.
+"""The search for one row's settings on one split of a task.
 
 Optuna keeps nothing on disk. With the same results a study asks for the same trials, so it resumes by going
 through its stored trials again.
@@ -93,17 +93,24 @@ class Study:
     typed: Collection[str]
     """The keys of the space that the user swept."""
     higher_is_better: bool
+    budget: int
+    """Its number of trials."""
 
     def __post_init__(self) -> None:
+        self.split: int = self.base.config["split"]
         self.epochs = int(self.base.config["train"]["epochs"])
         self.sign = 1 if self.higher_is_better else -1
         self.outcomes: list[Outcome] = []
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.study = optuna.create_study(
             direction="maximize",
-            sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=RANDOM_TRIALS),
+            sampler=optuna.samplers.TPESampler(seed=self.split, n_startup_trials=RANDOM_TRIALS),
             pruner=optuna.pruners.MedianPruner(UNPRUNED_TRIALS, n_warmup_steps=self.epochs // 4),
         )
+
+    def next_trials(self, at_once: int) -> list[Asked]:
+        left = 0 if self.is_inapplicable else self.budget - len(self.outcomes)
+        return [self.ask() for _ in range(min(at_once, left))]
 
     def ask(self) -> Asked:
         """The first trial keeps the defaults of all that the user did not sweep, so that they compete too."""
@@ -117,6 +124,7 @@ class Study:
     def _composed(self, number: int, overrides: list[str], rerun: int = 0) -> Composed:
         composed = self.composer.compose([*self.base.overrides, *overrides, f"seed={TRIAL_SEEDS[rerun]}"])
         label = f"trial {number + 1} of {self.base.label or self.base.variant}"
+        label += f" for split {self.split}" * bool(self.split)
         return replace(composed, label=f"rerun {rerun} of {label}" if rerun else label)
 
     def tell(self, asked: Asked, record: Record, results: Path) -> None:
@@ -172,7 +180,9 @@ class Study:
         )
 
     def __str__(self) -> str:
-        return f"{self.base.label or self.base.variant} on {self.base.task}"
+        has_splits = bool(self.outcomes) and self.outcomes[0].record.splits > 1
+        split = f", split {self.split}" * has_splits
+        return f"{self.base.label or self.base.variant} on {self.base.task}{split}"
 
 
 def _overrides(trial: Trial) -> list[str]:

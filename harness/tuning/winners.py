@@ -1,15 +1,17 @@
 """The winners of a search as an experiment file."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from ..board.rows import TUNED_LABEL
+from ..board.rows import TUNED_LABEL, grouped
 from ..config.composition import PRIMARY_CONFIG
-from ..config.overrides import is_execution, key_of
+from ..config.overrides import is_execution, key_of, values_of
 from ..config.request import Request
+from ..errors import UsageError
 from ..identity.digests import digest
 from ..identity.user_code import user_folder
 from ..running.grid import TRIALS_FOLDER
@@ -28,36 +30,56 @@ _Dumper.add_representer(
 )
 
 
-def _typed_split(study: Study) -> list[str]:
-    """Return the user's own override of `split`, if there is one. The winners keep it, even if it is null."""
-    return [each for each in study.finals[0].overrides if key_of(each) == "split"][-1:]
+def _by_row(studies: list[Study]) -> list[list[Study]]:
+    return grouped(studies, lambda study: (study.base.label, study.base.variant, study.base.task))
 
 
-def note_on_splits(study: Study) -> str | None:
-    if (winner := study.winner()) is None or winner.record.splits == 1:
-        return None
-    split = winner.record.split
-    if _typed_split(study) and any(each.config["split"] != split for each in study.finals):
-        return f"Tuning on split {split} saw test rows of the other splits, so scores there are flattered"
-    return f"They run on the split that they were tuned on: give their rivals split={split} too"
+def notes_on_splits(studies: list[Study]) -> Iterator[str]:
+    for own in _by_row(studies):
+        winner = own[0].winner()
+        if winner and len(own) < winner.record.splits:
+            splits = ",".join(str(study.split) for study in own)
+            yield f"They run on the splits that they were tuned on: give their rivals split={splits} too"
+
+
+def _settings(request: Request, own: list[Study]) -> dict[str, Any]:
+    """A row's keys on one task. What differs between its splits' winners is a list under `per_split`."""
+    winners = [winner for study in own if (winner := study.winner())]
+    settings = {
+        each.split("=")[0]: request.composer.parse(each).value()
+        for each in [*own[0].base.overrides, *(winners[0].overrides if winners else [])]
+        if key_of(each) not in ("variant", "task") and not is_execution(each)
+    }
+    if len(own) == 1:
+        return settings
+    del settings["split"]
+    # From the configs, since an untuned winner has no overrides, and one key may follow from another.
+    chosen = [values_of(winner.record.config) for winner in winners]
+    columns = {key: [each.get(key) for each in chosen] for key in next(iter(chosen), ())}
+    if chosen and chosen[0].get("model.params"):
+        del columns["model.hidden"]
+    columns = {key: values for key, values in columns.items() if values.count(values[0]) < len(values)}
+    columns["split"] = [study.split for study in own]
+    shared = {key: value for key, value in settings.items() if key not in columns}
+    return shared | {f"+per_split.{key}": values for key, values in columns.items()}
 
 
 def write_winners(request: Request, studies: list[Study], output: str | Path | None) -> Path:
+    """A row is left out of a task if one of its splits has no winner."""
     rows: dict[str, dict[str, Any]] = {}
-    for study in studies:
-        base = study.base
-        winner = study.winner()
-        if winner is None and not study.is_inapplicable:
+    for own in _by_row(studies):
+        if any(study.winner() is None and not study.is_inapplicable for study in own):
             continue
-        seeds = [each.config["seed"] for each in study.finals]
-        empty = {"variant": base.variant, "tasks": [], "seeds": seeds, "per_task": {}}
+        base = own[0].base
+        empty = {"variant": base.variant, "tasks": [], "per_task": {}}
         row = rows.setdefault(base.label or TUNED_LABEL.format(base.variant), empty)
         row["tasks"].append(base.task)
-        row["per_task"][base.task] = {
-            each.split("=")[0]: request.composer.parse(each).value()
-            for each in [*base.overrides, *_typed_split(study), *(winner.overrides if winner else [])]
-            if key_of(each) not in ("variant", "task") and not is_execution(each)
-        }
+        seeds = sorted(each.config["seed"] for study in own for each in study.finals)
+        # A swept split can leave a task fewer seeds than another has.
+        row["seeds"] = [seed for seed in row.get("seeds", seeds) if seed in seeds]
+        row["per_task"][base.task] = _settings(request, own)
+    if not rows:
+        raise UsageError("no search has finished trials on all its splits, so there are no winners")
     path = Path(output or request.results / TRIALS_FOLDER / f"winners-{digest(rows)[:8]}.yaml")
     values: dict[str, Any] = {"settings": {"results": str(request.results)}}
     if request.config_dir is not None:

@@ -86,6 +86,8 @@ class Labelled(Dataset):
     target_names: tuple[str, ...] = ()
     class_names: tuple[tuple[str, ...], ...] = ()
     log_targets: bool = False
+    placeholders: Tensor | None = field(default=None, compare=False)
+    """Rows that are in no part, and whose targets are no labels."""
     reading: tuple[str, ...] = ()
     """A reader's options that act on new rows too, and so count even where they changed none of these."""
 

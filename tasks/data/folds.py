@@ -43,7 +43,7 @@ def _fold(data: Dataset, parts: Split, fold: Fold) -> Split:
         raise DataError("folds are for labels of your own, without dates or a validation part of your own")
     rows = torch.cat([parts["train"], parts["valid"]]).unique()
     groups = rows if data.groups is None else data.groups[rows]
-    is_held = _folds_of(groups.numpy(), _strata(data, rows), fold.among) == fold.place
+    is_held = _folds_of(groups.numpy(), strata_of(data, rows), fold.among) == fold.place
     parts = {"train": rows[~is_held], "valid": rows[is_held], "test": parts["test"]}
     for check in CHECKS.values():
         if problem := check(replace(data, splits=[parts])):
@@ -51,7 +51,7 @@ def _fold(data: Dataset, parts: Split, fold: Fold) -> Split:
     return parts
 
 
-def _strata(data: Labelled, rows: Tensor) -> np.ndarray:
+def strata_of(data: Labelled, rows: Tensor) -> np.ndarray:
     """Each row's class, with higher numbers for rarer ones."""
     if data.target_kind == "regression":
         return np.zeros(len(rows), int)

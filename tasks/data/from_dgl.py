@@ -165,12 +165,12 @@ def node_features_of(graphs: Any) -> Tensor | None:
     return None if features is None else _numbers(features)
 
 
-def edges_of(graphs: Any) -> dict[str, Any]:
+def edges_of(graphs: Any, is_strict: bool = True) -> dict[str, Any]:
     _require_one_type(graphs)
     structures = [structure_of(graph) for graph in graphs]
     feat, types, weight, dgl_types = (_joined(graphs, "edata", name) for name in (*EDGE_FIELDS, dgl.ETYPE))
     types = dgl_types if types is None else types
-    if feat is None and types is None and weight is None:
+    if is_strict and feat is None and types is None and weight is None:
         _refuse_unread(graphs, "edata", '"feat", "etype" or "weight"')
     for name, values in (("etype", types), ("weight", weight)):
         if values is not None and values.numel() != len(values):

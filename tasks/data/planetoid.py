@@ -49,4 +49,5 @@ def read_planetoid(source: Source) -> NodeDataset:
             }
         ],
         split_name="public",
+        placeholders=torch.from_numpy(np.setdiff1d(np.arange(nodes), rows)),
     )

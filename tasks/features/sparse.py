@@ -15,7 +15,7 @@ SPARSE_DENSITY = 0.25
 
 def compact(features: Tensor) -> Features:
     is_sparse = features.count_nonzero() < SPARSE_DENSITY * features.numel()
-    return SparseRows.from_dense(features) if is_sparse else features
+    return SparseRows.from_dense(features) if is_sparse and not features.requires_grad else features
 
 
 def as_matrix(features: Features) -> Any:

@@ -147,6 +147,10 @@ class Retrieval(Task):
         answers = head.candidates(encoded)
         return lambda queries: head.score(head(encoded, queries), answers), answers
 
+    def apply(self, model: Model, queries: Tensor | None) -> Tensor:
+        score, entities = self.scorer(model)
+        return entities if queries is None else score(queries)
+
     def row_names(self, part: Part) -> dict[str, Any]:
         entities, relations = (np.array(each, dtype=object) for each in self.names)
         heads, types, tails = self.triples[part].T.cpu().numpy()

@@ -29,6 +29,11 @@ class PairRetrieval(Retrieval):
     def pair_scorer(self, model: Model) -> Callable[[Tensor], Tensor]:
         """A function from rows of two nodes to their scores. Higher is likelier."""
 
+    def apply(self, model: Model, queries: Tensor | None) -> Tensor:
+        return (
+            model.encoder(self.whole_graph).nodes[-1] if queries is None else self.pair_scorer(model)(queries)
+        )
+
     def kept_tensors(self) -> dict[str, Tensor]:
         """With the features as the model gets them."""
         features = self.whole_graph.node_feat

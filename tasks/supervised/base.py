@@ -15,22 +15,20 @@ from ...variants.stack.inputs import Schema
 from ..batching.further_inputs import further_inputs
 from ..data.datasets import GraphDataset, Labelled, NodeDataset, Part, TargetKind
 from ..features.columns import fit_columns, model_inputs
-from ..metrics import METRICS, Metric, hits, named_metric
-from ..predictions import Postprocessed, Predictions
+from ..metrics import FITTING_METRICS, METRICS, Metric, hits, named_metric, usual_scores
+from ..predictions import Postprocessed, Predictions, target_names
 from ..preprocessing import Column, Preprocessing
 from ..task import Task
 from .heads import standard_head
 
-type MetricChoice = Literal["accuracy", "rocauc", "ap", "rmse", "mae"] | Metric | None
+type MetricChoice = (
+    Literal["accuracy", "balanced_accuracy", "macro_f1", "rocauc", "ap", "rmse", "mae", "r2", "spearman"]
+    | Metric
+    | None
+)
 type Loss = Callable[[Tensor, Tensor], Tensor] | None
 type Head = Callable[[int, int], nn.Module] | None
-
-# The metrics that fit each kind of target. The first is the default.
-FITTING_METRICS = {
-    "classes": ["accuracy"],
-    "binary": ["rocauc", "ap", "accuracy"],
-    "regression": ["rmse", "mae"],
-}
+type ClassWeights = Literal["balanced"] | None
 
 
 class Supervised(Task):
@@ -43,6 +41,7 @@ class Supervised(Task):
         metric: MetricChoice,
         loss: Loss,
         head: Head,
+        class_weights: ClassWeights,
     ) -> None:
         super().__init__(data, split, device)
         self.kind: TargetKind = data.target_kind
@@ -50,7 +49,7 @@ class Supervised(Task):
         self.own_loss = loss
         self.new_head = head
         self.outputs = data.classes or data.targets.shape[1]
-        fitting = FITTING_METRICS["binary" if data.classes == 2 and metric else self.kind]
+        fitting = FITTING_METRICS[self.kind]
         if isinstance(metric, str) and metric not in fitting:
             raise ValueError(
                 f"task.metric={metric} does not fit these targets; choose from {', '.join(fitting)}"
@@ -58,6 +57,11 @@ class Supervised(Task):
         if not isinstance(metric, Metric):
             metric = named_metric(metric or data.metric or fitting[0])
         self.metric = metric
+        self.class_weights = None
+        if class_weights and (self.kind == "regression" or loss is not None):
+            raise ValueError("task.class_weights is for classes, with the built-in loss")
+        if class_weights:
+            self.class_weights = _balanced(data.targets[self.parts["train"]], data.classes).to(device)
 
         mean, std = np.zeros(self.outputs), np.ones(self.outputs)
         if self.kind == "regression" and data.fitted:
@@ -122,17 +126,18 @@ class Supervised(Task):
         if self.own_loss is not None:
             return self.own_loss(outputs, targets)
         if self.kind == "classes":
-            return F.cross_entropy(outputs, targets, ignore_index=-1)
-        labelled = ~targets.isnan()
+            return F.cross_entropy(outputs, targets, self.class_weights, ignore_index=-1)
+        weights = ~targets.isnan()
+        if self.class_weights is not None:
+            weights = weights * self.class_weights[1].where(targets == 1, self.class_weights[0])
         criterion = F.mse_loss if self.kind == "regression" else F.binary_cross_entropy_with_logits
         losses = criterion(outputs, targets.nan_to_num(), reduction="none")
-        return (losses * labelled).sum() / labelled.sum().clamp(min=1)
+        return (losses * weights).sum() / weights.sum().clamp(min=1)
 
     def postprocess(self, predictions: Predictions, part: Part) -> Postprocessed:
         outputs, _, embeddings = predictions
         if self.kind == "regression":
-            values = (outputs.to(self.device) * self.std + self.mean).double()
-            values = 10**values if self.preprocessing.log_targets else values
+            values = self.in_users_units(outputs.to(self.device)).double()
         else:
             values = outputs.double().softmax(dim=1) if self.kind == "classes" else outputs.double().sigmoid()
         return Postprocessed(values.cpu().numpy(), None if embeddings is None else embeddings.cpu().numpy())
@@ -143,9 +148,26 @@ class Supervised(Task):
         targets = self.targets[self.parts[part]]
         return self._score_on_host(self._score_on_device(outputs, targets.to(self.device)), targets)
 
+    def all_scores(self, predictions: Predictions, part: Part) -> dict[str, float]:
+        scores = self.score(predictions, part)
+        if not math.isfinite(scores[self.metric.name]):
+            return scores
+        values = self.in_targets_units(predictions.outputs.to(self.device)).cpu()
+        names = target_names(self.preprocessing)
+        usual = usual_scores(self.kind, values, self.targets[self.parts[part]], names, self.metric.name)
+        return scores | usual | scores
+
+    def in_targets_units(self, outputs: Tensor) -> Tensor:
+        """Logits stay as they are."""
+        return outputs * self.std + self.mean if self.kind == "regression" else outputs
+
+    def in_users_units(self, outputs: Tensor) -> Tensor:
+        values = self.in_targets_units(outputs)
+        return 10 ** values.double() if self.preprocessing.log_targets else values
+
     def _score_on_device(self, outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
         """The first half of scoring, which never waits for a GPU and so can be captured."""
-        predictions = outputs * self.std + self.mean if self.kind == "regression" else outputs
+        predictions = self.in_targets_units(outputs)
         numbers = [self._loss(outputs, targets).reshape(()), predictions.isfinite().all()]
         if self.metric is METRICS["accuracy"] and targets.dim() == 1:
             # On a large graph, sending the host all logits would take as long as the epoch.
@@ -162,6 +184,12 @@ class Supervised(Task):
             return {self.metric.name: correct[0] / len(targets), "loss": loss}
         score = self.metric.compute(measured["predictions"].cpu(), targets.cpu())
         return {self.metric.name: float(score), "loss": loss}
+
+
+def _balanced(targets: Tensor, classes: int) -> Tensor:
+    """Weights by which all classes count alike: (classes,), or for yes/no targets (2, targets)."""
+    counts = torch.stack([(targets == each).sum(dim=0) for each in range(classes or 2)]).clamp(min=1)
+    return counts.float().mean(dim=0) / counts
 
 
 def scaled_features(

@@ -113,24 +113,28 @@ class EnergyPrediction(Task):
         attention = sdpa_kernel(SDPBackend.MATH) if with_forces and model.training else nullcontext()
         with torch.set_grad_enabled(with_forces or model.training), attention:
             pos = layer_graph.inputs["pos"].detach().requires_grad_(with_forces)
-            inputs = {**layer_graph.inputs, "pos": pos}
-            if "edge_feat" in model.encoder.layer_inputs:
-                lengths, _ = edge_vectors(layer_graph.graph, pos)
-                basis = gaussians(lengths, self.cutoff, EDGE_GAUSSIANS)
-                inputs["edge_feat"] = basis * cosine_cutoff(lengths, self.cutoff)
-            encoded = model.encoder(replace(batch, layer_graphs=(LayerGraph(layer_graph.graph, inputs),)))
-            if model.encoder.stack.readout == "sum":
-                # The head gives each atom's share, so that the energies of far-apart molecules add up.
-                outputs = sum_by_graph(batch, model.head(encoded.nodes[-1]))
-            else:
-                outputs = model.head(encoded.graphs)
-            energies = self.scale * outputs.squeeze(1)
+            energies, states = self._energies(model, batch, pos)
             if not with_forces:
-                return Predictions(energies, None, encoded.graphs)
+                return Predictions(energies, None, states)
             (gradient,) = torch.autograd.grad(
                 energies.sum(), pos, create_graph=model.training, materialize_grads=True
             )
-            return Predictions(energies, -gradient, encoded.graphs)
+            return Predictions(energies, -gradient, states)
+
+    def _energies(self, model: Model, batch: Batch, pos: Tensor) -> tuple[Tensor, Tensor | None]:
+        (layer_graph,) = batch.layer_graphs
+        inputs = {**layer_graph.inputs, "pos": pos}
+        if "edge_feat" in model.encoder.layer_inputs:
+            lengths, _ = edge_vectors(layer_graph.graph, pos)
+            basis = gaussians(lengths, self.cutoff, EDGE_GAUSSIANS)
+            inputs["edge_feat"] = basis * cosine_cutoff(lengths, self.cutoff)
+        encoded = model.encoder(replace(batch, layer_graphs=(LayerGraph(layer_graph.graph, inputs),)))
+        if model.encoder.stack.readout == "sum":
+            # The head gives each atom's share, so that the energies of far-apart molecules add up.
+            outputs = sum_by_graph(batch, model.head(encoded.nodes[-1]))
+        else:
+            outputs = model.head(encoded.graphs)
+        return self.scale * outputs.squeeze(1), encoded.graphs
 
     def loss(self, model: Model, batch: Batch) -> Tensor:
         energies, forces, _ = self.energies(model, batch, with_forces=batch.node_targets is not None)
@@ -142,6 +146,13 @@ class EnergyPrediction(Task):
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
         forward = partial(self.energies, model, with_forces=self.data.forces is not None)
         return self._loader.predict(model, self.parts[part], forward, with_embeddings)
+
+    def apply(self, model: Model, queries: Tensor | None) -> Tensor:
+        """Forces are the caller's to take, as the gradient with respect to the positions."""
+        batch = self.graphs.batch(self.parts["test"]).to(self.device)
+        return self._energies(model, batch, batch.layer_graphs[0].inputs["pos"])[0] + self.baselines.to(
+            self.device
+        )
 
     def score(self, predictions: Predictions, part: Part) -> dict[str, float]:
         errors = {"energy_mae": predictions.outputs.cpu() - self.residuals[self.parts[part]]}

@@ -26,7 +26,7 @@ from ..features.sparse import as_matrix
 from ..predictions import Predictions
 from ..preprocessing import Column, Preprocessing
 from ..task import CPU, Model
-from .base import Head, Loss, MetricChoice, Supervised, scaled_features
+from .base import ClassWeights, Head, Loss, MetricChoice, Supervised, scaled_features
 
 
 class GraphPrediction(Supervised):
@@ -47,11 +47,12 @@ class GraphPrediction(Supervised):
         loss: Loss = None,
         head: Head = None,
         rdkit_descriptors: bool = False,
+        class_weights: ClassWeights = None,
     ) -> None:
         self._data = data
         if not edge_features:
             data = replace(data, edge_feat=None, edge_vocabulary=None)
-        super().__init__(data, split, device, scale_targets, metric, loss, head)
+        super().__init__(data, split, device, scale_targets, metric, loss, head, class_weights)
         columns, weight = (), None
         if data.columns:
             data, columns, weight = _scaled(data, self.parts["train"])
@@ -146,6 +147,10 @@ class GraphPrediction(Supervised):
     @torch.no_grad()
     def predict(self, model: Model, part: Part, with_embeddings: bool = False) -> Predictions:
         return self._loader(model).predict(model, self.parts[part], partial(_forward, model), with_embeddings)
+
+    def apply(self, model: Model, queries: Tensor | None) -> Tensor:
+        batch = self._loader(model).source.batch(self.parts["test"]).to(self.device)
+        return self.in_users_units(_forward(model, batch).outputs)
 
 
 def _descriptors(data: GraphDataset, train: Tensor, with_rdkit: bool) -> tuple[Tensor, tuple[Column, ...]]:

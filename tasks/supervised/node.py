@@ -31,7 +31,7 @@ from ..features.sparse import as_matrix, compact, identities, known_identities
 from ..predictions import Predictions
 from ..preprocessing import Column
 from ..task import CPU, Model
-from .base import Head, Loss, MetricChoice, Supervised, scaled_features
+from .base import ClassWeights, Head, Loss, MetricChoice, Supervised, scaled_features
 from .consistency import disagreement
 
 
@@ -56,8 +56,9 @@ class NodeClassification(Supervised):
         consistency: Annotated[float, Ge(0)] = 0.0,
         views: Count = 4,
         sharpening: Positive = 0.5,
+        class_weights: ClassWeights = None,
     ) -> None:
-        super().__init__(data, split, device, True, metric, loss, head)
+        super().__init__(data, split, device, True, metric, loss, head, class_weights)
         self.sampling = sampling
         self.fanout = fanout
         self.batch_size = batch_size
@@ -232,6 +233,9 @@ class NodeClassification(Supervised):
         whole = self._whole[part]
         step = Step(lambda: whole, None if self.sampling else part)
         return self._score_on_host(model.runner.run("evaluate", step, work), whole.targets)
+
+    def apply(self, model: Model, queries: Tensor | None) -> Tensor:
+        return self.in_users_units(model.head(model.encoder(self.whole_graph.to(self.device)).nodes[-1]))
 
     def _exact_states(self, model: Model, part: Part) -> Tensor:
         if self.sampling:

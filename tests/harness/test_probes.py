@@ -4,9 +4,21 @@ import numpy as np
 import pytest
 import torch
 
-from gnngrid.harness.inspection import probes
+from gnngrid.harness.inspection import diagnostics, probes
 from gnngrid.variants import GAT
 from support import make_cell
+
+
+def test_smoothness_and_accuracy_by_degree_follow_their_formulas():
+    cell = make_cell("task=communities")
+    task, model = cell.task, cell.new_model().eval()
+    src, dst = cell.data.edges
+    h = torch.nn.functional.normalize(model.encoder(task.whole_graph).nodes[-1])
+    expected = (2 - 2 * (h @ h.T)[src, dst]).mean().item()
+    assert diagnostics.dirichlet_energies(model, task.whole_graph)[-1] == pytest.approx(expected, rel=0.02)
+    accuracy = task.evaluate(model, "test")["accuracy"]
+    for binned in diagnostics.node_scores(task, model)[1].values():
+        assert np.average(binned.means, weights=binned.counts) == pytest.approx(accuracy, abs=0.01)
 
 
 def test_it_is_the_softmax_of_gats_scores_relative_to_a_mean():

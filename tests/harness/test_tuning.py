@@ -1,3 +1,4 @@
+import shlex
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -5,7 +6,8 @@ from pathlib import Path
 import optuna
 import pytest
 
-from gnngrid.harness import UsageError, leaderboard, tune
+from gnngrid.harness import UsageError, leaderboard, run, tune
+from gnngrid.harness.cli import main
 from gnngrid.harness.config.request import Request
 from gnngrid.harness.running.spec import RunSpec
 from gnngrid.harness.storage import store
@@ -14,7 +16,7 @@ from gnngrid.harness.tuning.search_space import search_space
 from gnngrid.tasks import NodeClassification
 from support import VARIANTS, write
 
-QUICK = ("train.epochs=8", "model.hidden=8", "wandb.mode=disabled", "seed=0,1", "reruns=0")
+QUICK = ("train.epochs=8", "model.hidden=8", "wandb.mode=disabled", "seed=0,1", "split=0", "reruns=0")
 
 
 def test_equal_budgets_validation_alone_and_winners_on_fresh_seeds(monkeypatch):
@@ -53,7 +55,7 @@ def test_reruns_on_further_seeds_decide_among_the_best_trials_and_the_untuned_on
     specs, new_estimator = [], RunSpec.new_estimator
     monkeypatch.setattr(RunSpec, "new_estimator", lambda spec: specs.append(spec) or new_estimator(spec))
     monkeypatch.setattr(NodeClassification, "score", lucky_once)
-    words = ("trials=5", "train.epochs=1", *QUICK[1:4])
+    words = ("trials=5", "train.epochs=1", *QUICK[1:5])
     assert tune(*words, "reruns=0").records[0].config["model"]["dropout"] < 0.3
     assert tune(*words).records[0].config["model"]["dropout"] == 0.3
     trials = store.load("results/tuning")
@@ -152,8 +154,41 @@ def test_a_trial_that_another_search_pruned_or_that_is_damaged_is_run_again():
     assert tune("trials=1", *fixed, *QUICK).records[0].row == pruned.row
 
 
-@pytest.mark.parametrize(("split", "tried", "final"), [("3", 3, [3, 3]), ("null", 0, [0, 1])])
-def test_the_winners_keep_a_split_that_was_given(split, tried, final):
-    tuned = tune("variant=mlp", "trials=1", f"split={split}", *QUICK)
-    assert [each.split for each in store.load("results/tuning")] == [tried]
-    assert [each.split for each in tuned.records] == final
+def test_the_winners_keep_a_split_that_was_given():
+    tuned = tune("variant=mlp", "trials=1", *QUICK, "split=3")
+    assert [each.split for each in [*store.load("results/tuning"), *tuned.records]] == [3, 3, 3]
+
+
+def test_each_split_has_a_winner_of_its_own_and_all_make_one_row():
+    words = "trials=10", "reruns=0", "train.epochs=3", "model.hidden=4,8,16", "wandb.mode=disabled"
+    tuned = tune("split=1,2,5", *words)
+    trials = store.load("results/tuning")
+    assert Counter(each.split for each in trials) == {1: 4, 2: 3, 5: 3}
+    assert [(each.seed, each.split) for each in tuned.records] == [(1, 1), (2, 2), (5, 5)]
+    for final in tuned.records:
+        best = max(
+            (each for each in trials if each.split == final.split), key=lambda each: each.valid["accuracy"]
+        )
+        assert [final.config[group] for group in ("model", "train")] == [
+            best.config["model"],
+            best.config["train"],
+        ]
+    assert len({each.config["train"]["lr"] for each in tuned.records}) > 1
+    for (row,) in (leaderboard(), leaderboard(experiment=tuned.experiment)):
+        assert (row.name, row.splits, row.tuned) == ("gcn (tuned)", [1, 2, 5], "yes")
+    assert main(shlex.split(row.command)[1:]) == 0
+    (more,) = run("seed=15", like=row.id)
+    assert (more.row, more.config["train"], len(store.load("results"))) == (
+        final.row,
+        final.config["train"],
+        4,
+    )
+    with pytest.raises(UsageError, match="none for split 3"):
+        run("seed=3", like=row.id)
+
+
+def test_all_splits_are_covered_by_default():
+    with pytest.raises(UsageError, match="shared by 10 splits"):
+        tune("trials=19", *QUICK[:3])
+    with pytest.raises(UsageError, match="none falls on split 2"):
+        tune("split=range(10)", *QUICK[:4])

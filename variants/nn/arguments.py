@@ -8,6 +8,7 @@ type Count = Annotated[int, Ge(1)]
 type Positive = Annotated[float, Gt(0)]
 type Share = Annotated[float, Ge(0), Le(1)]
 type Rate = Annotated[float, Ge(0), Lt(1)]
+type Widths = int | tuple[int, int]
 
 
 def check_choice(name: str, value: str, choices: TypeAliasType) -> None:
@@ -15,6 +16,11 @@ def check_choice(name: str, value: str, choices: TypeAliasType) -> None:
     options = get_args(choices.__value__)
     if value not in options:
         raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}")
+
+
+def pair_of(in_feats: Widths) -> tuple[int, int]:
+    """The widths of the sources and of the destinations."""
+    return tuple(in_feats) if isinstance(in_feats, tuple | list) else (in_feats, in_feats)  # pyright: ignore
 
 
 def check_same_width(in_feats: int, out_feats: int) -> None:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ..nn.dropout import Dropout
 from ..nn.linear import glorot
+from .dgl_setup import fn
 
 
 def _weighted(messages: Tensor, edges: Any) -> dict[str, Tensor]:
@@ -23,6 +24,14 @@ class ReluOfSum:
 
     def __call__(self, edges: Any) -> dict[str, Tensor]:
         return _weighted(F.relu(edges.src["h"] + edges.data["e"]), edges)
+
+
+def with_weights(message: Any, edge: dict[str, Any], edge_weight: Tensor | None) -> dict[str, Any]:
+    """`propagate`'s arguments for a copy of src["h"] or a `ReluOfSum`, times the edge's weight if given."""
+    if edge_weight is None:
+        return {"edge": edge}
+    weighted = message if isinstance(message, ReluOfSum) else fn.u_mul_e("h", "weight", "m")
+    return {"edge": edge | {"weight": edge_weight.flatten()}, "message": weighted}
 
 
 class Attention:
@@ -38,6 +47,17 @@ class Attention:
     def __call__(self, edges: Any) -> dict[str, Tensor]:
         values = edges.src["h"] + edges.data["e"] if "e" in edges.data else edges.src["h"]
         return {"score": with_prior(self.score(edges), edges), "m": values}
+
+
+@dataclass(frozen=True)
+class WeightedAttention:
+    """An attention's message, with m times edge["weight"]. The softmax does not see the weights."""
+
+    attention: Attention
+
+    def __call__(self, edges: Any) -> dict[str, Tensor]:
+        message = self.attention(edges)
+        return message | {"m": message["m"] * edges.data["weight"].view(-1, 1, 1)}
 
 
 def with_prior(scores: Tensor, edges: Any) -> Tensor:

@@ -1,8 +1,9 @@
 """The base class of every variant."""
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,8 @@ from .reordering import Embedded, summed_first
 
 type ReceptiveField = Literal["neighbours", "graph", "batch"]
 type NodeInput = Features | Embedded | tuple[Features, Features]
+
+_is_resetting = ContextVar("is_resetting", default=False)
 
 
 class MessagePassing(OnBackend):
@@ -71,6 +74,27 @@ class MessagePassing(OnBackend):
         if cls.forward is not getattr(promising, "forward", cls.forward):
             cls.takes_sparse = False
 
+    def __new__(cls, *arguments: Any, **named: Any) -> Self:
+        layer = super().__new__(cls)
+        vars(layer)["_built_with"] = arguments, named
+        return layer
+
+    def reset_parameters(self) -> None:
+        """Draw all weights as a new layer would, in place, so that an optimiser keeps hold of them."""
+        # A subclass's constructor may call this, as DGL's layers do.
+        if _is_resetting.get():
+            return
+        arguments, named = vars(self)["_built_with"]
+        token = _is_resetting.set(True)
+        try:
+            fresh = type(self)(*arguments, **named)
+        finally:
+            _is_resetting.reset(token)
+        self.load_state_dict(fresh.state_dict(), strict=False)
+        # The new layer shares the modules that were given to it.
+        for given in (each for each in (*arguments, *named.values()) if isinstance(each, nn.Module)):
+            given.apply(lambda part: getattr(part, "reset_parameters", lambda: None)())
+
     @property
     def runs_fused(self) -> bool:
         return not hasattr(self, "reduce") or can_fuse(self.reduce)
@@ -82,33 +106,34 @@ class MessagePassing(OnBackend):
         dst: Fields | None = None,
         edge: Fields | None = None,
         linear: Projection | None = None,
+        message: Any = None,
     ) -> Tensor:
         """Send `message` along every edge and `reduce` at every destination node; zeros where none arrive.
 
         `linear` is a linear map of src["h"]. It is applied after the sum where that gives the same for less.
+        `message` takes the place of the layer's own in this call.
         """
+        message = self.message if message is None else message
         src = src or {}
         edge = edge or {}
         h = src.get("h")
         is_fused = self.backend == "fused" and can_fuse(self.reduce)
         if is_fused and (linear is not None or isinstance(h, Embedded)):
-            result = summed_first(self, structure_of(graph), src, edge, linear)
+            result = summed_first(self, message, structure_of(graph), src, edge, linear)
             if result is not None:
                 return result
         if linear is not None:
             src = {**src, "h": linear(h.to_dense() if isinstance(h, Embedded) else h)}
         elif h is not None and not isinstance(h, Tensor):
-            stays_sparse = (
-                is_fused and isinstance(h, SparseRows) and sums_sparse_rows(self.message, self.reduce)
-            )
+            stays_sparse = is_fused and isinstance(h, SparseRows) and sums_sparse_rows(message, self.reduce)
             if not stays_sparse:
                 src = {**src, "h": h.to_dense()}
         edges = edges_with_fields(graph, src, dst or {}, edge)
         if self.edge_log is not None:
             self.edge_log.append(edges)
         if is_fused:
-            return fused_propagate(edges, self.message, self.reduce)
-        return dgl_propagate(edges, self.message, self.reduce)
+            return fused_propagate(edges, message, self.reduce)
+        return dgl_propagate(edges, message, self.reduce)
 
 
 def edges_with_fields(graph: Graph, src: Fields, dst: Fields, edge: Fields) -> Edges:

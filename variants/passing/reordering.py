@@ -55,14 +55,14 @@ def embed_for(layer: nn.Module, embedding: Projection, features: Features) -> Te
 
 
 def summed_first(
-    layer: Any, structure: Structure, src: Fields, edge: Fields, linear: Projection | None
+    layer: Any, message: Any, structure: Structure, src: Fields, edge: Fields, linear: Projection | None
 ) -> Tensor | None:
     """The result of `layer.propagate` with the sum taken first, or None if the usual order is as good."""
     h = src["h"]
     is_plain = linear is None or (isinstance(linear, Projection) and linear.is_plain and linear.bias is None)
     if isinstance(h, SparseRows) or len(src) > 1 or not is_plain:
         return None
-    if not commutes_with_linear_maps(layer.message, layer.reduce, edge):
+    if not commutes_with_linear_maps(message, layer.reduce, edge):
         return None
     in_feats = h.shape[1]
     out_feats = in_feats if linear is None else linear.weight.shape[1]
@@ -83,11 +83,11 @@ def summed_first(
     if isinstance(h, Embedded):
         if cost_from(h.features) < usual_cost:
             matrix = torch.cat([h.embedding.weight, h.embedding.bias[None]])  # pyright: ignore[reportOptionalSubscript]
-            sums = _sums(layer, structure, h.features, edge, with_ones=True)
+            sums = _sums(layer, message, structure, h.features, edge, with_ones=True)
             return dense_linear(sums, matrix if linear is None else linear(matrix))
         h = h.to_dense()
     if linear is not None and (_are_constant(h, edge) or cost_from(h) < usual_cost):
-        return linear(_sums(layer, structure, h, edge, with_ones=False))
+        return linear(_sums(layer, message, structure, h, edge, with_ones=False))
     return None
 
 
@@ -95,21 +95,25 @@ def _are_constant(h: Any, edge: Fields) -> bool:
     return all(map(is_constant, [h, *edge.values()]))
 
 
-def _sums(layer: Any, structure: Structure, h: Any, edge: Fields, with_ones: bool) -> Tensor:
+def _sums(layer: Any, message: Any, structure: Structure, h: Any, edge: Fields, with_ones: bool) -> Tensor:
     """The layer's sums of `h` itself. A further column of ones carries the embedding's bias."""
     if isinstance(h, Lookup):
         # The sum reads the table itself, so its rows are never copied.
         table_rows = Endpoints(h.rows.ids[structure.src.ids], h.rows.size)
-        return layer.propagate(Structure(table_rows, structure.dst), {"h": h.table}, edge=edge)
+        return layer.propagate(
+            Structure(table_rows, structure.dst), {"h": h.table}, edge=edge, message=message
+        )
 
     def compute() -> Tensor:
-        return layer.propagate(structure, {"h": F.pad(h, (0, 1), value=1) if with_ones else h}, edge=edge)
+        return layer.propagate(
+            structure, {"h": F.pad(h, (0, 1), value=1) if with_ones else h}, edge=edge, message=message
+        )
 
     if not _are_constant(h, edge):
         return compute()
     # A task's features give the same sums in every epoch, so these are kept with the graph.
     fields = *edge, *map(id, [h, *edge.values()])
-    key = _sums, with_ones, layer.reduce.name, *map(str, vars(layer.message).values()), *fields
+    key = _sums, with_ones, layer.reduce.name, *map(str, vars(message).values()), *fields
     if key not in structure.memo:
         with torch.inference_mode(False):
             structure.memo[key] = compute(), h, edge
