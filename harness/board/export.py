@@ -37,7 +37,7 @@ def log_to_wandb(rows: list[Row], mode: Any = None) -> None:
     try:
         names = {"id": secrets.token_hex(6), "name": "leaderboard", "job_type": "leaderboard"}
         with open_run(settings, settings.chosen_mode, store, **names) as run:
-            lines = [list(each.values()) for each in flat]
+            lines: Any = [list(each.values()) for each in flat]
             # A setting may be a number in one row and a word in the next.
             run.log({"leaderboard": wandb.Table(list(flat[0]), lines, allow_mixed_types=True)})
     except (wandb.Error, TimeoutError) as error:

@@ -23,7 +23,7 @@ GRIDS = {
 def seconds(*words: str, repeats: int = 3) -> float:
     def once() -> float:
         start = time.perf_counter()
-        subprocess.run([COMMAND, *words], check=True, capture_output=True)
+        subprocess.run([COMMAND, *words], check=True, capture_output=True, stdin=subprocess.DEVNULL)
         return time.perf_counter() - start
 
     return median(once() for _ in range(repeats))
@@ -64,6 +64,13 @@ def report() -> None:
             print(
                 f"| `leaderboard` of {count:,} runs | {seconds('leaderboard', str(count)):.1f} |", flush=True
             )
+        for words in (
+            "status",
+            "leaderboard --metric macro_f1",
+            "plot --task task0 --variant gcn",
+            "remove --task task0",
+        ):
+            print(f"| `{words}` of 10,000 runs | {seconds(*words.split(), '10000'):.1f} |", flush=True)
         print(f"| The HTML page of 10,000 runs | {seconds('leaderboard', '10000', '--format', 'html'):.1f} |")
 
 

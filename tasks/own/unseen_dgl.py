@@ -29,7 +29,7 @@ def unseen_dgl(graph: Any, features: Tensor | None, fitted: Preprocessing) -> Da
         not each.name.startswith("RDKit: ") for each in fitted.descriptor_columns
     ):
         raise DataError("the model reads a table's named columns: give `predict` such a table")
-    fields = _edge_fields(graph, fitted) | {"columns": fitted.columns}
+    fields: dict[str, Any] = _edge_fields(graph, fitted) | {"columns": fitted.columns}
     if not schema.per_graph and schema.node_vocabulary:
         if graph.num_nodes() != schema.node_feats:
             raise DataError(f"the model has embeddings for its own graph's {schema.node_feats:,} nodes alone")
