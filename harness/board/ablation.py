@@ -5,16 +5,16 @@ from .matrix import tables_of
 from .rows import Row
 
 
-def set_differences(rows: list[Row], base: str) -> None:
-    """`base` is a row's name, label or id. A table without that row gets none."""
+def set_differences(rows: list[Row], base: str, is_required: bool) -> None:
+    """`base` is a row's name, label or id. A table without just one such row gets none."""
     for table in tables_of(rows):
         ranked = [row for row in table if row.ranked_mean is not None]
         found = [row for row in ranked if base in (row.name, row.id)]
         found = found or [row for row in ranked if base == (row.label or row.variant)]
-        if len(found) > 1:
+        if len(found) > 1 and is_required:
             names = ", ".join(f"{row.id} ({row.name})" for row in found[:5])
             raise UsageError(f"several rows on {table[0].task} are {base}: choose the base among {names}")
-        for row in ranked if found else ():
+        for row in ranked if len(found) == 1 else ():
             row.base, row.difference = found[0].name, (row.ranked_mean or 0) - (found[0].ranked_mean or 0)
 
 

@@ -62,8 +62,10 @@ def leaderboard(
     rows = selected(rows, variants, tasks, best, superseded, metric)
     if base is not None:
         require_row(rows, base)
-    if base := base or (experiment and read_experiment(experiment).base):
-        set_differences(rows, base)
+        set_differences(rows, base, is_required=True)
+    elif experiment and (own := read_experiment(experiment).base):
+        # A sweep over the file's rows makes several of its base.
+        set_differences(rows, own, is_required=False)
     return in_file_order(rows)
 
 

@@ -136,6 +136,8 @@ def test_a_grids_configs_are_those_that_hydra_composes(task):
     request = Request([f"variant={','.join(VARIANTS[::3])}", f"task={task}", "train.lr=0.5", "seed=3"])
     for cell in request.configs:
         expected = request.composer.hydra.compose_config("gnngrid", cell.overrides, RunMode.RUN)
-        assert cell.config == {
-            key: value for key, value in OmegaConf.to_container(expected).items() if key != "hydra"
-        }
+        expected = OmegaConf.to_container(expected)
+        del expected["hydra"]
+        for unused in ("labels_per_class", "shares", "label_fraction"):
+            assert expected["task"].pop(unused, None) is None
+        assert cell.config == expected

@@ -52,7 +52,7 @@ def test_a_stored_run_holds_what_gives_its_score_again(task):
     model = cell.new_model()
     model.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
 
-    assert cell.task.evaluate(model.eval(), "test") == stored["test"]
+    assert cell.task.all_scores(cell.task.predict(model.eval(), "test"), "test") == stored["test"]
     assert stored["valid"][record.metric] == curves[stored["selected_epoch"] - 1][f"valid/{record.metric}"]
     assert stored["config"] == cell.config
     assert Preprocessing.from_json((folder / "schema.json").read_text()) == cell.task.preprocessing
