@@ -41,7 +41,7 @@ def page(sheets: list[Sheet]) -> str:
 def _sweeps(rows: list[Row]) -> dict[str, str]:
     """A figure for each swept key, unless it would be too crowded."""
     figures = {}
-    for key in swept_keys(rows)[:MOST_SWEEPS]:
+    for key in list(swept_keys(rows))[:MOST_SWEEPS]:
         with suppress(UsageError):
             figures[key] = rendered(
                 partial(line_figure, panels_of(rows, [key]), key, columns=3), "svg"

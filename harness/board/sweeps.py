@@ -45,8 +45,8 @@ def varying_keys(rows: list[Row]) -> list[str]:
     return sorted({key for own in tasks for key in _differing(list(map(values_in, own)))})
 
 
-def swept_keys(rows: list[Row]) -> list[str]:
-    """Those in which two of the user's rows differ, and in nothing else. First those with the most values."""
+def swept_keys(rows: list[Row]) -> dict[str, int]:
+    """Those in which two of the user's rows differ and in nothing else, with most values first."""
     counts: dict[str, int] = {}
     for own in grouped(
         (row for row in rows if row.rank and not row.reference), lambda row: (row.task, row.variant)
@@ -56,7 +56,7 @@ def swept_keys(rows: list[Row]) -> list[str]:
             for alike in grouped(settings, lambda values, key=key: _picked(values, {*keys} - {key})):
                 if (count := len({repr(each[key]) for each in alike if key in each})) > 1:
                     counts[key] = max(counts.get(key, 0), count)
-    return sorted(counts, key=lambda key: (-counts[key], key))
+    return dict(sorted(counts.items(), key=lambda each: (-each[1], each[0])))
 
 
 def _picked(values: Values, keys: Collection[str]) -> Hashable:

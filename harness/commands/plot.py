@@ -29,7 +29,7 @@ def plot(
 ) -> Path:
     """Draw a leaderboard's rows against one key, two keys, "parameters", "seconds" or "ranks".
 
-    By default it is the key that was swept.
+    By default it is the key that was swept over the most values.
     """
     path = picture_path(output)
     keys = _keys(rows, against.split(",") if isinstance(against, str) else list(against or ()))
@@ -54,7 +54,9 @@ def plot(
 
 def _keys(rows: list[Row], given: list[str]) -> list[str]:
     if not given:
-        if len(swept := swept_keys(rows)) == 1:
+        counts = swept_keys(rows)
+        swept = [key for key, count in counts.items() if count == max(counts.values())]
+        if len(swept) == 1:
             return swept
         found = f"{', '.join(swept)} were swept" if swept else "no key was swept"
         raise UsageError(

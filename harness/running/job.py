@@ -61,6 +61,7 @@ class Job:
     """Each trial's pruner by its identity, or None if the runs are no trials."""
     inherited_folders: frozenset[str] = field(default_factory=lambda: frozenset(added_folders))
     sender: int = field(default_factory=os.getpid)
+    host: str = field(default_factory=platform.node)
     folder: Path = field(default_factory=Path.cwd)
     variables: Mapping[str, str] = field(
         default_factory=lambda: {name: os.environ[name] for name in VARIABLES if name in os.environ}
@@ -100,6 +101,9 @@ class Job:
             _joined_grid = self.grid
             with suppress(OSError):
                 os.chdir(self.folder)
+            # Another machine may have variables of its own. Here they are left from an earlier command.
+            for name in VARIABLES if platform.node() == self.host else ():
+                os.environ.pop(name, None)
             os.environ.update(self.variables)
             end_with_parent(self.sender)
             added_folders.update(self.inherited_folders)

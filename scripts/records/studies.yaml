@@ -192,11 +192,21 @@ cora_links:
   writes: task_defaults/cora_links/{variant}.yaml
   candidates: 4
   seeds: 2
-  space:
+  space: &links
     shape:
       - {model.hidden: 128, model.dropout: 0.1, task.decoder_dropout: 0.1, model.input_dropout: 0.6}
       - {model.hidden: 256, model.dropout: 0.3, task.decoder_dropout: 0.3, model.input_dropout: 0.7}
     model.layers: [1, 2]
     train.average: 4
+  variants:
+    gcn: {}
+citeseer_links:
+  tasks:
+    - task=citeseer_links task.metric=hits@50 split=0
+    - task=citeseer_links task.metric=hits@50 split=1
+  writes: task_defaults/citeseer_links/{variant}.yaml
+  candidates: 4
+  seeds: 2
+  space: *links
   variants:
     gcn: {}

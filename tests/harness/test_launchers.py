@@ -46,6 +46,14 @@ def test_workers_score_as_one_process_does_with_as_many_threads(own, launcher, m
     assert len(list(Path("results/wandb").glob("offline-run-*"))) == 2
 
 
+def test_a_reused_worker_forgets_the_variables_of_an_earlier_command(monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    run("variant=mlp", "seed=0,1", "train.epochs=1", *JOBLIB)
+    monkeypatch.delenv("WANDB_MODE")
+    run("variant=mlp", "seed=2,3", "train.epochs=1", *JOBLIB)
+    assert len(list(Path("results/wandb").glob("offline-run-*"))) == 2
+
+
 def test_a_queued_job_keeps_its_config_and_refuses_edited_code(own, while_queued):
     def edit(job):
         write("own/queued.py", LAYER.replace("pass", "uses = ()"))

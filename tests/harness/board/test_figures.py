@@ -27,7 +27,7 @@ def test_a_line_has_each_rows_mean_and_interval():
     sweep("gcn", "model.layers", [8, 2, 4])
     sweep(r"$\gat", "model.layers", [2, 4], gain=0.1)
     rows = leaderboard()
-    assert swept_keys(rows) == ["model.layers"]
+    assert list(swept_keys(rows)) == ["model.layers"]
     (axes,) = line_figure(panels_of(rows, ["model.layers"]), "model.layers").axes
     line, _, (bars,) = axes.containers[1]
     np.testing.assert_allclose(line.get_xydata(), [[2, 0.11], [4, 0.21], [8, 0.41]])
