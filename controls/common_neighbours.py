@@ -24,6 +24,8 @@ class CommonNeighbours(Estimator):
         super().__init__(task, seed)
         if not isinstance(task, PlainLinkPrediction):
             raise NotApplicableError("needs the links of a plain graph")
+        if task.ends[0] != task.ends[1]:
+            raise NotApplicableError("needs links among nodes of one type")
         self.links = task
 
     def fit(self, report: Report, checkpoints: Checkpoints) -> None:

@@ -12,7 +12,7 @@ from .ops.full_attention import full_attention
 from .ops.masked_norm import MaskedBatchNorm
 from .ops.opposites import opposite_sum
 from .ops.product_sum import product_sum
-from .ops.relations import relation_sum, typed_edges
+from .ops.relations import grouped_linear, relation_sum, typed_edges
 from .ops.relu_sum import relu_sum
 from .ops.sampling import sample_neighbours
 from .ops.segments import divide_by_degree, gather_dst, gather_src, mean_weights, neighbour_max, segment_sum
@@ -50,6 +50,7 @@ __all__ = [
     "full_attention",
     "gather_dst",
     "gather_src",
+    "grouped_linear",
     "head_dot",
     "in_precision",
     "is_constant",

@@ -31,6 +31,18 @@ class Column:
 
 
 @dataclass(frozen=True)
+class FittedType:
+    """What a model knows of one type of nodes."""
+
+    name: str
+    width: int
+    """Of its input. 0 is no features, and then each of `ids` has an embedding."""
+    columns: tuple[Column, ...] = ()
+    ids: tuple[str, ...] = ()
+    """Training's nodes, in a model that has embeddings for any type."""
+
+
+@dataclass(frozen=True)
 class Preprocessing:
     """It is stored with the weights, so that new rows are treated as the test rows were."""
 
@@ -44,6 +56,9 @@ class Preprocessing:
     columns: tuple[Column, ...] = ()
     edge_weight: Column | None = None
     descriptor_columns: tuple[Column, ...] = ()
+    node_types: tuple[FittedType, ...] = ()
+    labels_edges: bool = False
+    """Whether the rows are the first relation's edges. `columns` are then theirs."""
 
     target_kind: str = ""
     target_names: tuple[str, ...] = ()

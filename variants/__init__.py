@@ -18,6 +18,7 @@ from .ggnn import GGNN
 from .gin import GIN
 from .gps import GPS
 from .grand import GRAND
+from .hgt import HGT
 from .mlp import MLP
 from .mpnn import MPNN
 from .nbfnet import NBFNet
@@ -55,6 +56,7 @@ __all__ = [
     "GIN",
     "GPS",
     "GRAND",
+    "HGT",
     "MLP",
     "MPNN",
     "PNA",

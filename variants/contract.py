@@ -28,6 +28,7 @@ FULL_SCHEMA = Schema(
     outputs=0,
     edge_feats=3,
     num_relations=4,
+    num_node_types=3,
     inverse_edges=True,
     cutoff=5.0,
     inputs=tuple(name for name, declared in INPUTS.items() if not declared.is_derived),
@@ -61,6 +62,7 @@ class Subject:
             FULL_SCHEMA,
             edge_feats=FULL_SCHEMA.edge_feats if "edge_feat" in self.names else 0,
             num_relations=FULL_SCHEMA.num_relations if "edge_type" in self.names else 1,
+            num_node_types=FULL_SCHEMA.num_node_types if "node_type" in self.names else 1,
             inverse_edges="edge_type" in self.names,
         )
         self.relations = torch.randn(self.schema.num_relations, width, dtype=dtype)
@@ -84,6 +86,8 @@ class Subject:
     def _random_input(self, name: str, rows: int) -> Tensor:
         if name in ("edge_type", "query_type"):
             return torch.arange(rows) % self.schema.num_relations
+        if name == "node_type":
+            return torch.arange(rows) % self.schema.num_node_types
         if name == "edge_weight":
             return torch.rand(rows, dtype=self.dtype) + 0.5
         return torch.randn(INPUTS[name].shape(rows, self.schema), dtype=self.dtype)

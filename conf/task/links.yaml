@@ -5,7 +5,9 @@ defaults:
   - _self_
 
 task:
-  path: null  # a list of edges, a folder with edges.csv and perhaps nodes.csv, or a .graphml file
+  path: null  # a list of edges, a folder with tables of the nodes too, or a .graphml or DGL .bin file
+  target: null  # of several tables or relations, the one whose edges are to be found
+  types: null  # a list of COLUMN:TYPE, where a column's name does not say its type of nodes
   date: null  # a column of the edges: train on the oldest, and test on the newest
   split_column: null  # a column of the edges that says train, valid or test; null finds one, and false draws splits
   truth: null  # a column that says whether a row is an edge; null takes one named label or truth, and false none
@@ -21,6 +23,8 @@ task:
   data:
     _target_: gnngrid.tasks.own.read_links
     path: ${task.path}
+    target: ${task.target}
+    types: ${task.types}
     date: ${task.date}
     split_column: ${task.split_column}
     truth: ${task.truth}

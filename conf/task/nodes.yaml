@@ -6,7 +6,7 @@ defaults:
   - _self_
 
 task:
-  path: null  # a folder with nodes.csv and edges.csv, or a .graphml, .npz or DGL .bin file
+  path: null  # a folder with nodes.csv and edges.csv or a table for each type, or a .graphml, .npz or DGL .bin file
   target: label  # a column, or a list of them
   kind: null  # classes or regression; null infers it
   log: false  # learn and score log10 of the targets
@@ -23,6 +23,7 @@ task:
   allow_leak: null  # a list of features that may tell the label
   source: null  # the edges' columns, by name or, without a header, by number from 1; null takes the usual ones
   destination: null
+  types: null  # with a table for each type: a list of COLUMN:TYPE, where a column's name does not say its type
   weight: null  # for this and the next two, false takes none
   edge_type: null
   edge_date: null  # with task.date
@@ -52,6 +53,7 @@ task:
     allow_leak: ${task.allow_leak}
     source: ${task.source}
     destination: ${task.destination}
+    types: ${task.types}
     weight: ${task.weight}
     edge_type: ${task.edge_type}
     edge_date: ${task.edge_date}

@@ -13,10 +13,11 @@ from __future__ import annotations
 import io
 import os
 import sys
+import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
 from ..identity.user_code import use_code_in, user_folder
@@ -34,7 +35,7 @@ XYZ = (".xyz", ".extxyz")
 
 def predict(
     runs: str | Path | Sequence[str | Path],
-    input: str | Path,
+    input: Any,
     output: str | Path | None = None,
     *,
     embeddings: str | Path | None = None,
@@ -50,8 +51,16 @@ def predict(
 ) -> pd.DataFrame:
     """`runs` are the folders of runs or of a model, or a store: its fitted model, or else its best row.
 
-    `output` gets the returned table as CSV, or structures as extended XYZ. `embeddings` names an .npz file.
+    `input` is a path, a task's name, or graphs as `run` takes them for `data`. `output` gets the returned
+    table as CSV, or structures as extended XYZ. `embeddings` names an .npz file.
     """
+    if not isinstance(input, str | os.PathLike):
+        from ..running.own_graphs import as_files
+
+        options = {"embeddings": embeddings, "top": top, "by": by, "lowest": lowest, "config_dir": config_dir}
+        with tempfile.TemporaryDirectory() as folder:
+            path = as_files(input, None, "data", Path(folder))[0]
+            return predict(runs, path, output, task=task, variant=variant, row=row, **options)
     places, source = [runs] if isinstance(runs, str | Path) else list(runs), Path(input).expanduser()
     outputs = _checked_output(output, source, ".csv", *XYZ), _checked_output(embeddings, source, ".npz")
     if top is None and (by or lowest):

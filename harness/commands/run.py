@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config.composition import PRIMARY_CONFIG, plain_errors
-from ..config.overrides import key_of
+from ..config.overrides import as_override, key_of
 from ..config.request import Request
 from ..errors import UsageError
 from ..running.grid import run_request, started
@@ -23,6 +23,7 @@ from ..running.reporting import Preview
 from ..storage.store import Record
 from . import AddArgument
 
+OWN_TASKS = ("nodes", "edges", "links", "graphs")
 INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
 
@@ -40,8 +41,8 @@ def run(
     """Train the runs that the store lacks, and return a record for every run of the grid.
 
     The overrides are Hydra's, and one of them may be an experiment file. `like` is a row's id or a run's
-    folder, whose stored settings then replace today's defaults. `data` is a `DGLGraph`, or a list of them
-    with `labels`, and becomes a task called `name`. With `detach` it returns once Slurm has the runs.
+    folder, whose stored settings then replace today's defaults. `data` is a graph of DGL, PyG or NetworkX, or
+    many with `labels`, and becomes a task called `name`. With `detach` it returns once Slurm has the runs.
 
     Raises `UsageError` before any training if a key, a name or a value is wrong, or data is missing.
     A run that fails later has the status "failed".
@@ -65,10 +66,16 @@ def data_overrides(
         return ()
     from ..running.own_graphs import as_task
 
-    if any(key_of(str(each)) in ("task", "task.path") for each in overrides):
-        raise UsageError("data is the task: give neither task nor task.path with it")
+    given = {key_of(str(each)): str(each).partition("=")[2] for each in overrides}
+    if "task.path" in given or given.get("task", OWN_TASKS[0]) not in OWN_TASKS:
+        raise UsageError(
+            f"data is the task: give no task.path with it, and no task but {', '.join(OWN_TASKS)}"
+        )
     store_overrides = [each for each in overrides if key_of(str(each)) == "results"]
-    return as_task(data, labels, name, Request(store_overrides, True, config_dir, config_name).results)
+    results = Request(store_overrides, True, config_dir, config_name).results
+    target = given.get("task.target", "label").strip("[]").partition(",")[0]
+    task, path = as_task(data, labels, name, target, results)
+    return [*[f"task={task}"] * ("task" not in given), as_override("task.path", str(path))]
 
 
 def dry_run(

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...tasks.data import (
     Dataset,
+    EdgeDataset,
     GraphDataset,
     ItemDataset,
     NodeDataset,
@@ -48,6 +49,10 @@ def advice_for(data: Dataset, facts: dict[str, Any]) -> dict[str, str]:
         }
         if data.node_vocabulary == vocabularies()["node_vocabulary"]:
             advice["fingerprint"] = "the chemist's control, which is hard to beat on small assays"
+    elif isinstance(data, EdgeDataset):
+        advice = {"sage": "it keeps a node's own state apart", "rgcn": "it has a map for each relation"}
+    elif isinstance(data, NodeDataset) and data.node_types:
+        advice = {"hgt": "there are several types of nodes, and it has maps for each"}
     elif isinstance(data, NodeDataset):
         advice = _for_nodes(facts)
     if isinstance(data, NodeDataset | GraphDataset):

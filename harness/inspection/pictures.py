@@ -56,13 +56,13 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
     graphs = [probes.example_batch(task).layer_graphs[0].graph for task, _ in restored.values()]
     graph = max(graphs, key=lambda each: each.num_edges)
     edges = np.stack([graph.src.ids.numpy(), graph.dst.ids.numpy()])
-    labels = probes.node_labels(data)
+    labels = probes.node_labels(data, next(iter(restored.values()))[0])
     places = node_places(edges, graph.src.size)
     extent = f"{(~np.isnan(places[:, 0])).sum():,} of {len(places):,} nodes"
     if isinstance(data, GraphDataset | StructureDataset):
         extent = "the first test graphs"
     panels: list[Callable[[Any], None]] = [
-        partial(_graph, f"{first.task}\n{extent}", places, edges, None, data)
+        partial(_graph, f"{first.task}\n{extent}", places, edges, None, labels, data)
     ]
     for name, run in runs.items():
         task, model = restored[name]
@@ -74,7 +74,7 @@ def draw(runs: dict[str, Restored], path: Path) -> None:
     for name, (task, model) in restored.items():
         if (found := probes.attention(task, model)) is not None:
             title = f"{name}: attention as thickness\nfirst layer, mean of heads"
-            panels.append(partial(_graph, title, places, *found, data))
+            panels.append(partial(_graph, title, places, *found, labels, data))
             if labels is not None and task.preprocessing.target_kind != "regression":
                 panels.append(partial(_by_likeness, name, labels, *found))
     with mpl.rc_context(STYLE), warnings.catch_warnings():  # pyright: ignore[reportArgumentType]
@@ -111,10 +111,15 @@ def _diagnostics(restored: dict[str, tuple[Task, Model]]) -> Iterator[Callable[[
 
 
 def _graph(
-    title: str, places: np.ndarray, edges: np.ndarray, weights: np.ndarray | None, data: Dataset, axes: Any
+    title: str,
+    places: np.ndarray,
+    edges: np.ndarray,
+    weights: np.ndarray | None,
+    labels: np.ndarray | None,
+    data: Dataset,
+    axes: Any,
 ) -> None:
     has_place = ~np.isnan(places[:, 0])
-    labels = probes.node_labels(data)
     shown = np.random.default_rng(0).permutation(np.flatnonzero(has_place[edges].all(axis=0)))[:MOST_EDGES]
     width = min(0.8, 12 / np.sqrt(len(shown) + 1))
     widths = width if weights is None else width * weights[shown].clip(max=3) ** 2

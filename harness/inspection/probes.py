@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ...tasks import EnergyPrediction, GraphPrediction, NodeClassification, PlainLinkPrediction
+from ...tasks import EnergyPrediction, GraphPrediction, PlainLinkPrediction
 from ...tasks.data import Dataset, NodeDataset
 from ...tasks.data.datasets import Labelled
 from ...tasks.ranking.base import Retrieval
+from ...tasks.supervised.one_graph import OnOneGraph
 from ...tasks.task import Model, Task
 from ...variants import MessagePassing, SoftmaxSum
 from ...variants.passing.attention import attention_weights
@@ -60,7 +61,7 @@ def points(task: Task, model: Model, data: Dataset) -> Points:
 
 def example_batch(task: Task) -> Batch:
     """The whole graph, or a few test graphs."""
-    if isinstance(task, Retrieval | NodeClassification):
+    if isinstance(task, Retrieval | OnOneGraph):
         return task.whole_graph
     assert isinstance(task, GraphPrediction | EnergyPrediction)
     rows = task.parts["test"][:MOST_GRAPHS]
@@ -88,9 +89,9 @@ def attention(task: Task, model: Model) -> tuple[np.ndarray, np.ndarray] | None:
     return ends[:, is_no_loop].numpy(), relative[is_no_loop].numpy()
 
 
-def node_labels(data: Dataset) -> np.ndarray | None:
+def node_labels(data: Dataset, task: Task) -> np.ndarray | None:
     """The labels of the nodes in the test part's graph."""
-    if not isinstance(data, NodeDataset):
+    if not (isinstance(data, NodeDataset) and isinstance(task, OnOneGraph)):
         return None
     labels = data.targets.view(len(data.targets), -1)[:, 0]
-    return (labels[data.snapshots[-1]["nodes"]] if data.snapshots else labels).numpy()
+    return labels[task.graph_seen_by("test")[1]].numpy()

@@ -18,6 +18,7 @@ from ...tasks.own.molecules import unseen_molecules
 from ...tasks.own.structures import unseen_structures
 from ...tasks.own.unseen import Unseen
 from ...tasks.own.unseen_nodes import unseen_nodes
+from ...tasks.own.unseen_typed import unseen_typed
 from ...tasks.predictions import Postprocessed, named_columns
 from ..errors import UsageError
 from ..running.restoring import Restored
@@ -166,13 +167,17 @@ def _read_unseen(source: Path, run: Restored) -> Iterable[Unseen]:
     schema = fitted.schema
     settings = run.record.config["task"]["data"]
     if not schema.per_graph:
-        return [unseen_nodes(source, fitted, settings, run.kept_tensors(is_required=False).get("edges"))]
-    if schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs:
+        read = unseen_typed if fitted.node_types else unseen_nodes
+        return [read(source, fitted, settings, run.kept_tensors(is_required=False).get("edges"))]
+    are_graphs = suffix_of(source) in DGL_SUFFIXES or source.is_dir()
+    has_atoms = schema.node_vocabulary == vocabularies()["node_vocabulary"] or "fingerprint" in schema.inputs
+    if has_atoms and not (are_graphs and settings["_target_"].endswith("read_graphs")):
         return unseen_molecules(source, fitted, settings)
-    if suffix_of(source) in DGL_SUFFIXES or source.is_dir():
+    if are_graphs:
         return [unseen_graphs(source, fitted)]
     raise UsageError(f"{run.record.task} has no molecules, so its model takes a .bin file of DGL's graphs")
 
 
 def _column_names(run: Restored) -> list[str]:
-    return [column.name for column in run.preprocessing.columns]
+    fitted = run.preprocessing
+    return [column.name for each in (fitted, *fitted.node_types) for column in each.columns]

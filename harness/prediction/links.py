@@ -60,13 +60,13 @@ def link_answers(
     assert isinstance(task, Retrieval)
     if isinstance(task, PairRetrieval):
         given, names = (
-            read_pairs(asked, settings["data"], fitted.entities)
+            read_pairs(asked, settings["data"], fitted)
             if isinstance(asked, str)
             else held_out_links(asked, runs)
         )
         scorers = [each.pair_scorer() for each in estimators]
         scorers = [pooled(pool, scorers)] if pool else scorers
-        rows, predicted = partners(fitted.entities, names, scorers, task.known("test"), how.top)
+        rows, predicted = partners(fitted.entities, task.ends, names, scorers, task.known("test"), how.top)
         return given.iloc[rows], predicted, {}
     given, names = (
         read_queries(asked, settings["data"], fitted.entities)

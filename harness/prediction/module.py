@@ -13,6 +13,7 @@ from ...tasks import PathPrediction
 from ...tasks.data import DataError, Dataset
 from ...tasks.data.from_dgl import edges_of
 from ...tasks.own.unseen_dgl import smallest_graph, unseen_dgl
+from ...tasks.own.unseen_typed import smallest_typed, unseen_typed
 from ...tasks.ranking.base import Retrieval
 from ...tasks.ranking.items import PairRetrieval
 from ..errors import UsageError
@@ -38,7 +39,9 @@ class TrainedModel(nn.Module):
         self._kept = run.kept_tensors(is_required=True) if issubclass(self._kind, Retrieval) else None
         # Building the model draws weights, which must not move the caller's generator.
         with _plain_errors(), torch.random.fork_rng(devices=[]):
-            if self._kept is None:
+            if self._kept is None and run.preprocessing.node_types:
+                data = smallest_typed(run.preprocessing)
+            elif self._kept is None:
                 data = unseen_dgl(smallest_graph(run.preprocessing), None, run.preprocessing)
             else:
                 data = self._kind.dataset(**self._kind.kept_fields(self._kept, run.preprocessing))
@@ -60,11 +63,7 @@ class TrainedModel(nn.Module):
             )
         device = next(self.parameters()).device
         with _plain_errors():
-            data = (
-                unseen_dgl(graph, features, self._run.preprocessing)
-                if self._kept is None
-                else self._links(graph)
-            )
+            data = self._labels(graph, features) if self._kept is None else self._links(graph)
             task = self._run.task_on(data, device=device)
         return task.apply(self.model, None if queries is None else queries.to(device))
 
@@ -75,7 +74,21 @@ class TrainedModel(nn.Module):
             self(graph, features)
         return [each.to_dense() for each in found]
 
+    def _labels(self, graph: Any, features: Tensor | None) -> Dataset:
+        fitted = self._run.preprocessing
+        if not fitted.node_types:
+            return unseen_dgl(graph, features, fitted)
+        if features is not None:
+            raise UsageError('each type of nodes has features of its own: give them as its data["feat"]')
+        trained_edges = self._run.kept_tensors(is_required=False).get("edges")
+        _, problems, data = unseen_typed(graph, fitted, {}, trained_edges)
+        if data is None or any(problems):
+            raise UsageError(max(problems))
+        return data
+
     def _links(self, graph: Any) -> Dataset:
+        if self._run.preprocessing.node_types:
+            raise UsageError("a model of links among several types has kept its graph: `predict` applies it")
         fitted, found = self._run.preprocessing, edges_of([graph], is_strict=False)
         if issubclass(self._kind, PathPrediction):
             fitted = replace(fitted, entities=tuple(map(str, range(graph.num_nodes()))))

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ...tasks.data import Dataset, StructureDataset, TripleDataset
-from ...tasks.data.datasets import Labelled
+from ...tasks.data import Dataset, NodeDataset, StructureDataset, TripleDataset
+from ...tasks.data.datasets import PARTS, Labelled
 from ...tasks.own.unseen import Unseen, unseen_fields
 from ...tasks.task import CPU
 from ..config.composition import Composer
@@ -57,14 +57,15 @@ def all_rows(spec: RunSpec, runs: list[Restored]) -> Unseen:
         and taken.edge_feats in (0, own.edge_feats)
     )
     fits = fits or ("fingerprint" in taken.inputs and getattr(spec.task, "has_molecules", False))
-    has_embeddings = taken.node_vocabulary and not taken.per_graph
+    has_embeddings = fitted.node_types or (taken.node_vocabulary and not taken.per_graph)
     if not is_own_data and (not fits or has_embeddings or not isinstance(data, Labelled)):
         raise UsageError(
             f"{spec.task_name} does not have the inputs that {record.task}'s model was trained with"
         )
     assert isinstance(data, Labelled | StructureDataset)
     count = len(data.targets if isinstance(data, Labelled) else data.energies)
-    shown = pd.DataFrame(dict(data.row_names) or {"index": range(count)})
+    asked = len(data.node_types[0].ids) if isinstance(data, NodeDataset) and data.node_types else count
+    shown = pd.DataFrame(dict(data.row_names) or {"index": range(asked)})
     if (split := _shared_split(runs, data)) is not None:
         shown["part"] = ""
         for part, rows in data.splits[split].items():
@@ -74,7 +75,8 @@ def all_rows(spec: RunSpec, runs: list[Restored]) -> Unseen:
         unlabelled = replace(
             unlabelled, metric=None, classes=fitted.schema.outputs * (fitted.target_kind == "classes")
         )
-    return Unseen(shown, np.full(count, "", object), unlabelled)
+    unlabelled = replace(unlabelled, splits=[dict.fromkeys(PARTS, torch.arange(asked))])
+    return Unseen(shown, np.full(asked, "", object), unlabelled)
 
 
 def held_out_links(spec: RunSpec, runs: list[Restored]) -> tuple[pd.DataFrame, np.ndarray]:

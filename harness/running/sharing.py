@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import torch
 
-from ...tasks.data import Dataset, NodeDataset, TripleDataset
+from ...tasks.data import Dataset, TripleDataset
+from ...tasks.data.datasets import OneGraph
 from ..identity.digests import lives_in_caller
 from .hardware import free_memory, usable_cores
 from .spec import RunSpec
@@ -56,8 +57,8 @@ def _side_by_side(spec: RunSpec, cores: int, fitting: int) -> int:
 
 def _is_large(data: Dataset) -> bool:
     """Such a graph keeps all threads busy, and a copy for each core would fill the memory."""
-    if isinstance(data, NodeDataset):
-        return len(data.targets) > LARGE_NODES or data.edges.shape[1] > LARGE_EDGES
+    if isinstance(data, OneGraph):
+        return data.nodes > LARGE_NODES or data.edges.shape[1] > LARGE_EDGES
     if isinstance(data, TripleDataset):
         return len(data.entities) > LARGE_NODES or 2 * len(data.triples) > LARGE_EDGES
     return False

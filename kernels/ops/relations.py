@@ -13,7 +13,7 @@ from ..cpu.sorting import distinct_pairs
 from ..gpu import is_triton_for
 from ..lazy.sparse_rows import SparseRows
 from ..ranges import Groups, concatenated_ranges, starts_of
-from ..structure import Endpoints, Structure, is_constant, prepared
+from ..structure import Endpoints, OneEach, Structure, is_constant, prepared
 from ..torch_internals import version_of
 from .weighted_sum import weighted_sum
 
@@ -53,6 +53,12 @@ class TypedEdges:
             Groups(torch.bincount(self.types[examples], minlength=relations).tolist(), examples.device),
             Structure(Endpoints(pair_of_edge, len(examples)), self.dst),
         )
+
+    @prepared
+    def is_in_order(self) -> bool:
+        """Whether edge e is pair e, from node e to node e. Finding that out would wait for a GPU."""
+        is_identity = isinstance(self.src, OneEach) and isinstance(self.dst, OneEach)
+        return is_identity and self.types.is_cpu and bool((self.types.diff() >= 0).all())
 
     @prepared
     def from_all_pairs(self, relations: int) -> Structure:
@@ -106,10 +112,15 @@ def relation_sum(
         columns = rows.entries.src.ids + relations[rows.entries.dst.ids] * x.shape[1]
         entries = Structure(Endpoints(columns, len(maps) * x.shape[1]), rows.entries.dst)
         return weighted_sum(from_pairs, weighted_sum(entries, maps.flatten(0, 2), rows.values), weight)
-    x = x.to_dense()
-    grouped_product = _GroupedProduct.apply if is_on_host(x) or is_triton_for(x, maps) else _tiled_product
-    messages: Any = grouped_product(weighted_sum(to_pairs, x), maps.to(x.dtype), groups)
-    return weighted_sum(from_pairs, messages, weight)
+    return weighted_sum(
+        from_pairs, grouped_linear(weighted_sum(to_pairs, x.to_dense()), maps, groups), weight
+    )
+
+
+def grouped_linear(rows: Tensor, maps: Tensor, groups: Groups) -> Any:
+    """Each group's rows, which follow one another, times that group's map. First derivatives only."""
+    product = _GroupedProduct.apply if is_on_host(rows) or is_triton_for(rows, maps) else _tiled_product
+    return product(rows, maps.to(rows.dtype), groups)
 
 
 @prepared

@@ -1,7 +1,9 @@
 """Data sets: one reader for each file format, and the generators."""
 
+from .acm import read_acm
 from .datasets import (
     Dataset,
+    EdgeDataset,
     GraphDataset,
     ItemDataset,
     NodeDataset,
@@ -26,6 +28,7 @@ from .tu import read_tu
 __all__ = [
     "DataError",
     "Dataset",
+    "EdgeDataset",
     "GraphDataset",
     "ItemDataset",
     "NodeDataset",
@@ -38,6 +41,7 @@ __all__ = [
     "counting",
     "family_tree",
     "long_range",
+    "read_acm",
     "read_chembl",
     "read_gnn_benchmark",
     "read_gnn_benchmark_links",

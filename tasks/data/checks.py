@@ -11,7 +11,7 @@ from .datasets import (
     Dataset,
     GraphDataset,
     Labelled,
-    NodeDataset,
+    OneGraph,
     StructureDataset,
     TripleDataset,
 )
@@ -94,11 +94,9 @@ def _inputs(data: Dataset) -> Iterator[str]:
             and not values.sum(dtype=torch.float64).isfinite()
         ):
             yield f"{name} of rows {_some((~values.isfinite()).nonzero()[:, 0].unique())} are not finite"
-    if isinstance(data, NodeDataset | GraphDataset) and data.edges.numel():
+    if isinstance(data, OneGraph | GraphDataset) and data.edges.numel():
         limit = (
-            len(data.targets)
-            if isinstance(data, NodeDataset)
-            else data.node_counts.repeat_interleave(data.edge_counts)
+            data.nodes if isinstance(data, OneGraph) else data.node_counts.repeat_interleave(data.edge_counts)
         )
         if data.edges.min() < 0 or (data.edges >= limit).any():
             yield "an edge names a node that its graph does not have"

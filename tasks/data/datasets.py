@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from torch import Tensor
 
@@ -14,6 +14,17 @@ type Part = Literal["train", "valid", "test"]
 type Split = Mapping[Part, Tensor]
 type TargetKind = Literal["classes", "binary", "regression"]
 PARTS: tuple[Part, ...] = ("train", "valid", "test")
+
+
+class NodeType(NamedTuple):
+    """The nodes of one type. A graph numbers its nodes type after type."""
+
+    name: str
+    ids: tuple[str, ...]
+    features: Tensor | None = None
+    """None gives each of them a learned embedding."""
+    columns: tuple[Column, ...] = ()
+    """If given, `features` are raw values."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,8 +66,8 @@ def _pieces(value: Any) -> Iterator[Any]:
     if isinstance(value, Tensor):
         yield repr(tuple(value.shape)).encode()
         yield value.contiguous().numpy()
-    elif isinstance(value, list | Mapping):
-        for item in value if isinstance(value, list) else value.values():
+    elif isinstance(value, list | Mapping | NodeType):
+        for item in value.values() if isinstance(value, Mapping) else value:
             yield from _pieces(item)
     else:
         yield repr(value).encode()
@@ -93,9 +104,9 @@ class Labelled(Dataset):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class NodeDataset(Labelled):
+class OneGraph(Labelled):
     features: Tensor | None
-    """None gives each node a learned embedding."""
+    """Those of the rows that may have labels."""
     columns: tuple[Column, ...] = ()
     """If given, `features` are a table's raw values, with NaN for none, to be scaled for each split."""
     node_names: tuple[str, ...] = ()
@@ -103,6 +114,29 @@ class NodeDataset(Labelled):
     """With dates, each part's own graph: the mask `nodes`, and what takes the place of the edges' fields."""
     allowed_leaks: tuple[str, ...] = field(default=(), compare=False)
     """Columns that may tell the labels."""
+    node_types: list[NodeType] | None = None
+
+    @property
+    def nodes(self) -> int:
+        return sum(len(each.ids) for each in self.node_types) if self.node_types else len(self.targets)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NodeDataset(OneGraph):
+    """A row is a node. Without features, each gets a learned embedding. Labels lie on the first type."""
+
+    node_counts: Tensor | None = None
+    """Where the graph is many graphs side by side, their sizes."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EdgeDataset(OneGraph):
+    """A row is an edge of the first relation."""
+
+    pairs: Tensor
+    """(rows, 2): source and destination."""
+    edge_rows: Tensor
+    """For each of `edges`, the row that it is or is the reverse of; −1 for another relation's."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -162,3 +196,7 @@ class PairDataset(ItemDataset):
     """(pairs, 2). The validation part takes the first ones, and the test part the last."""
     columns: tuple[Column, ...] = ()
     """If given, `features` are a table's raw values."""
+    node_types: list[NodeType] | None = None
+    """They take the place of `features`. Each pair then runs from one given type to another, or the same."""
+    other_edges: Tensor | None = None
+    """With types, the triples of further relations, which carry messages and are never asked for."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .checks import CHECKS
-from .datasets import PARTS, Dataset, Labelled, NodeDataset, Split, TripleDataset
+from .datasets import PARTS, Dataset, Labelled, OneGraph, Split, TripleDataset
 from .errors import DataError
 
 
@@ -26,7 +26,7 @@ def refolded[Data: Dataset](data: Data, split: int, how: Refolding) -> Data:
         return data
     parts = _all_rows(data, data.splits[split]) if how == "all" else _fold(data, data.splits[split], how)
     data = replace(data, splits=[parts] * len(data.splits))
-    if isinstance(data, NodeDataset) and data.snapshots and how == "all":
+    if isinstance(data, OneGraph) and data.snapshots and how == "all":
         return replace(data, snapshots=data.snapshots[-1:] * len(PARTS))
     return data
 

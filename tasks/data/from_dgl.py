@@ -1,14 +1,16 @@
 """Data sets from a user's DGL graphs. docs/extending.md lists the fields that are read."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ...kernels import SparseRows
 from ...variants import structure_of
 from ...variants.passing.dgl_setup import dgl
+from ..preprocessing import Column
 from .arrays import undirected
 from .datasets import GraphDataset, ItemDataset, NodeDataset, PairDataset, Split, TripleDataset
 from .errors import DataError, abridged
@@ -18,6 +20,9 @@ from .splits import random_splits, split_of_masks
 
 MASKS = ("train_mask", "val_mask", "test_mask")
 EDGE_FIELDS = ("feat", "etype", "weight")
+# Integers in more columns are counts, as of words. Larger ones are amounts.
+MOST_CODE_COLUMNS, MOST_CODES = 16, 256
+CODES = tuple(map(str, range(MOST_CODES)))
 
 
 def node_dataset(loaded: Any) -> NodeDataset:
@@ -26,8 +31,10 @@ def node_dataset(loaded: Any) -> NodeDataset:
         raise DataError(f'the graph needs ndata["label"], and has {list(graph.ndata)}')
     targets = _targets(graph.ndata["label"])
     is_labelled = targets["targets"] >= 0 if "classes" in targets else ~targets["targets"].isnan().all(dim=1)
+    features = node_features_of([graph])
+    has_codes = features is not None and not features.is_floating_point()
     return NodeDataset(
-        features=node_features_of([graph]),
+        **(array_features(features, "ndata") if has_codes else {"features": features}),
         **edges_of([graph]),
         **targets,
         **_splits(graph.ndata, is_labelled.nonzero().flatten(), held_out=0.2),
@@ -55,6 +62,7 @@ def packed(graphs: Any) -> dict[str, Any]:
         "node_counts": node_counts,
         "edge_counts": torch.tensor([graph.num_edges() for graph in graphs]),
         "features": torch.ones(int(node_counts.sum()), 1) if features is None else features,
+        "node_vocabulary": vocabulary_of(features),
     }
 
 
@@ -89,7 +97,7 @@ def item_dataset(loaded: Any) -> ItemDataset:
     if features is None or any(mask in graph.edata for mask in MASKS):
         raise DataError('recommendation needs ndata["feat"], and makes its own splits, so it takes no masks')
     src, dst = edges_of([graph])["edges"]
-    items = related_items(undirected(src, dst, graph.num_nodes()), features)
+    items = related_items(undirected(src, dst, graph.num_nodes()), one_hot_if_codes(features))
     return replace(items, notes=unread_notes([graph], of_edges=()))
 
 
@@ -100,7 +108,9 @@ def pair_dataset(loaded: Any) -> PairDataset:
     features = node_features_of([graph])
     src, dst = edges_of([graph])["edges"]
     both_ways = undirected(src, dst, graph.num_nodes())
-    pairs = numbered_pairs(both_ways, torch.empty(graph.num_nodes(), 0) if features is None else features)
+    pairs = numbered_pairs(
+        both_ways, torch.empty(graph.num_nodes(), 0) if features is None else one_hot_if_codes(features)
+    )
     return replace(pairs, notes=unread_notes([graph], of_edges=()))
 
 
@@ -120,11 +130,56 @@ def _require_one_type(graphs: Any) -> None:
         raise DataError("a graph has several types of nodes or edges: convert it with dgl.to_homogeneous")
 
 
-def _numbers(values: Tensor) -> Tensor:
-    return values.detach().cpu().float().reshape(len(values), values.shape[1:].numel())
+def numbers_or_codes(values: Tensor) -> Tensor:
+    """A matrix of floats, or of integers if they are categories, as the types of atoms or of bonds are."""
+    values = values.cpu().reshape(len(values), values.shape[1:].numel())
+    if values.is_floating_point() or not values.numel() or values.shape[1] > MOST_CODE_COLUMNS:
+        return values.float()
+    # Flags are the same either way.
+    return (
+        values.long() if values.long().min() >= 0 and 1 < values.long().max() < MOST_CODES else values.float()
+    )
 
 
-def _joined(graphs: Any, place: str, name: str) -> Tensor | None:
+def vocabulary_of(values: Tensor | None) -> tuple[int, ...] | None:
+    return None if values is None or values.is_floating_point() else tuple((values.amax(dim=0) + 1).tolist())
+
+
+def one_hot_if_codes(values: Tensor) -> Tensor:
+    vocabulary = vocabulary_of(values)
+    return SparseRows.dense_one_hot(values, vocabulary) if vocabulary else values
+
+
+def array_features(
+    values: Tensor | None, whose: str, fitted: Sequence[Column] | None = None
+) -> dict[str, Any]:
+    """A data set's raw features, named by their numbers. A trained model says whether they are categories."""
+    if values is None:
+        return {"features": None}
+    values = numbers_or_codes(values)
+    are_codes = not values.is_floating_point() if fitted is None else any(each.categories for each in fitted)
+    if values.isinf().any():
+        raise DataError(
+            f"{whose} features are infinite in row {int(values.isinf().any(dim=1).byte().argmax())}"
+        )
+    if are_codes:
+        values = values.float().where(torch.isin(values, torch.arange(MOST_CODES)), torch.nan)
+    columns = tuple(Column(str(place), CODES * are_codes) for place in range(values.shape[1]))
+    return {"features": values, "columns": columns}
+
+
+def codes_as_trained(values: Tensor, name: str, vocabulary: tuple[int, ...]) -> Tensor:
+    if not vocabulary:
+        return values.float()
+    if (
+        values.shape[1] != len(vocabulary)
+        or ((values < 0) | (values >= torch.tensor(vocabulary)) | (values % 1 != 0)).any()
+    ):
+        raise DataError(f"{name} must hold categories, numbered from 0 and below {list(vocabulary)}")
+    return values.long()
+
+
+def joined_field(graphs: Any, place: str, name: str) -> Tensor | None:
     found = [getattr(graph, place).get(name) for graph in graphs]
     if all(values is None for values in found):
         return None
@@ -147,9 +202,20 @@ def unread_notes(
 ) -> tuple[str, ...]:
     """The arguments name the fields that the task reads."""
     found = {"ndata": _unread(graphs, "ndata", of_nodes), "edata": _unread(graphs, "edata", of_edges)}
-    return tuple(
+    notes = [
         f"these fields of {place} are not used: {abridged(names)}" for place, names in found.items() if names
-    )
+    ]
+    for place, read in (("ndata", of_nodes), ("edata", of_edges)):
+        first = getattr(graphs[0], place).get("feat") if "feat" in read else None
+        if (
+            first is not None
+            and not first.is_floating_point()
+            and vocabulary_of(numbers_or_codes(joined_field(graphs, place, "feat")))
+        ):
+            notes.append(
+                f'{place}["feat"] has small integers, which are categories: make them floats for numbers'
+            )
+    return tuple(notes)
 
 
 def _refuse_unread(graphs: Any, place: str, expected: str) -> None:
@@ -159,16 +225,18 @@ def _refuse_unread(graphs: Any, place: str, expected: str) -> None:
 
 
 def node_features_of(graphs: Any) -> Tensor | None:
-    features = _joined(graphs, "ndata", "feat")
+    features = joined_field(graphs, "ndata", "feat")
     if features is None:
         _refuse_unread(graphs, "ndata", '"feat"')
-    return None if features is None else _numbers(features)
+    return None if features is None else numbers_or_codes(features)
 
 
 def edges_of(graphs: Any, is_strict: bool = True) -> dict[str, Any]:
     _require_one_type(graphs)
     structures = [structure_of(graph) for graph in graphs]
-    feat, types, weight, dgl_types = (_joined(graphs, "edata", name) for name in (*EDGE_FIELDS, dgl.ETYPE))
+    feat, types, weight, dgl_types = (
+        joined_field(graphs, "edata", name) for name in (*EDGE_FIELDS, dgl.ETYPE)
+    )
     types = dgl_types if types is None else types
     if is_strict and feat is None and types is None and weight is None:
         _refuse_unread(graphs, "edata", '"feat", "etype" or "weight"')
@@ -179,7 +247,8 @@ def edges_of(graphs: Any, is_strict: bool = True) -> dict[str, Any]:
             )
     return {
         "edges": torch.cat([torch.stack([each.src.ids, each.dst.ids]) for each in structures], dim=1).cpu(),
-        "edge_feat": None if feat is None else _numbers(feat),
+        "edge_feat": (feat := None if feat is None else numbers_or_codes(feat)),
+        "edge_vocabulary": vocabulary_of(feat),
         "edge_type": None if types is None else types.long().flatten(),
         "edge_weight": None if weight is None else weight.float().flatten(),
     }

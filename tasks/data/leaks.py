@@ -11,7 +11,7 @@ from torch import Tensor
 from ...kernels import starts_of
 from ..own.table import key_of
 from . import Dataset, GraphDataset, ItemDataset, NodeDataset, StructureDataset, TripleDataset
-from .datasets import Split
+from .datasets import OneGraph, Split
 from .errors import abridged
 
 # Rounds of neighbours by which graphs are told apart.
@@ -35,7 +35,7 @@ def repeats(data: Dataset, parts: Split) -> list[str]:
         colours = _colours(data.features, data.edges + starts.repeat_interleave(data.edge_counts))
         hashes = np.add.reduceat(np.append(colours, np.uint64(0)), starts.numpy())
         return _repeats(hashes, parts, "graphs look like a training graph, node for node")
-    if isinstance(data, NodeDataset) and data.features is not None:
+    if isinstance(data, NodeDataset) and data.features is not None and not data.node_types:
         neighbours = _summed_over(data.edges, _mixed(np.arange(1, len(data.features) + 1)))
         is_twin = pd.Index(neighbours).duplicated(keep=False) & (neighbours != 0)
         if is_twin.any():
@@ -48,7 +48,7 @@ def repeats(data: Dataset, parts: Split) -> list[str]:
 
 def label_copies(data: Dataset, parts: Split) -> dict[str, str]:
     """By name, the features that are the training labels in another form, each with a sentence."""
-    if not isinstance(data, NodeDataset) or data.features is None or not data.columns:
+    if not isinstance(data, OneGraph) or data.features is None or not data.columns:
         return {}
     allowed, train = set(map(key_of, data.allowed_leaks)), parts["train"]
     # A file may be sorted by its labels.

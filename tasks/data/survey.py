@@ -11,7 +11,7 @@ from torch import Tensor
 from ...kernels import starts_of
 from ..predictions import class_names
 from . import Dataset, GraphDataset, NodeDataset, StructureDataset, TripleDataset
-from .datasets import Labelled
+from .datasets import Labelled, OneGraph
 from .leaks import label_copies, repeats
 
 type Facts = dict[str, Any]
@@ -37,9 +37,11 @@ def survey(data: Dataset, split: int) -> tuple[Facts, list[str]]:
         edges = data.edges + starts_of(data.node_counts).repeat_interleave(data.edge_counts)
         facts |= {"graphs": len(data.node_counts), "nodes in each": _range(data.node_counts)}
         facts |= _graph_facts(edges, len(data.features), True) | _label_facts(data, parts["train"])
-    elif isinstance(data, NodeDataset):
-        facts |= _graph_facts(data.edges, len(data.targets), False) | _label_facts(data, parts["train"])
-        facts |= _homophily(data, parts["train"])
+    elif isinstance(data, OneGraph):
+        facts |= _graph_facts(data.edges, data.nodes, False) | _label_facts(data, parts["train"])
+        facts |= _homophily(data, parts["train"]) if isinstance(data, NodeDataset) else {}
+        if data.node_types:
+            facts["node types"] = ", ".join(f"{len(each.ids):,} {each.name}" for each in data.node_types)
         if data.features is not None:
             facts["features"] = data.features.shape[1]
     return facts, [*repeats(data, parts), *label_copies(data, parts).values()]

@@ -11,20 +11,26 @@ from ...variants.passing.dgl_setup import dgl
 from .datasets import (
     PARTS,
     Dataset,
+    EdgeDataset,
     GraphDataset,
     ItemDataset,
     Labelled,
     NodeDataset,
+    NodeType,
+    OneGraph,
     StructureDataset,
     TripleDataset,
 )
 from .from_dgl import MASKS
+from .typed import parts_of_title
 
 
 def as_dgl(data: Dataset) -> tuple[Sequence[Any], Tensor]:
     """The graphs, and each row's label. On links a row is a triple, and each split has a graph."""
     if isinstance(data, TripleDataset):
         return [_training_graph(data, split["train"]) for split in data.splits], data.triples
+    if isinstance(data, OneGraph) and data.node_types:
+        return [_typed_graph(data, data.node_types)], data.targets
     if isinstance(data, NodeDataset):
         return [_node_graph(data)], data.targets
     assert isinstance(data, GraphDataset | StructureDataset)
@@ -47,15 +53,37 @@ def _edge_fields(data: Labelled, rows: slice = slice(None)) -> dict[str, Tensor]
     return {name: values[rows] for name, values in fields.items() if values is not None}
 
 
-def _node_graph(data: NodeDataset) -> Any:
-    count = len(data.targets)
-    fields = {"feat": data.features, "label": data.targets}
+def _labelled_rows(data: OneGraph, count: int) -> dict[str, Any]:
+    fields = {"feat": data.features, "label": data.targets[:count]}
     for name, part in zip(MASKS, PARTS, strict=True):
         masks = [
             torch.zeros(count, dtype=torch.bool).index_fill_(0, each[part], True) for each in data.splits
         ]
         fields[name] = torch.stack(masks, dim=1).squeeze(1)
-    return new_graph(data.edges, count, fields, _edge_fields(data))
+    return {name: values for name, values in fields.items() if values is not None}
+
+
+def _node_graph(data: NodeDataset) -> Any:
+    return new_graph(data.edges, data.nodes, _labelled_rows(data, data.nodes), _edge_fields(data))
+
+
+def _typed_graph(data: OneGraph, types: list[NodeType]) -> Any:
+    """A heterograph without the reversed relations."""
+    counts = {each.name: len(each.ids) for each in types}
+    starts = dict(zip(counts, starts_of(torch.tensor([*counts.values()])), strict=True))
+    relations = {}
+    for place, title in enumerate(data.type_names[: len(data.type_names) // 2]):
+        first, _, second = key = parts_of_title(title)
+        src, dst = data.edges[:, data.edge_type == place]
+        relations[key] = src - starts[first], dst - starts[second]
+    graph = dgl.heterograph(relations, counts)
+    for each in types:
+        graph.nodes[each.name].data.update({} if each.features is None else {"feat": each.features})
+    if isinstance(data, EdgeDataset):
+        graph.edges[next(iter(relations))].data.update(_labelled_rows(data, len(data.pairs)))
+    else:
+        graph.nodes[types[0].name].data.update(_labelled_rows(data, len(types[0].ids)))
+    return graph
 
 
 def _training_graph(data: TripleDataset, rows: Tensor) -> Any:

@@ -27,8 +27,8 @@ def meta_of(folder: Path) -> Any:
     except Exception as error:
         cause = " ".join(str(error.__context__ or error).split())[:300]
         raise DataError(f"{folder / META} is not as DGL's CSVDataset needs it: {cause}") from error
-    if len(meta.node_data) != 1 or not meta.edge_data:
-        raise DataError(f"{folder / META} must list one type of nodes, and edges")
+    if not (meta.node_data and meta.edge_data):
+        raise DataError(f"{folder / META} must list nodes and edges")
     return meta
 
 

@@ -59,6 +59,11 @@ def _both_ways(fields: dict[str, Any], nodes: int) -> dict[str, Any]:
     if types is not None:
         merged["edge_type"] = keys % count
     for name in fields.keys() & {"edge_weight", "edge_feat"}:
+        if not fields[name].is_floating_point():
+            # Categories have no mean, so the first listing's stand.
+            firsts = torch.empty_like(keys).scatter_reduce_(0, places, kept, "amin", include_self=False)
+            merged[name] = fields[name][firsts]
+            continue
         values = fields[name][kept].double()
         sums = values.new_zeros(len(keys), *values.shape[1:]).index_add_(0, places, values)
         merged[name] = (sums.movedim(0, -1) / places.bincount()).movedim(-1, 0).float().contiguous()

@@ -99,7 +99,7 @@ def date_ranks_of(nodes: Account, edges: Account, choice: Choice) -> list[np.nda
     if found := edges.columns(DATE):
         return joint_date_ranks([dated, (edges.table, found[0])])
     for column in edges.free() if choice is None else ():
-        if _may_be_dates(dated, edges.table, column):
+        if may_be_dates(dated, edges.table, column):
             name = edges.table.header[column]
             raise DataError(
                 f"{edges.table.name}: column {name} may hold the edges' dates, by which later edges are "
@@ -108,7 +108,7 @@ def date_ranks_of(nodes: Account, edges: Account, choice: Choice) -> list[np.nda
     return joint_date_ranks([dated])
 
 
-def _may_be_dates(dated: tuple[Table, int], edges: Table, column: int) -> bool:
+def may_be_dates(dated: tuple[Table, int], edges: Table, column: int) -> bool:
     filled = edges[edges.cells[column].to_numpy() != ""][:1000]
     if not len(filled):
         return False

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data import DataError, GraphDataset
 from ..data.errors import abridged
-from ..data.from_dgl import packed, unread_notes
+from ..data.from_dgl import codes_as_trained, packed, unread_notes
 from ..preprocessing import Preprocessing
 from .dgl_csv import graphs_in, meta_of
 from .files import existing
@@ -16,7 +16,7 @@ from .node_arrays import load_dgl
 from .parts import TRAIN, part_files
 from .splits import Rows, Splitting, given_splits, split_fields
 from .targets import Labelling, array_labels, is_labelled, strata_of, target_fields
-from .unseen import Unseen, unseen_fields
+from .unseen import Unseen, edges_as_trained, unseen_fields
 
 
 def read_graphs(
@@ -65,8 +65,14 @@ def _load(path: Path) -> tuple[list[Any], dict[str, Any]]:
 
 def unseen_graphs(path: Path, fitted: Preprocessing) -> Unseen:
     graphs, _ = _load(path)
-    data = GraphDataset(**packed(graphs), **unseen_fields(fitted, len(graphs)))
-    widths = data.features.shape[1], 0 if data.edge_feat is None else data.edge_feat.shape[1]
-    if fitted.schema.node_vocabulary or widths != (fitted.schema.node_feats, fitted.schema.edge_feats):
+    fields, schema = packed(graphs), fitted.schema
+    widths = [0 if fields[name] is None else fields[name].shape[1] for name in ("features", "edge_feat")]
+    if widths != [
+        len(schema.node_vocabulary) or schema.node_feats,
+        len(schema.edge_vocabulary) or schema.edge_feats,
+    ]:
         raise DataError(f"{path.name}'s graphs do not have the features that the model was trained with")
+    fields["features"] = codes_as_trained(fields["features"], 'ndata["feat"]', schema.node_vocabulary)
+    fields["node_vocabulary"] = schema.node_vocabulary or None
+    data = GraphDataset(**edges_as_trained(fields, fitted), **unseen_fields(fitted, len(graphs)))
     return Unseen(pd.DataFrame({"graph": range(len(graphs))}), np.full(len(graphs), "", dtype=object), data)

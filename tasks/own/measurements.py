@@ -16,7 +16,7 @@ from ..data.errors import abridged
 from .account import Account, Choice
 from .cells import NO_NUMBER, Spelling
 from .table import Table, category_of, folded, key_of
-from .targets import BOUND_HINT, POSITIVE, Labelling, is_labelled, read_labels
+from .targets import BOUND_HINT, POSITIVE, Label, Labelling, is_labelled, read_labels
 
 type Keep = str | list[str] | None
 """Each entry is COLUMN:VALUE. A row is used if it has one of the given values in each of those columns."""
@@ -280,3 +280,16 @@ def _refuse_mixtures(table: Table, target: int, roles: dict[int, str], keep: lis
 
 def _quoted_if_needed(text: str) -> str:
     return text if re.fullmatch(r"[\w :.%/+-]+", text, re.ASCII) else json.dumps(text, ensure_ascii=False)
+
+
+def node_labels(
+    nodes: Account, targets: list[int], labelling: Labelling, measuring: Measuring, spelling: Spelling
+) -> tuple[list[Label], list[str]]:
+    """And notes. Beside classes, a column such as type or unit is a feature like any other."""
+    if (
+        measuring == Measuring()
+        and (labels := read_labels(nodes.table, targets, labelling, spelling))[0].classes
+    ):
+        return labels, []
+    table, _, notes, _ = read_measurements(nodes, nodes.table, targets, measuring, labelling, spelling)
+    return read_labels(table, targets, labelling, spelling), notes

@@ -1,6 +1,6 @@
-"""One graph with labels on its nodes: a folder of tables, GraphML, an .npz file, or a file of DGL's."""
+"""Labels on nodes: a folder of tables, GraphML, an .npz file, or a file of DGL's."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from annotated_types import Len
 
+from ...variants.passing.dgl_setup import dgl
 from ..data import DataError, NodeDataset
 from ..data.errors import abridged
+from ..data.from_dgl import node_dataset
 from ..features.columns import ROBUST_SCALING
 from .account import Account, Choice
 from .cells import Decimal, Spelling
@@ -17,13 +19,16 @@ from .edge_lists import graph_edges, snapshots
 from .edge_tables import date_ranks_of, edge_roles, read_edges, undirected_rows
 from .files import existing
 from .graph_files import GraphKeys, graph_files, has_tables, listed_parts
-from .measurements import Keep, Measuring, read_measurements
-from .node_arrays import read_arrays
+from .measurements import Keep, Measuring, node_labels
+from .node_arrays import Arrays, dgl_graphs_in, read_arrays
 from .node_tables import Features, node_ids
+from .parts import UNUSED
 from .splits import Rows, Splitting, given_splits, split_fields
-from .targets import Label, Labelling, array_labels, is_labelled, read_labels, strata_of, target_fields
-
-HELD_OUT = 0.2
+from .targets import Label, Labelling, array_labels, is_labelled, strata_of, target_fields
+from .typed_columns import Asked
+from .typed_files import has_typed_tables
+from .typed_nodes import HELD_OUT, typed_nodes
+from .typed_tables import TypeKeys
 
 
 @dataclass
@@ -39,6 +44,8 @@ class _Graph:
     splits: dict[str, Any]
     notes: list[str]
     dates: list[np.ndarray] = field(default_factory=list)
+    node_counts: torch.Tensor | None = None
+    row_names: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def read_nodes(
@@ -69,6 +76,7 @@ def read_nodes(
     units: Choice = None,
     measurement: Choice = None,
     keep: Keep = None,
+    types: list[str] | None = None,
 ) -> NodeDataset:
     file, names = existing(path), list(dict.fromkeys([target] if isinstance(target, str) else target))
     labelling, splitting = Labelling(kind, log, censored, positive), Splitting(date, group, split_column)
@@ -76,18 +84,28 @@ def read_nodes(
     measuring = Measuring(qualifier, units, measurement, keep)
     if edge_date and not date:
         raise DataError("task.edge_date hides edges by the dates of the nodes: name those with task.date")
-    if has_tables(file):
-        chosen = {"categorical": categorical or [], "numeric": numeric or [], "ignore": ignore or []}
-        graph = _from_tables(
-            file, keys, names, labelling, measuring, splitting, Spelling(decimal, missing), **chosen
-        )
+    chosen = categorical or [], numeric or [], ignore or []
+    asked = Asked(names, labelling, splitting, Spelling(decimal, missing), measuring, *chosen, edge_date)
+    stored = dgl_graphs_in(file)
+    if (len(stored) == 1 and not stored[0][0].is_homogeneous) if stored else has_typed_tables(file):
+        if directed or id or weight or edge_type or not header:
+            raise DataError("task.directed, id, weight, edge_type and header are for one type of nodes")
+        data = typed_nodes(stored[0][0] if stored else file, TypeKeys(source, destination, types), asked)
+        return replace(data, allowed_leaks=tuple(allow_leak or ()))
+    if types:
+        raise DataError(f"task.types is for a folder with a table for each type, which {file.name} is not")
+    if not stored and has_tables(file):
+        graph = _from_tables(file, keys, asked)
     elif categorical or numeric or keys != GraphKeys() or measuring != Measuring():
         raise DataError(f"{file.name} has arrays, and no columns for keys such as task.categorical to name")
     else:
-        graph = _from_arrays(file, names, labelling, splitting, missing, ignore or [])
+        graph = _from_arrays(read_arrays(file, stored), file, asked)
+    return replace(_dataset(graph, asked, directed), allowed_leaks=tuple(allow_leak or ()))
 
+
+def _dataset(graph: _Graph, asked: Asked, directed: bool) -> NodeDataset:
     splits, is_undirected = graph.splits["splits"], torch.from_numpy(graph.is_undirected)
-    targets, inference = target_fields(graph.labels, labelling, splits)
+    targets, inference = target_fields(graph.labels, asked.labelling, splits)
     edges = graph_edges(graph.listed, len(graph.ids), directed, is_undirected)
     dated = snapshots(graph.listed, directed, is_undirected, graph.dates, splits[0]) if graph.dates else None
     return NodeDataset(
@@ -96,26 +114,33 @@ def read_nodes(
         **targets,
         **graph.splits,
         snapshots=dated,
+        node_counts=graph.node_counts,
         node_names=tuple(graph.ids.tolist()) if graph.features["features"] is None else (),
         reading=("directed",) * directed + (ROBUST_SCALING,) * _needs_scaling(graph),
-        allowed_leaks=tuple(allow_leak or ()),
-        row_names={"id": graph.ids},
+        row_names=graph.row_names or {"id": graph.ids},
         notes=(inference, *_summary(graph, edges, directed, dated), *graph.notes),
     )
 
 
-def _from_tables(
-    file: Path,
-    keys: GraphKeys,
-    names: list[str],
-    labelling: Labelling,
-    measuring: Measuring,
-    splitting: Splitting,
-    spelling: Spelling,
-    categorical: list[str],
-    numeric: list[str],
-    ignore: list[str],
-) -> _Graph:
+def loaded_nodes(loaded: Any) -> NodeDataset:
+    """The data set for what a user's function has returned: a graph, or a sequence of them."""
+    graphs = [loaded] if isinstance(loaded, dgl.DGLGraph) else [loaded[each] for each in range(len(loaded))]
+    if not all(isinstance(each, dgl.DGLGraph) for each in graphs) or (
+        len(graphs) == 1 and graphs[0].is_homogeneous
+    ):
+        return node_dataset(loaded)
+    asked = Asked(["label"], Labelling(), Splitting(), Spelling())
+    if len(graphs) == 1:
+        return typed_nodes(graphs[0], TypeKeys(), asked)
+    path = Path("the function's graphs")
+    return _dataset(
+        _from_arrays(read_arrays(path, [(each, UNUSED) for each in graphs]), path, asked), asked, True
+    )
+
+
+def _from_tables(file: Path, keys: GraphKeys, asked: Asked) -> _Graph:
+    names, labelling, measuring = asked.targets, asked.labelling, asked.measuring
+    splitting, spelling, ignore = asked.splitting, asked.spelling, asked.ignore
     files = graph_files(file, keys)
     is_chosen = splitting != Splitting()
     table, nodes = files.nodes, Account(files.nodes)
@@ -123,8 +148,8 @@ def _from_tables(
     ids = node_ids(nodes, files)
     nodes.ignore(name for name in ignore if name not in (splitting.date, splitting.group))
     splitting = splitting.decided(nodes)
-    (features := Features(nodes, spelling, files.is_dgls)).name(categorical, numeric)
-    labels, notes = _labels(nodes, targets, labelling, measuring, spelling)
+    (features := Features(nodes, spelling, files.is_dgls)).name(asked.categorical, asked.numeric)
+    labels, notes = node_labels(nodes, targets, labelling, measuring, spelling)
     features.decide()
     edges = edge_roles(files.edges, files.keys, ids, spelling)
     dates = date_ranks_of(nodes, edges, keys.edge_date) if splitting.date else []
@@ -153,42 +178,28 @@ def _from_tables(
     )
 
 
-def _labels(
-    nodes: Account, targets: list[int], labelling: Labelling, measuring: Measuring, spelling: Spelling
-) -> tuple[list[Label], list[str]]:
-    """And notes. Beside classes, a column such as type or unit is a feature like any other."""
-    if (
-        measuring == Measuring()
-        and (labels := read_labels(nodes.table, targets, labelling, spelling))[0].classes
-    ):
-        return labels, []
-    table, _, notes, _ = read_measurements(nodes, nodes.table, targets, measuring, labelling, spelling)
-    return read_labels(table, targets, labelling, spelling), notes
-
-
-def _from_arrays(
-    file: Path,
-    names: list[str],
-    labelling: Labelling,
-    splitting: Splitting,
-    missing: list[str] | None,
-    ignore: list[str],
-) -> _Graph:
-    arrays = read_arrays(file)
+def _from_arrays(arrays: Arrays, file: Path, asked: Asked) -> _Graph:
+    names, splitting, ignore = asked.targets, asked.splitting, asked.ignore
     for name in set(names) - arrays.labels.keys():
         has = abridged(list(arrays.labels)) or "none"
-        raise DataError(f"{file.name} has no labels named {name}; it has {has}: see task.target")
+        hint = ". Labels of whole graphs are for task=graphs, or labels=[...] in Python" * (
+            arrays.node_counts is not None
+        )
+        raise DataError(f"{file.name} has no labels named {name}; it has {has}: see task.target{hint}")
     given = {name: arrays.labels[name] for name in names}
-    labels = array_labels(given, arrays.nodes, labelling, missing, arrays.class_names)
+    labels = array_labels(given, arrays.nodes, asked.labelling, asked.spelling.missing, arrays.class_names)
     notes = []
     if unread := sorted(name for name in arrays.labels.keys() - {*names, "label"} if name[:1] != "_"):
         notes.append(f"these fields of ndata are not used: {abridged(unread)}")
+    rows, row_names = _rows(labels), arrays.row_names()
+    if arrays.node_counts is not None:
+        rows = replace(rows, related=row_names["graph"], strata=None, held_out=HELD_OUT / 2)
     if arrays.parts and splitting == Splitting():
         splits = given_splits(
-            _rows(labels), arrays.parts, "from the masks (task.split_column=false draws splits)"
+            rows, arrays.parts, f"from {arrays.parts_from} (task.split_column=false draws splits)"
         )
     else:
-        splits = split_fields(_rows(labels), None, splitting)
+        splits = split_fields(rows, None, splitting, "by-graph")
     columns = [str(place) for place in range(0 if arrays.features is None else arrays.features.shape[1])]
     for name in set(ignore) - set(columns):
         raise DataError(f"{file.name} has no feature {name} for task.ignore: they are numbered from 0")
@@ -200,6 +211,8 @@ def _from_arrays(
         np.zeros(arrays.edges["edges"].shape[1], bool),
         splits,
         [*arrays.notes, *notes],
+        node_counts=arrays.node_counts,
+        row_names=row_names,
     )
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 import torch
 
 from ..data import Dataset
-from ..preprocessing import Preprocessing
+from ..data.from_dgl import codes_as_trained
+from ..preprocessing import Column, Preprocessing
 
 
 class Unseen(NamedTuple):
@@ -41,6 +42,22 @@ def unseen_fields(fitted: Preprocessing, rows: int, labelled: bool = True) -> di
     return fields | {
         "target_kind": fitted.target_kind,
         "targets": torch.full((rows, fitted.schema.outputs), torch.nan),
+    }
+
+
+def has_named_categories(columns: Sequence[Column]) -> bool:
+    """Arrays can give only the categories of columns that were arrays too, which have numbers for names."""
+    return any(each.categories and not (each.name + "".join(each.categories)).isdecimal() for each in columns)
+
+
+def edges_as_trained(fields: dict[str, Any], fitted: Preprocessing) -> dict[str, Any]:
+    """Integer features of edges are categories if they were for the model."""
+    vocabulary, values = fitted.schema.edge_vocabulary, fields.get("edge_feat")
+    if values is None:
+        return fields
+    return fields | {
+        "edge_feat": codes_as_trained(values, 'edata["feat"]', vocabulary),
+        "edge_vocabulary": vocabulary or None,
     }
 
 

@@ -10,10 +10,10 @@ from ...kernels import starts_of
 from ...variants.stack.inputs import Schema
 from ..data import DataError, Dataset, GraphDataset, NodeDataset, StructureDataset
 from ..data.chemistry import vocabularies
-from ..data.from_dgl import edges_of
+from ..data.from_dgl import array_features, codes_as_trained, edges_of
 from ..data.to_dgl import new_graph
 from ..preprocessing import Preprocessing
-from .unseen import unseen_fields
+from .unseen import has_named_categories, unseen_fields
 
 FIELDS = {"edge_feat": "feat", "edge_type": "etype", "edge_weight": "weight"}
 
@@ -25,7 +25,7 @@ def unseen_dgl(graph: Any, features: Tensor | None, fitted: Preprocessing) -> Da
     counts = graph.batch_num_nodes().long().cpu()
     if "pos" in schema.inputs:
         return _structures(graph, features, counts, fitted)
-    if any(each.categories for each in fitted.columns) or any(
+    if has_named_categories(fitted.columns) or any(
         not each.name.startswith("RDKit: ") for each in fitted.descriptor_columns
     ):
         raise DataError("the model reads a table's named columns: give `predict` such a table")
@@ -40,7 +40,10 @@ def unseen_dgl(graph: Any, features: Tensor | None, fitted: Preprocessing) -> Da
         features = torch.ones(graph.num_nodes(), 1)
     fields["features"] = _checked(features, 'ndata["feat"]', graph.num_nodes(), width, schema.node_vocabulary)
     if not schema.per_graph:
-        return NodeDataset(**fields, **unseen_fields(fitted, graph.num_nodes()))
+        if any(each.categories for each in fitted.columns):
+            fields |= array_features(fields["features"], "ndata", fitted.columns)
+        many = counts if len(counts) > 1 else None
+        return NodeDataset(**fields, **unseen_fields(fitted, graph.num_nodes()), node_counts=many)
     edge_counts = graph.batch_num_edges().long().cpu()
     fields["edges"] = fields["edges"] - starts_of(counts).repeat_interleave(edge_counts)
     return GraphDataset(
@@ -64,12 +67,7 @@ def _checked(values: Tensor | None, name: str, rows: int, width: int, vocabulary
     if values is None or len(values) != rows or values.shape[1:].numel() != width:
         found = "it is absent" if values is None else f"its shape is {tuple(values.shape)}"
         raise DataError(f"the model takes {name} with {rows:,} rows and {width:,} columns, and {found}")
-    values = values.cpu().reshape(rows, width)
-    if not vocabulary:
-        return values.float()
-    if ((values < 0) | (values >= torch.tensor(vocabulary)) | (values % 1 != 0)).any():
-        raise DataError(f"{name} must hold categories, numbered from 0 and below {list(vocabulary)}")
-    return values.long()
+    return codes_as_trained(values.cpu().reshape(rows, width), name, vocabulary)
 
 
 def _needed(fitted: Preprocessing) -> list[str]:

@@ -24,12 +24,12 @@ from .cells import LARGEST, Spelling
 from .edge_lists import graph_edges
 from .edge_tables import DIRECTION, TYPE, edge_roles, read_edges, undirected_rows
 from .graph_files import GraphKeys, graph_files, has_tables
-from .node_arrays import read_arrays
+from .node_arrays import dgl_graphs_in, read_arrays
 from .node_tables import Features, node_ids
 from .parts import FLAGS
 from .splits import Splitting
 from .table import key_of
-from .unseen import Unseen, unseen_fields
+from .unseen import Unseen, edges_as_trained, has_named_categories, unseen_fields
 
 ANOTHER_GRAPH = "the model has only embeddings of its own graph's nodes, and this is another graph"
 
@@ -38,25 +38,29 @@ def unseen_nodes(
     path: Path, fitted: Preprocessing, settings: Mapping[str, Any], trained_edges: Tensor | None
 ) -> Unseen:
     """`settings` are the keys that the model's data was read with, and `trained_edges` what its run kept."""
-    if has_tables(path):
+    stored = dgl_graphs_in(path)
+    are_tables, node_counts = not stored and has_tables(path), None
+    if are_tables:
         shown, ids, inputs, is_undirected = _from_tables(path, fitted, settings)
     else:
-        if any(each.categories for each in fitted.columns):
+        if has_named_categories(fitted.columns):
             raise DataError(f"the model has categorical features, which {path.name} cannot name: give tables")
-        arrays = read_arrays(path, may_be_infinite=True)
+        arrays = read_arrays(path, stored, may_be_infinite=True)
         inputs, ids = (
-            arrays.edges | arrays.feature_fields(settings.get("ignore") or ()),
+            edges_as_trained(arrays.edges, fitted)
+            | arrays.feature_fields(settings.get("ignore") or (), fitted.columns),
             np.arange(arrays.nodes).astype(str),
         )
-        shown, is_undirected = pd.DataFrame({"id": ids}), np.zeros(inputs["edges"].shape[1], bool)
+        shown, is_undirected = pd.DataFrame(arrays.row_names()), np.zeros(inputs["edges"].shape[1], bool)
+        node_counts = arrays.node_counts
     expected = 0 if fitted.schema.node_vocabulary else len(fitted.columns) or fitted.schema.node_feats
-    is_by_name = has_tables(path) and fitted.columns
+    is_by_name = are_tables and fitted.columns
     if (width := len(inputs.get("columns", ()))) != expected and not is_by_name:
         raise DataError(f"{path.name} has {width:,} features, and the model takes {expected:,}")
     for name in ("edge_feat", "edge_type", "edge_weight"):
         if name not in fitted.schema.inputs:
             inputs.pop(name, None)
-        elif name not in inputs:
+        elif name not in inputs and not (name == "edge_type" and fitted.schema.edge_vocabulary):
             raise DataError(
                 f"{path.name} has no {name.replace('_', ' ')}s, and the model was trained with them"
             )
@@ -70,10 +74,13 @@ def unseen_nodes(
         **graph_edges(inputs, len(ids), bool(settings.get("directed")), torch.from_numpy(is_undirected)),
         **unseen_fields(fitted, len(ids)),
         node_names=tuple(ids.tolist()),
-        notes=tuple(_new_categories(inputs, fitted)),
+        node_counts=node_counts,
+        notes=tuple(new_categories(inputs, fitted)),
     )
     problems = (
-        _strangers(data, fitted, trained_edges) if fitted.schema.node_vocabulary else _gaps(data, fitted)
+        _strangers(data, fitted, trained_edges)
+        if fitted.schema.node_vocabulary
+        else gaps(data.features, data.columns, fitted)
     )
     problems[is_infinite] = "a feature is not finite, or is no number"
     asked = torch.from_numpy(np.flatnonzero(problems == ""))
@@ -107,7 +114,7 @@ def _from_tables(
         edges.roles |= dict.fromkeys(edges.columns(DIRECTION), TYPE)
     inputs = features.read() | read_edges(edges, ids, spelling, fitted.relations)
     if fitted.columns:
-        inputs["columns"] = tuple(_flags_as_trained(each, fitted) for each in inputs["columns"])
+        inputs["columns"] = tuple(flags_as_trained(each, fitted) for each in inputs["columns"])
     widths = Counter(key_of(each.vector) for each in fitted.columns if each.vector)
     for name, width in Counter(
         key_of(each.vector) for each in inputs.get("columns", ()) if each.vector
@@ -119,7 +126,7 @@ def _from_tables(
     return files.nodes.as_frame(), ids, inputs, undirected_rows(edges) | files.is_undirected
 
 
-def _flags_as_trained(column: Column, fitted: Preprocessing) -> Column:
+def flags_as_trained(column: Column, fitted: Preprocessing) -> Column:
     """One program writes true and false where another writes 1 and 0."""
     known = next((each.categories for each in fitted.columns if key_of(each.name) == key_of(column.name)), ())
     if not {*known, *column.categories} <= FLAGS.keys():
@@ -129,7 +136,7 @@ def _flags_as_trained(column: Column, fitted: Preprocessing) -> Column:
     return replace(column, categories=tuple(spelled))
 
 
-def _new_categories(inputs: dict[str, Any], fitted: Preprocessing) -> Iterator[str]:
+def new_categories(inputs: dict[str, Any], fitted: Preprocessing, rows: str = "nodes") -> Iterator[str]:
     known = {key_of(each.name): each.categories for each in fitted.columns}
     for place, column in enumerate(inputs.get("columns", ())):
         if new := [
@@ -137,17 +144,18 @@ def _new_categories(inputs: dict[str, Any], fitted: Preprocessing) -> Iterator[s
             for code, name in enumerate(column.categories)
             if name not in known.get(key_of(column.name), ())
         ]:
-            count = np.isin(inputs["features"][:, place], new).sum()
-            names = abridged([column.categories[code] for code in new], 5)
-            yield f"{column.name}: the categories of {count:,} nodes are new, and count as none: {names}"
+            codes = (codes := inputs["features"][:, place].numpy())[np.isin(codes, new)]
+            if names := abridged([column.categories[int(code)] for code in np.unique(codes)], 5):
+                which = f"{column.name}: the categories of {len(codes):,} {rows}"
+                yield f"{which} are new, and count as none: {names}"
 
 
-def _gaps(data: NodeDataset, fitted: Preprocessing) -> np.ndarray:
+def gaps(features: Tensor | None, columns: tuple[Column, ...], fitted: Preprocessing) -> np.ndarray:
     """A few missing values are filled in as in training. A whole column of them would be made up."""
-    assert data.features is not None
-    has_values = (~data.features.isnan()).any(dim=0).tolist()
-    filled = {key_of(each.name) for each in compress(data.columns, has_values)}
-    if len(data.columns) == len(fitted.columns):
+    assert features is not None
+    has_values = (~features.isnan()).any(dim=0).tolist()
+    filled = {key_of(each.name) for each in compress(columns, has_values)}
+    if len(columns) == len(fitted.columns):
         filled = {key_of(each.name) for each in compress(fitted.columns, has_values)}
     # Version 0.1.0 kept a column that was empty in training too, and left it unscaled.
     needed = (each for each in fitted.columns if each != Column(each.name))
@@ -155,7 +163,7 @@ def _gaps(data: NodeDataset, fitted: Preprocessing) -> np.ndarray:
         dict.fromkeys(each.vector or each.name for each in needed if key_of(each.name) not in filled)
     )
     return np.full(
-        len(data.features), f"the feature {abridged(empty, 5)} is empty in every row" * bool(empty), object
+        len(features), f"the feature {abridged(empty, 5)} is empty in every row" * bool(empty), object
     )
 
 

@@ -17,6 +17,11 @@ from .base import Retrieval
 class PairRetrieval(Retrieval):
     dataset = ItemDataset
 
+    @property
+    def ends(self) -> tuple[range, range]:
+        """The nodes that can be a pair's source, and those that can be its destination."""
+        return range(self.entities), range(self.entities)
+
     def _both_ways(self, triples: Tensor) -> Tensor:
         return torch.cat([triples, triples.flip(1)])
 

@@ -14,6 +14,7 @@ from .ranks import KnownAnswers
 
 def partners(
     nodes: tuple[str, ...],
+    ends: tuple[range, range],
     names: np.ndarray,
     scorers: list[Callable[[Tensor], Tensor]],
     known: KnownAnswers,
@@ -24,7 +25,12 @@ def partners(
     A pair gets one line. A node beside an open end gets `top`, without the partners that it has already.
     """
     is_open = np.isin(names, OPEN)
-    places = np.stack([places_of(column, nodes) for column in names.T], axis=1)
+    within = [
+        places_of(column, nodes[end.start : end.stop]) for column, end in zip(names.T, ends, strict=True)
+    ]
+    places = np.stack(
+        [np.where(each < 0, -1, each + end.start) for each, end in zip(within, ends, strict=True)], axis=1
+    )
     problems = np.select(
         [is_open.all(axis=1), ((places < 0) & ~is_open).any(axis=1)],
         ["both ends are open", "the model does not know this node"],
@@ -39,14 +45,14 @@ def partners(
     parts = [pd.DataFrame({"problem": problems})[problems != ""]]
     for row in np.flatnonzero(is_open.any(axis=1) & (problems == "")):
         node = int(places[row][~is_open[row]][0])
-        is_new = torch.ones(len(nodes), dtype=torch.bool)
+        candidates, is_new = ends[int(is_open[row, 1])], torch.zeros(len(nodes), dtype=torch.bool)
+        is_new[candidates.start : candidates.stop] = True
         is_new[known.of(torch.tensor([[node, 0]]))[1]] = False
         if not len(others := is_new.nonzero().flatten()):
             parts.append(pd.DataFrame({"problem": "every partner is known"}, [row]))
             continue
-        lines = pd.DataFrame(
-            scored(torch.stack([torch.full_like(others, node), others], dim=1)), others.numpy()
-        )
+        pairs = torch.stack([torch.full_like(others, node), others], dim=1)
+        lines = pd.DataFrame(scored(pairs if is_open[row, 1] else pairs.flip(1)), others.numpy())
         best = lines.nlargest(top, "score_pred")
         best.insert(0, "pred_rank", np.arange(1, len(best) + 1))
         best.insert(0, "partner_pred", [nodes[each] for each in best.index])

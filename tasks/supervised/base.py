@@ -1,4 +1,4 @@
-"""What node and graph tasks share: classes, binary labels or numbers, and their head, loss and metric."""
+"""What node, edge and graph tasks share: classes or numbers, and their head, loss and metric."""
 
 import math
 from abc import abstractmethod
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ...variants.stack.encoder import Encoder
 from ...variants.stack.inputs import Schema
 from ..batching.further_inputs import further_inputs
-from ..data.datasets import GraphDataset, Labelled, NodeDataset, Part, TargetKind
+from ..data.datasets import GraphDataset, Labelled, OneGraph, Part, TargetKind
 from ..features.columns import fit_columns, model_inputs
 from ..metrics import FITTING_METRICS, METRICS, Metric, hits, named_metric, usual_scores
 from ..predictions import Postprocessed, Predictions, target_names
@@ -193,7 +193,7 @@ def _balanced(targets: Tensor, classes: int) -> Tensor:
 
 
 def scaled_features(
-    data: NodeDataset | GraphDataset, training_nodes: Tensor
+    data: OneGraph | GraphDataset, training_nodes: Tensor
 ) -> tuple[Tensor | None, tuple[Column, ...]]:
     """The nodes' features as a model gets them, and the fitted columns by which raw ones were scaled."""
     if data.features is None or not data.columns:

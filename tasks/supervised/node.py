@@ -11,32 +11,35 @@ import torch.nn.functional as F
 from annotated_types import Ge, Len
 from torch import Tensor
 
-from ...kernels import Structure, constant, is_on_host
+from ...kernels import is_on_host
 from ...variants.nn.arguments import Count, Positive
 from ...variants.nn.linear import Features
 from ...variants.stack.encoder import Encoder
-from ...variants.stack.inputs import Batch, LayerGraph
+from ...variants.stack.inputs import Batch
 from ...variants.stack.settings import NotApplicableError
-from ..batching.further_inputs import further_inputs
 from ..batching.packed_graphs import in_batches
 from ..batching.replay import Step, as_they_come
 from ..batching.sampling import NeighbourSampler
 from ..data import NodeDataset, Part
 from ..data.datasets import PARTS
-from ..data.from_dgl import node_dataset
-from ..data.same_graph import sample_of_edges
-from ..features.columns import ROBUST_SCALING, fit_numbers, scaled
-from ..features.encodings import Width, positional_encodings
+from ..data.typed import type_of_each
+from ..features.columns import ROBUST_SCALING, fit_numbers
+from ..features.encodings import Width
 from ..features.sparse import as_matrix, compact, identities, known_identities
+from ..own.nodes import loaded_nodes
 from ..predictions import Predictions
 from ..preprocessing import Column
 from ..task import CPU, Model
-from .base import ClassWeights, Head, Loss, MetricChoice, Supervised, scaled_features
+from .base import ClassWeights, Head, Loss, MetricChoice, scaled_features
 from .consistency import disagreement
+from .one_graph import OnOneGraph, as_seen_by
+
+# Many graphs train in at most so many batches, each of which is prepared once.
+MOST_GROUPS = 16
 
 
-class NodeClassification(Supervised):
-    from_dgl = staticmethod(node_dataset)
+class NodeClassification(OnOneGraph):
+    from_dgl = staticmethod(loaded_nodes)
 
     def __init__(
         self,
@@ -65,21 +68,41 @@ class NodeClassification(Supervised):
         self.consistency = consistency
         self.views = views
         self.sharpening = sharpening
-        if data.features is None and inductive:
-            raise ValueError("task.inductive needs node features: a hidden node learns no embedding")
         if laplacian and (inductive or data.snapshots):
             key = "task.inductive" if inductive else "task.date"
             raise ValueError(f"{key} rules out task.laplacian: each part's graph has other eigenvectors")
+        prepare = self._typed_input if data.node_types else self._plain_input
+        node_feat = prepare(data, normalize_rows, laplacian=laplacian, random_walk=random_walk)
+        if inductive and not self.has_features:
+            raise ValueError("task.inductive needs node features: a hidden node learns no embedding")
+        self._node_names = data.node_names
+        self._whole, self._shown = {}, {}
+        self._samplers: dict[Part, NeighbourSampler] = {}
+        self._needed: dict[Part, tuple[int, Batch | None]] = {}
+        """The blocks that a part's rows depend on, with the depth that they were last made for."""
+        self._groups: list[Batch] = []
+        """Of many graphs, the training part's in a few fixed batches."""
+        if data.node_counts is not None and not data.fitted:
+            self._add_graphs(data, data.node_counts, node_feat)
+        elif inductive or data.snapshots:
+            for place, part in enumerate(PARTS):
+                seen, is_shown = as_seen_by(part, data)
+                for later in PARTS[place + 1 :] if inductive else ():
+                    is_shown = is_shown.index_fill(0, self.parts[later], False)
+                self._add_graph([part], seen, node_feat, is_shown)
+        else:
+            self._add_graph(PARTS, data, node_feat, torch.ones(data.nodes, dtype=torch.bool))
+
+    def _plain_input(self, data: NodeDataset, normalize_rows: bool, **shape: int) -> Features:
         features, columns = scaled_features(data, self.parts["train"])
-        trained, is_early = _as_seen_by("train", data)
+        trained, is_early = as_seen_by("train", data)
         names = tuple(compress(data.node_names, is_early.tolist()))
         embeddings = len(names) or len(data.targets)
         self.preprocessing = self._preprocessing(
             data,
             node_feats=embeddings if features is None else features.shape[1],
             node_vocabulary=(embeddings,) if features is None else (),
-            laplacian=laplacian,
-            random_walk=random_walk,
+            **shape,
         )
         if not data.fitted:
             weight = _weight_scaling(trained, self.parts["train"])
@@ -87,94 +110,63 @@ class NodeClassification(Supervised):
                 self.preprocessing, entities=names, columns=columns, edge_weight=weight
             )
         if features is not None:
-            node_feat = compact(F.normalize(features, p=1) if normalize_rows else features)
-        elif data.fitted or data.snapshots:
-            node_feat = known_identities(data.node_names, self.preprocessing)
-        else:
-            node_feat = identities(embeddings)
-        self._node_names = data.node_names
-        self._whole: dict[Part, Batch] = {}
-        self._shown: dict[Part, Tensor] = {}
-        self._samplers: dict[Part, NeighbourSampler] = {}
-        self._needed: dict[Part, tuple[int, Batch | None]] = {}
-        """The blocks that a part's rows depend on, with the depth that they were last made for."""
-        if inductive or data.snapshots:
-            for place, part in enumerate(PARTS):
-                self._add_graph([part], data, node_feat, hidden=PARTS[place + 1 :] if inductive else ())
-        else:
-            self._add_graph(PARTS, data, node_feat, hidden=())
+            return compact(F.normalize(features, p=1) if normalize_rows else features)
+        if data.fitted or data.snapshots:
+            return known_identities(data.node_names, self.preprocessing)
+        return identities(embeddings)
+
+    def _typed_input(self, data: NodeDataset, normalize_rows: bool, **shape: int) -> Features:
+        """The training rows scale the labelled type's columns. All that training sees scale the others'."""
+        if normalize_rows:
+            raise ValueError("task.normalize_rows is for a graph with one type of nodes")
+        is_seen = as_seen_by("train", data)[1]
+        is_other = type_of_each(data.node_types or []) > 0
+        is_trained = (is_seen & is_other).index_fill(0, self.parts["train"], True)
+        return self._prepare_types(data, is_seen, is_trained, **shape)[0]
 
     def _add_graph(
-        self, parts: Sequence[Part], data: NodeDataset, node_feat: Features, hidden: Sequence[Part]
+        self, parts: Sequence[Part], data: NodeDataset, node_feat: Features, is_shown: Tensor
     ) -> None:
-        """Prepare the graph that these parts share, which lacks the nodes of the `hidden` parts."""
-        seen, is_shown = _as_seen_by(parts[0], data)
-        for part in hidden:
-            is_shown = is_shown.index_fill(0, self.parts[part], False)
+        """Prepare the graph that these parts share."""
         home = CPU if self.sampling else self.device
-        graph = self._subgraph(seen, node_feat, is_shown).to(home)
-        for values in (graph.node_feat, graph.layer_graphs[0].inputs.get("edge_type")):
-            if isinstance(values, Tensor):
-                constant(values)
-        new_ids = is_shown.cumsum(0) - 1
+        graph = self._subgraph(data, node_feat, is_shown, home)
         for part in parts:
             self._shown[part] = is_shown
-            rows = self.parts[part]
-            queries = new_ids[rows].to(home)
-            self._whole[part] = replace(graph, queries=queries, targets=data.targets[rows].to(home))
+            self._whole[part] = self._asking(graph, is_shown, self.parts[part], home)
         if home == CPU:
             self._samplers |= dict.fromkeys(parts, NeighbourSampler(graph, self.device))
 
-    @property
-    def whole_graph(self) -> Batch:
-        return self._whole["test"]
+    def _asking(self, graph: Batch, is_shown: Tensor, rows: Tensor, home: torch.device) -> Batch:
+        queries = (is_shown.cumsum(0) - 1)[rows]
+        return replace(graph, queries=queries.to(home), targets=self.targets[rows].to(home))
 
-    def kept_tensors(self) -> dict[str, Tensor]:
-        """Embeddings mean nothing in another graph, so `predict` needs to know this one again."""
-        if not self.schema.node_vocabulary:
-            return {}
-        graph = self._whole["train"].layer_graphs[0].graph
-        return {"edges": sample_of_edges(torch.stack([graph.src.ids, graph.dst.ids]))}
+    def _add_graphs(self, data: NodeDataset, node_counts: Tensor, node_feat: Features) -> None:
+        """Each part sees only the graphs in which it has rows."""
+        graph_of_node = torch.repeat_interleave(node_counts)
+        for part, rows in self.parts.items():
+            self._add_graph([part], data, node_feat, torch.isin(graph_of_node, graph_of_node[rows]))
+        rows = self.parts["train"]
+        graphs = graph_of_node[rows].unique()
+        count = min(len(graphs), MOST_GROUPS, len(self._whole["train"].node_feat) // self.batch_size)
+        for first in range(count if count > 1 and not self.sampling else 0):
+            is_shown = torch.isin(graph_of_node, graphs[first::count])
+            graph = self._subgraph(data, node_feat, is_shown, self.device)
+            self._groups.append(self._asking(graph, is_shown, rows[is_shown[rows]], self.device))
 
     @property
     def node_names(self) -> tuple[str, ...]:
         """Nodes without names have their numbers."""
         return self._node_names or tuple(map(str, self._row_names.get("id", range(len(self.targets)))))
 
-    def graph_seen_by(self, part: Part) -> tuple[Batch, Tensor]:
-        """The graph on which the part is predicted, and its nodes' numbers in the data."""
-        return self._whole[part], self._shown[part].nonzero().flatten()
-
-    def edges_seen_by(self, part: Part) -> Tensor:
-        """That graph's edges, between the nodes' numbers in the data."""
-        whole, nodes = self.graph_seen_by(part)
-        graph = whole.layer_graphs[0].graph
-        return nodes[torch.stack([graph.src.ids, graph.dst.ids]).cpu()]
-
     @property
     def has_features(self) -> bool:
-        return not self.schema.node_vocabulary
+        types = self.preprocessing.node_types
+        return bool(types[0].width) if types else not self.schema.node_vocabulary
 
     def flat_features(self, part: Part) -> Any:
-        whole = self._whole[part]
-        return as_matrix(whole.node_feat[whole.queries])
-
-    def _subgraph(self, data: NodeDataset, node_feat: Features, is_shown: Tensor) -> Batch:
-        """The graph of these nodes, renumbered in their order, and the edges between them."""
-        edges = data.edges
-        kept = {}
-        if not is_shown.all():
-            kept["node"] = is_shown.nonzero().flatten()
-            kept["edge"] = is_shown[edges].all(dim=0).nonzero().flatten()
-            node_feat = node_feat[kept["node"]]
-            edges = (is_shown.cumsum(0) - 1)[edges[:, kept["edge"]]]
-        inputs = further_inputs(data, **kept)
-        if scaling := self.preprocessing.edge_weight:
-            inputs["edge_weight"] = scaled(inputs["edge_weight"][:, None], [scaling]).flatten()
-        layer_graph = LayerGraph(Structure.from_edges(edges[0], edges[1], len(node_feat)), inputs)
-        widths = self.schema.laplacian, self.schema.random_walk
-        encodings = positional_encodings(edges, [len(node_feat)], [edges.shape[1]], *widths)
-        return Batch((layer_graph,), node_feat, encodings=encodings)
+        whole, types = self._whole[part], self.preprocessing.node_types
+        matrix = as_matrix(whole.node_feat[whole.queries])
+        return matrix[:, 1 : 1 + types[0].width] if types else matrix
 
     def accept(self, encoder: Encoder) -> None:
         super().accept(encoder)
@@ -183,6 +175,8 @@ class NodeClassification(Supervised):
 
     def steps(self, model: Model, rng: np.random.Generator, epoch: int) -> Iterable[Step]:
         whole = self._whole["train"]
+        if self._groups:
+            return as_they_come(self._groups[each] for each in rng.permutation(len(self._groups)))
         if not self.sampling:
             return [Step(lambda: whole, "train")]
         batches = in_batches(torch.from_numpy(rng.permutation(len(whole.queries))), self.batch_size)
@@ -235,7 +229,11 @@ class NodeClassification(Supervised):
         return self._score_on_host(model.runner.run("evaluate", step, work), whole.targets)
 
     def apply(self, model: Model, queries: Tensor | None) -> Tensor:
-        return self.in_users_units(model.head(model.encoder(self.whole_graph.to(self.device)).nodes[-1]))
+        whole = self.whole_graph.to(self.device)
+        states = model.encoder(whole).nodes[-1]
+        return self.in_users_units(
+            model.head(states[whole.queries] if self.preprocessing.node_types else states)
+        )
 
     def _exact_states(self, model: Model, part: Part) -> Tensor:
         if self.sampling:
@@ -253,15 +251,6 @@ class NodeClassification(Supervised):
                 if (needed := self._needed[part][1]) is not None:
                     return encoder(needed).nodes[-1]
         return encoder(batch).nodes[-1].index_select(0, batch.queries)
-
-
-def _as_seen_by(part: Part, data: NodeDataset) -> tuple[NodeDataset, Tensor]:
-    """The data with the edges up to the part's last date, and a mask of the nodes up to it."""
-    if not data.snapshots:
-        return data, torch.ones(len(data.targets), dtype=torch.bool)
-    edges: dict[str, Any] = dict(data.snapshots[PARTS.index(part)])
-    shown = edges.pop("nodes")
-    return replace(data, **edges), shown
 
 
 def _weight_scaling(data: NodeDataset, train: Tensor) -> Column | None:

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.func import functional_call
 
-from gnngrid.variants import GAT, GCN, GGNN, GIN, RGCN, SAGE, ChebNet, set_backend
+from gnngrid.variants import GAT, GCN, GGNN, GIN, HGT, RGCN, SAGE, ChebNet, set_backend
 from support import AWKWARD, assert_same, make_graph, rand
 
 
@@ -166,3 +166,22 @@ def test_ggnn(compare):
         return maps | dict(layer.gru.named_parameters("gru"))
 
     compare(layer, dgl.nn.GatedGraphConv(4, 4, 1, 2), weights, ours=[types], theirs=[types])
+
+
+@pytest.mark.parametrize("node_type", [[0, 0, 1, 1, 1, 2], [2, 0, 1, 0, 0, 2]])
+@pytest.mark.parametrize("width", [4, 6])
+def test_hgt(compare, node_type, width):
+    layer, types = HGT(4, width, 3, 4, heads=2), (torch.tensor(node_type), torch.arange(10) % 4)
+
+    def weights():
+        maps = {"k": layer.key, "q": layer.query, "v": layer.value, "a": layer.output}
+        found = {f"linear_{name}.W": each.weight[:, 0] for name, each in maps.items()}
+        for head in range(2):
+            found[f"relation_pri.{head}"] = layer.priority[:, head]
+            found[f"relation_att.{head}.W"] = layer.relation_key.weight[:, head]
+            found[f"relation_msg.{head}.W"] = layer.relation_value.weight[:, head]
+        return (
+            found | {"skip": layer.gate[:, 0]} | ({"residual_w": layer.residual.weight} if width > 4 else {})
+        )
+
+    compare(layer, dgl.nn.HGTConv(4, width // 2, 2, 3, 4, dropout=0.0), weights, ours=types, theirs=types)

@@ -5,7 +5,6 @@ from contextvars import ContextVar
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal, Self
 
-import torch
 from torch import Tensor, nn
 
 from ...kernels import SparseRows, Structure, constant, prepared
@@ -187,12 +186,21 @@ def edge_types(graph: Graph, edge_type: Tensor | None, num_relations: int) -> Te
         return edge_type
     if num_relations > 1:
         raise ValueError(f"the layer was built with num_relations={num_relations}: give edge_type")
-    return _one_relation(structure_of(graph))
+    return _one_type(structure := structure_of(graph), structure.num_edges)
+
+
+def node_types(graph: Graph, node_type: Tensor | None, num_node_types: int) -> Tensor:
+    """Each source node's type. A graph with a single type need not give any."""
+    if node_type is not None:
+        return node_type
+    if num_node_types > 1:
+        raise ValueError(f"the layer was built with num_node_types={num_node_types}: give node_type")
+    return _one_type(structure := structure_of(graph), structure.src.size)
 
 
 @prepared
-def _one_relation(structure: Structure) -> Tensor:
-    return constant(torch.zeros_like(structure.src.ids))
+def _one_type(structure: Structure, rows: int) -> Tensor:
+    return constant(structure.src.ids.new_zeros(rows))
 
 
 def needs_dgl_kernels(model: nn.Module) -> bool:

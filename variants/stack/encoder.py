@@ -36,6 +36,7 @@ class Encoder(OnBackend):
         super().__init__()
         declared = declarations(variant)
         self.stack = stack
+        self.per_graph = schema.per_graph
         self.layer_inputs = (*declared.needs, *declared.uses)
         self.takes_initial = takes_initial(declared)
         self.depth = min(stack.layers, 1) if declared.whole_stack else stack.layers
@@ -105,7 +106,7 @@ class Encoder(OnBackend):
         if isinstance(h, Embedded):
             states[0] = h.to_dense()
         states = self.readout.node_states(states)
-        graph_states = None if graphs is None else self.readout.graph_states(graphs, states[-1])
+        graph_states = self.readout.graph_states(graphs, states[-1]) if graphs and self.per_graph else None
         return Encoded(states, graph_states, handed_on.get("relations"))
 
     def run_blocks(

@@ -24,7 +24,7 @@ class InputStage:
     def __init__(self, schema: Schema, stack: Stack, must_embed: bool) -> None:
         encodings = schema.laplacian + schema.random_walk
         has_categories = schema.node_vocabulary and stack.embed_categories
-        embeds = must_embed or stack.embed or has_categories or encodings
+        embeds = must_embed or stack.embed or has_categories or encodings or "node_type" in schema.inputs
         self.dropout = Dropout(stack.input_dropout)
         self.embedding = _new_embedding(schema, stack.hidden) if embeds else None
         self.encoding_linear = Projection(encodings, stack.hidden) if encodings else None

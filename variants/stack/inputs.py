@@ -36,6 +36,7 @@ INPUTS = {
     "edge_feat": Input("edge", "edge_feats", "edge features"),
     "edge_type": Input("edge", None, "edge types"),
     "edge_weight": Input("edge", None, "edge weights"),
+    "node_type": Input("node", None, "node types"),
     "pos": Input("node", 3, "coordinates"),
     "fingerprint": Input("graph", 2048, "molecules"),
     "descriptors": Input("graph", "descriptors", "descriptors of molecules"),
@@ -82,6 +83,8 @@ class Schema:
     """The distance within which atoms are joined by an edge."""
     descriptors: int = 0
     """How many numbers of each graph join its state after the readout."""
+    num_node_types: int = 1
+    """The number of values that `node_type` takes. Each type has columns of its own in the input."""
 
 
 @dataclass(frozen=True)

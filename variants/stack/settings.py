@@ -23,7 +23,7 @@ type Pooling = Literal["sum", "mean", "max", "set2set"]
 # The stack itself supplies these further inputs, whatever the task.
 FROM_THE_STACK = ("relations", "initial")
 # A layer whose constructor has arguments of these names gets them from the task's `Schema`.
-FROM_THE_TASK = ("edge_feats", "num_relations", "inverse_edges", "cutoff")
+FROM_THE_TASK = ("edge_feats", "num_relations", "num_node_types", "inverse_edges", "cutoff")
 
 
 class NotApplicableError(Exception):

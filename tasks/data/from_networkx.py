@@ -1,0 +1,71 @@
+"""NetworkX's graphs as tables of nodes and edges, or as DGL graphs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from .errors import DataError
+from .from_dgl import numbers_or_codes, one_hot_if_codes
+from .to_dgl import new_graph
+
+
+def is_networkx(item: Any) -> bool:
+    return hasattr(item, "is_multigraph") and hasattr(item, "adjacency")
+
+
+def as_tables(graph: Any) -> dict[str, pd.DataFrame]:
+    """By their files' names. Each attribute is a column."""
+    return {
+        "nodes.csv": _table(["id"], graph.nodes(data=True)),
+        "edges.csv": _table(["source", "target"], graph.edges(data=True)),
+    }
+
+
+def _table(first: list[str], items: Any) -> pd.DataFrame:
+    rows = list(items)
+    ends = pd.DataFrame([[*map(str, row[:-1])] for row in rows], columns=first)
+    # An array's own text would leave out the middle of a long one.
+    values = [
+        {key: each.tolist() if hasattr(each, "tolist") else each for key, each in row[-1].items()}
+        for row in rows
+    ]
+    data = pd.DataFrame(values, range(len(rows)), dtype=object)
+    return ends.join(
+        data.rename(columns=lambda name: f"{name} (data)" if str(name).lower() in first else name)
+    )
+
+
+def as_graphs(graphs: list[Any]) -> list[Any]:
+    """All attributes become "feat". An undirected edge goes both ways."""
+    directed = [each.to_directed(as_view=True) for each in graphs]
+    of_nodes = _features([values for each in directed for _, values in each.nodes(data=True)])
+    of_edges = _features([values for each in directed for *_, values in each.edges(data=True)])
+    found, nodes, edges = [], 0, 0
+    for graph in directed:
+        places = {name: place for place, name in enumerate(graph)}
+        ends = torch.tensor([(places[a], places[b]) for a, b in graph.edges()], dtype=torch.int64).view(-1, 2)
+        ndata = {} if of_nodes is None else {"feat": of_nodes[nodes : (nodes := nodes + len(places))]}
+        edata = {} if of_edges is None else {"feat": of_edges[edges : (edges := edges + len(ends))]}
+        found.append(new_graph(ends.T, len(places), ndata, edata))
+    return found
+
+
+def _features(rows: list[dict[Any, Any]]) -> Tensor | None:
+    """Numbers keep their type, so that integers are categories. A word has no number that would last."""
+    columns = []
+    for name in sorted({key for row in rows for key in row}, key=str):
+        try:
+            columns.append(
+                torch.from_numpy(np.stack([np.asarray(row[name]) for row in rows])).view(len(rows), -1)
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise DataError(
+                f"in a list of NetworkX graphs, the attribute {name} must be on all nodes or all edges, "
+                "as a number or a vector: give categories as integers from 0"
+            ) from error
+    if not any(each.is_floating_point() for each in columns):
+        return torch.cat([each.long() for each in columns], dim=1) if columns else None
+    return torch.cat([one_hot_if_codes(numbers_or_codes(each)) for each in columns], dim=1)
