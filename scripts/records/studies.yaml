@@ -210,3 +210,21 @@ citeseer_links:
   space: *links
   variants:
     gcn: {}
+acm:
+  tasks: [task=acm]
+  writes: task_defaults/acm/{variant}.yaml
+  candidates: 8
+  seeds: 3
+  space:
+    model.layers: [2, 3]
+    model.input_dropout: [0.3, 0.6]
+    model.dropout: [0.3, 0.6]
+    train.weight_decay: [0.0005, 0.005]
+    train.lr: 0.005
+    train.patience: 50
+    train.average: 10
+  variants:
+    hgt: {}
+    rgcn: {}
+    gcn: {}
+    sage: {}
