@@ -13,8 +13,9 @@ model:
   embed: true
   head: true
   dropout: 0.3
-  norm: layer
+  norm: batch
   residual: true
+  skip: true
 train:
   epochs: 300
   patience: 100

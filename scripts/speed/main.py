@@ -32,6 +32,7 @@ import node_peers
 import path_peers
 import ranking_peer
 import torch
+import typed_peers
 import whole_job
 from processes import rows_of
 from products import one_epoch, products_of
@@ -72,13 +73,13 @@ FOUR = ("gcn", "sage", "gat", "gin")
 THINNING = {"molhiv": 4, "molbace": 1} if ON_GPU else {"molhiv": 32, "molbace": 3}
 
 
-def training(overrides: str, epochs: int, more_peers: dict[str, Any] | None = None) -> dict[str, Turn]:
+def training(overrides: str, epochs: int, own_peers: dict[str, Any] | None = None) -> dict[str, Turn]:
     cell = new_cell(overrides)
     kind = type(cell.task).__name__
     epochs = GPU_REPETITIONS.get(cell.task_name, epochs) if ON_GPU else epochs
     peers = {
         name: script(cell.variant_name, cell.data, cell.config)
-        for name, script in (PEERS[kind] | (more_peers or {})).items()
+        for name, script in (own_peers or PEERS[kind]).items()
         if name not in ABSENT
     }
     # W&B gets a short run's epochs at its end, so gnngrid is timed over a run of the usual length.
@@ -139,7 +140,9 @@ def against_taking_turns() -> dict[str, Turn]:
 
 WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
     **{
-        f"{task}-{name}": partial(training, f"task={task} {settings}", 10, node_peers.SPARSE_FEATURES)
+        f"{task}-{name}": partial(
+            training, f"task={task} {settings}", 10, node_peers.PEERS | node_peers.SPARSE_FEATURES
+        )
         for task in ("cora", "citeseer")
         for name, settings in (("gcn", GCN), ("gat", "variant=gat"))
     },
@@ -188,6 +191,14 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
         for task in ("wn18rr", "fb15k237")
         for ending, settings in (("", ""), ("-all", "task.senders=null"))
     },
+    **{
+        f"acm-{name}": partial(
+            training, f"task=acm variant={name} ~task_defaults", 10, typed_peers.TYPED_SPARSE
+        )
+        for name in ("rgcn", "hgt")
+    },
+    "payments-rgcn": partial(training, "task=payments variant=rgcn", 3, typed_peers.TYPED),
+    "tissues-sage": partial(training, "task=tissues variant=sage", 2, typed_peers.MANY_GRAPHS),
     "tolokers-dirgnn": partial(training, "task=tolokers variant=dirgnn", 4),
     **{
         f"molbace-{name}": partial(training, f"task=molbace variant={name}", 2)

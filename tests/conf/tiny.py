@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import dgl
 import torch
 
 from gnngrid.tasks.data import StructureDataset, communities
@@ -40,3 +41,11 @@ def atoms():
         splits=random_splits(100, 0.1),
         split_name="random",
     )
+
+
+def payments():
+    ends = torch.randint(30, (200,)), torch.randint(10, (200,))
+    graph = dgl.heterograph({("account", "pays", "merchant"): ends})
+    graph.nodes["account"].data["feat"] = torch.randn(graph.num_nodes("account"), 3)
+    graph.edata.update({"feat": torch.randn(200, 2), "label": ends[1] % 2})
+    return graph

@@ -21,10 +21,10 @@ MOLECULES = "task=chembl task.batches_per_epoch=2 train.epochs=1 model.layers=2"
 MANY_RELATIONS = "variant=rgcn task=triples task.path=facts.csv train.epochs=1"
 ON_GRAPHS = [each for each in VARIANTS if each not in ("schnet", "dimenet")]
 # They derive further edges from a batch, or sort it by its types.
-SORTING = ("rgcn", "ggnn", "compgcn", "pinsage", "dmpnn")
-# The first walks on the host, and the second asks for the graphs' sizes. The others have a recurrent cell,
-# which this device hands to the CPU.
-WAITING = ("pinsage", "gps", "ggnn", "mpnn")
+SORTING = ("rgcn", "ggnn", "compgcn", "pinsage", "dmpnn", "hgt")
+# The first walks on the host, and the next two ask for the sizes of graphs and of types. The others have a
+# recurrent cell, which this device hands to the CPU.
+WAITING = ("pinsage", "gps", "hgt", "ggnn", "mpnn")
 RUNS = [
     *(f"variant={variant} {task}" for variant in ON_GRAPHS for task in (NODES, MOLECULES)),
     f"variant=fingerprint {MOLECULES}",
@@ -38,6 +38,7 @@ RUNS = [
     "variant=nbfnet task=family_tree train.epochs=1 task.queries_per_epoch=64 model.layers=2",
     "variant=complex task=family_tree train.epochs=1",
     "variant=gcn task=tiny_pairs train.epochs=1",
+    "variant=hgt task=tiny_payments train.epochs=1",
     *(
         f"variant={each} task=tiny_atoms train.epochs=1 model.layers=1"
         for each in ("schnet", "dimenet", "gat")

@@ -38,6 +38,7 @@ CASES = {
         f"{NODES} train.weight_decay=1 train.schedule=cosine",
     ],
     "NodeClassification": [f"{NODES} task.inductive=true task.normalize_rows=true task.random_walk=2"],
+    "EdgePrediction": ["task=tiny_payments", "task=tiny_payments task.edge_messages=true"],
     "GraphPrediction": [GRAPHS],
     "LinkPrediction": [LINKS, f"{LINKS} task.decoder=complex task.reciprocal=false"],
     "EnergyPrediction": [ATOMS],

@@ -108,7 +108,7 @@ def test_every_variant_runs(tables):
 
 
 def test_fraud_is_learned_and_new_payments_are_scored(tables):
-    fitted = fit(*FRAUD, "effort=quick", "train.epochs=40")
+    fitted = fit(*FRAUD, "effort=quick", "train.epochs=40", "variant.trees=5")
     assert fitted.records[0].test["rocauc"] > 0.9
     tables["payments"].loc[1200] = [5, 3, "2025-01-01", 20.0, None]
     tables["payments"].loc[1201] = [5, 4, "2025-01-01", 20.0, None]

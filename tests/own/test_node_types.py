@@ -175,7 +175,7 @@ def test_no_part_sees_what_came_later(tables):
 
 
 def test_fit_blends_and_predicts(tables):
-    fitted = fit(*RISKY, "effort=quick", "train.epochs=20")
+    fitted = fit(*RISKY, "effort=quick", "train.epochs=20", "variant.trees=5")
     assert fitted.records[0].test["rocauc"] > 0.9
     assert len(predict("results", "shop")) == 120
 

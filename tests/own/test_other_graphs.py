@@ -72,7 +72,14 @@ def test_a_graphs_predictions_do_not_depend_on_the_others(words):
 
 
 def test_fit_learns_labels_for_new_graphs():
-    fit("effort=quick", "train.epochs=30", "model.layers=1", "wandb.mode=disabled", data=labelled_graphs())
+    fit(
+        "effort=quick",
+        "train.epochs=30",
+        "variant.trees=5",
+        "model.layers=1",
+        "wandb.mode=disabled",
+        data=labelled_graphs(),
+    )
     new = labelled_graphs(2)
     found = predict("results", new)
     assert found[["graph", "id"]].iloc[41].tolist() == [1, 1]

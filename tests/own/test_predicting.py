@@ -18,6 +18,7 @@ from gnngrid.harness import UsageError, inspect_runs, inspect_task, leaderboard,
 from gnngrid.harness.cli import main
 from gnngrid.tasks.own import read_molecules
 from samples import assay_rows, fact_rows, frames_text, friend_rows, lines_of, shop_rows, write_shop
+from shop import shop_tables, write_tables
 from support import ROOT, write
 
 SMALL = ["model.hidden=16", "model.layers=1", "train.epochs=3"]
@@ -42,8 +43,9 @@ def files(monkeypatch, isolated):
 
 def follow(page):
     commands = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
+    shorter = {"run": SMALL, "fit": [*SMALL, "variant.trees=5"]}
     for line in commands.splitlines():
-        assert main(shlex.split(line)[1:] + SMALL * line.startswith("gnngrid run")) == 0, line
+        assert main(shlex.split(line)[1:] + shorter.get(line.split()[1], [])) == 0, line
 
 
 def table(path):
@@ -140,6 +142,13 @@ def test_links():
     found = table("partners.csv")
     assert found["pred_rank"].tolist() == [1, 2, 3, 4, 5]
     assert not {"Ann", "Bob", "p1"} & {*found["partner_pred"]}
+
+
+def test_types():
+    write_tables("bank", shop_tables())
+    follow("own-types.md")
+    assert len(table("predictions.csv")) == 1200
+    assert {row.variant for row in leaderboard("accounts")} == {"hgt", "rgcn", "mlp"}
 
 
 def test_triples():
