@@ -9,6 +9,7 @@ task:
   target: null  # of several tables or relations, the one whose edges are to be found
   types: null  # a list of COLUMN:TYPE, where a column's name does not say its type of nodes
   date: null  # a column of the edges: train on the oldest, and test on the newest
+  edge_date: null  # with types: the other tables' column of dates; null finds it, and false takes none
   split_column: null  # a column of the edges that says train, valid or test; null finds one, and false draws splits
   truth: null  # a column that says whether a row is an edge; null takes one named label or truth, and false none
   id: null  # the column of the nodes' ids; null takes the usual name
@@ -26,6 +27,7 @@ task:
     target: ${task.target}
     types: ${task.types}
     date: ${task.date}
+    edge_date: ${task.edge_date}
     split_column: ${task.split_column}
     truth: ${task.truth}
     id: ${task.id}

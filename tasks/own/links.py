@@ -36,7 +36,7 @@ from .splits import Rows, Splitting, drop_repeats, split_fields
 from .targets import Labelling
 from .triple_roles import true_rows
 from .type_names import mention_in, type_key
-from .typed_columns import Asked, node_types_of, notes_on
+from .typed_columns import Asked, dates_of, edge_dates, node_types_of, notes_on
 from .typed_files import has_typed_tables, typed_graph
 from .typed_graph import Relation, TypedGraph
 from .typed_tables import NoEndsError, TypeKeys
@@ -59,6 +59,7 @@ def read_links(
     header: bool = True,
     target: str | None = None,
     types: list[str] | None = None,
+    edge_date: Choice = None,
 ) -> PairDataset:
     file, spelling = existing(path), Spelling(decimal, missing)
     chosen: dict[str, Any] = {
@@ -66,7 +67,9 @@ def read_links(
         "numeric": numeric or (),
         "ignore": ignore or (),
     }
-    asked = Asked([], Labelling(), Splitting(date, None, split_column), spelling, **chosen)
+    asked = Asked(
+        [], Labelling(), Splitting(date, None, split_column), spelling, edge_date=edge_date, **chosen
+    )
     type_keys = TypeKeys(source, destination, types, asked.no_nodes)
     if file.suffix.lower() in DGL_SUFFIXES or has_typed_tables(file):
         return _typed_links(typed_graph(file, type_keys, spelling, lambda *_: True), asked, target, truth)
@@ -139,10 +142,14 @@ def _typed_links(graph: TypedGraph, asked: Asked, target: str | None, truth: Cho
         raise DataError("plain link prediction makes its own splits of a DGL graph, so it takes no masks")
     edges.ignore(name for name in asked.ignore if edges.table.find(name) is not None)
     splitting, is_true = asked.splitting.decided(edges), true_rows(edges, truth)
+    dates = dates_of(graph, links, asked) if splitting.date else None
     triples, types = graph.triples(), node_types_of(graph, asked)
     names = tuple(name for each in types for name in each.ids)
     pairs, others = triples[: len(links.pairs), ::2], triples[len(links.pairs) :]
     splits, notes = _splits(edges, pairs.numpy(), len(names), is_true, splitting)
+    if dates:
+        last = dates[links][splits["splits"][0]["train"]].max()
+        others = others[edge_dates(graph, links, dates)[len(pairs) :] <= last]
     # Such an edge would give a held-out one away, as a rating does a purchase.
     sides, asked_for = (pair_keys(each.numpy(), len(names)) for each in (others[:, ::2], pairs))
     is_linked = torch.from_numpy(np.isin(sides, asked_for))

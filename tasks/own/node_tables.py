@@ -23,6 +23,7 @@ NUMBERS, VECTORS, CATEGORIES = "numeric features", "vector features", "categoric
 COUNTER = "row counters, which are no features (task.numeric takes them)"
 NAMES, EMPTY = "names, which are no features", "empty"
 TOTALS = ("total", "totals", "sum", "grand_total")
+ROW_OF_SUMS = "{} has no edge, and looks like a row of sums: remove it"
 COUNTER_NAMES = ("index", "idx", "level_0", "row", "row_id", "rowid", "row_number", "row_num", "#", *IDS)
 # Such as customer_id, txId or order_no.
 ID_NAME = re.compile(r"(?i:[\s_.:-](id|no|nr|key)\.?)$|[a-z](Id|ID)$")
@@ -39,7 +40,7 @@ def node_ids(account: Account, files: GraphFiles) -> np.ndarray:
     nodes.refuse(ids == "", column, "the id is missing")
     nodes.refuse(pd.Index(ids).duplicated(), column, "the id {} is repeated; task.id can name another column")
     if key_of(ids[-1]) in TOTALS and not (files.edges.cells == ids[-1]).to_numpy().any():
-        nodes[-1:].refuse(np.array([True]), column, "{} has no edge, and looks like a row of sums: remove it")
+        nodes[-1:].refuse(np.array([True]), column, ROW_OF_SUMS)
     return ids
 
 

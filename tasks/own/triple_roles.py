@@ -98,7 +98,7 @@ def _truth_column(account: Account) -> str | None:
         elif name and len(words) > 1 and words & TRUTH.keys() and words <= {*TRUTH, *NO_NUMBER, "unknown"}:
             raise DataError(
                 f"{table.name}: column {name} has {abridged(sorted(words - {''}))}, and may say which "
-                f"triples are false. task.truth={name} leaves those out; "
+                f"rows are false. task.truth={name} leaves those out; "
                 f"task.ignore=[{name}] keeps all"
             )
     return found

@@ -159,22 +159,26 @@ def dates_of(graph: TypedGraph, labelled: Items, asked: Asked) -> dict[Items, Te
     return dict(zip(columns, map(torch.from_numpy, ranks), strict=True))
 
 
+def edge_dates(graph: TypedGraph, labelled: Items, dates: dict[Items, Tensor]) -> Tensor:
+    """An edge is no older than its ends, unless it is a row, which its own date has put in a part."""
+    of_nodes = _joined(dates, {each: len(each.ids) for each in graph.nodes})
+    own = _joined(dates, {each: len(each.pairs) for each in graph.relations})
+    found = torch.maximum(own, of_nodes[graph.triples()[:, ::2]].amax(dim=1))
+    if isinstance(labelled, Relation):
+        found[: len(labelled.pairs)] = dates[labelled]
+    return found
+
+
+def _joined(dates: dict[Items, Tensor], sizes: dict[Items, int]) -> Tensor:
+    return torch.cat([dates.get(each, torch.full((size,), UNDATED)) for each, size in sizes.items()])
+
+
 def snapshots_of(
     graph: TypedGraph, labelled: Items, dates: dict[Items, Tensor], split: Split
 ) -> list[dict[str, Tensor]]:
     """Each part's graph at its last date. A node without a date is there from its first edge on."""
-
-    def joined(group: Sequence[Items], sizes: list[int]) -> Tensor:
-        return torch.cat(
-            [dates.get(each, torch.full((size,), UNDATED)) for each, size in zip(group, sizes, strict=True)]
-        )
-
-    triples = graph.triples()
-    of_nodes = joined(graph.nodes, [len(each.ids) for each in graph.nodes])
-    own = joined(graph.relations, [len(each.pairs) for each in graph.relations])
-    of_edges = torch.maximum(own, of_nodes[triples[:, ::2]].amax(dim=1))
-    if isinstance(labelled, Relation):
-        of_edges[: len(labelled.pairs)] = dates[labelled]
+    triples, of_edges = graph.triples(), edge_dates(graph, labelled, dates)
+    of_nodes = _joined(dates, {each: len(each.ids) for each in graph.nodes})
     found = []
     for members in split.values():
         end = dates[labelled][members].max()

@@ -14,6 +14,7 @@ from .account import Account, is_named
 from .cells import NOTHING, Spelling
 from .edge_tables import DESTINATION, SOURCE
 from .files import files_in, stem_of, suffix_of
+from .node_tables import ROW_OF_SUMS, TOTALS
 from .parsing import WORKBOOKS, read_table
 from .table import Table, key_of
 from .type_names import Mention, are_two_roles, mention_in, type_key
@@ -79,9 +80,18 @@ def typed_tables(path: Path, keys: TypeKeys, spelling: Spelling, are_edges: AreE
             "item_id: name them with task.source and task.destination"
         )
     nodes = list(dict.fromkeys(end for each in relations for end in each.ends))
+    for each in nodes:
+        _refuse_sums(each, relations)
     read = {each.account.table.name for each in (*nodes, *relations) if each.account}
     unread = [each.name for each in files if each.name not in read]
     return TypedGraph(nodes, relations, [f"these files are not read: {abridged(unread)}"] * bool(unread))
+
+
+def _refuse_sums(nodes: Nodes, relations: list[Relation]) -> None:
+    if nodes.account is not None and key_of(nodes.ids[-1]) in TOTALS:
+        ends = (each.pairs[:, side] for each in relations for side in (0, 1) if each.ends[side] is nodes)
+        is_alone = np.array([all(len(nodes.ids) - 1 not in each for each in ends)])
+        nodes.account.table[-1:].refuse(is_alone, nodes.account.columns("id")[0], ROW_OF_SUMS)
 
 
 def _sheet(file: Path, keys: TypeKeys, stems: set[str], is_alone: bool) -> _Sheet | None:

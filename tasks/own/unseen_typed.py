@@ -100,7 +100,11 @@ def _keep_as_trained(graph: TypedGraph, fitted: Preprocessing, titles: tuple[str
         first, name, second = map(type_key, parts_of_title(title))
         return (first, second) if len(titles) == 1 == len(graph.relations) else (first, name, second)
 
-    relations = {key(each.title): each for each in graph.relations}
+    # A table's columns may come in another order.
+    turned = [
+        replace(each, ends=each.ends[::-1], pairs=each.pairs[:, ::-1].copy()) for each in graph.relations
+    ]
+    relations = {key(each.title): each for each in (*turned, *graph.relations)}
     if missing := [title for title in titles if key(title) not in relations]:
         has = abridged([each.title for each in graph.relations])
         raise DataError(

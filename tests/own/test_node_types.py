@@ -89,6 +89,7 @@ def test_a_table_with_ids_of_its_own_is_nodes_and_its_other_ids_are_edges(tables
         (lambda t: t["merchants"].replace({"merchant_id": {3: 4}}, inplace=True), "the id '4' is repeated"),
         (lambda t: t["merchants"].insert(1, "risky", 0), "name one, as in task.target=accounts.risky"),
         (lambda t: t["payments"].insert(2, "risky", t["accounts"].pop("risky")), "the task is task=edges"),
+        (lambda t: t.update(merchants=pd.DataFrame({"id": [*range(30), "Total"]})), "a row of sums"),
         (lambda t: t.pop("payments"), "no table with two columns of ids"),
     ],
 )
@@ -154,7 +155,9 @@ def test_predicting_gives_the_test_rows_again_and_takes_new_nodes(tables):
     tables["accounts"].loc[120] = [500, 30, "platinum", None]
     tables["merchants"].loc[30] = [99, "new"]
     tables["payments"].loc[1200] = [500, 99, "2025-01-01", 5, None]
-    grown = predict("results", write_tables("grown", {name: each[::-1] for name, each in tables.items()}))
+    grown = predict(
+        "results", write_tables("grown", {name: each.iloc[::-1, ::-1] for name, each in tables.items()})
+    )
     assert (len(grown), set(grown["problem"])) == (121, {""})
     np.testing.assert_allclose(grown["risky_pred_p(yes)"][:0:-1], again["risky_pred_p(yes)"], atol=1e-4)
     with pytest.raises(UsageError, match="lacks most of that one's edges"):
@@ -233,6 +236,14 @@ def test_links_between_two_types_keep_their_ids_apart():
 def test_two_roles_are_one_type(header):
     write("pairs.csv", header + "\n" + "".join(f"{k},{(k + 1) % 40}\n" for k in range(40)))
     assert len(read_links("pairs.csv").entities) == 40
+
+
+def test_links_by_date_see_no_later_edge_of_another_relation():
+    likes = tastes().sample(frac=1, random_state=0)
+    likes["date"] = range(len(likes))
+    follows = pd.DataFrame({"user_id": range(80), "friend_id": range(1, 81), "date": [0, len(likes)] * 40})
+    data = read_links(write_tables("films", {"likes": likes, "follows": follows}), "date", target="likes")
+    assert sorted(int(data.entities[each]) for each in data.other_edges[:, 0]) == [*range(0, 80, 2)]
 
 
 def test_no_relation_gives_a_held_out_link_away():
