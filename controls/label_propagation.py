@@ -28,7 +28,7 @@ class LabelPropagation(Control):
 
     def __init__(self, task: Task, seed: int, *, hops: Count = 50, alpha: Rate = 0.9) -> None:
         super().__init__(task, seed)
-        if not isinstance(task, NodeClassification):
+        if not isinstance(task, NodeClassification) or task.whole_graph.membership is not None:
             raise NotApplicableError("needs one graph, with labels on its nodes")
         self.nodes = task
         self.hops = hops

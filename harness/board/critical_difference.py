@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 from scipy.special import chdtrc, ndtr
 
 from ..errors import UsageError
-from .figures import COLUMN_INCHES, wrapped
+from .figures import COLUMN_INCHES
 from .matrix import Matrix
+from .plots import wrapped
 from .statistics import LEVEL
 
 MOST_RANKED = 30

@@ -1,7 +1,6 @@
 """Scores against one or two settings, as figures for one column of a paper. They also read in grey."""
 
 import io
-import textwrap
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,7 +12,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from ..config.overrides import as_hydra_value
 from ..errors import UsageError
-from .plots import MARKERS, STYLE
+from .plots import MARKERS, STYLE, wrapped
 from .rows import Row
 from .sheets import Look, is_share
 from .statistics import Sample
@@ -44,10 +43,6 @@ def rendered(draw: Callable[[], Figure], format: str) -> bytes:
         undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(format)
         draw().savefig(content := io.BytesIO(), format=format, dpi=300, metadata=undated)
     return content.getvalue()
-
-
-def wrapped(name: str, width: int = 44) -> str:
-    return textwrap.fill("".join(filter(str.isprintable, name)), width, max_lines=3)
 
 
 def _require_few(what: str, count: int, most: int) -> None:

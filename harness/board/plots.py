@@ -66,11 +66,15 @@ def picture(table: list[Row], all_names: list[str]) -> bytes | None:
             costs.set_xscale("log")
             costs.xaxis.set_major_formatter("{x:g}")
             costs.xaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
-        names = [textwrap.fill("".join(filter(str.isprintable, row.name)), 36, max_lines=3) for row in rows]
+        names = [wrapped(row.name, 36) for row in rows]
         costs.legend(handles, names, loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
     return svg.getvalue()
+
+
+def wrapped(name: str, width: int = 44) -> str:
+    return textwrap.fill("".join(filter(str.isprintable, name)), width, max_lines=3)
 
 
 def _mean_curve(row: Row) -> dict[int, float]:

@@ -46,7 +46,7 @@ def selected(
 
 
 def stored_rows(results: Path, with_untested: bool = False) -> list[Row]:
-    """A model of all labelled rows has no score, and so as a rule no row."""
+    """Trials and models of all labelled rows have no test score, and so as a rule no row."""
     # Reading in this order, a run that ends meanwhile is seen twice. In the other order it would be missed.
     announced = list(unended_runs(results))
     records = store.load(results)
@@ -56,7 +56,7 @@ def stored_rows(results: Path, with_untested: bool = False) -> list[Row]:
         record.row for record in records if record.seed in store.TRIAL_SEEDS and record.status != "ok"
     }
     for runs in grouped([*records, *announced], lambda record: record.row):
-        if runs[0].row not in trial_rows and (with_untested or runs[0].config.get("folds") != "all"):
+        if with_untested or (runs[0].row not in trial_rows and runs[0].config.get("folds") != "all"):
             label = current.labels.get(runs[0].row, runs[-1].label)
             row = new_row(runs, label if all(run.label for run in runs) else None, results)
             row.superseded = store.is_superseded(runs[0], current)

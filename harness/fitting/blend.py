@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from ...tasks.data.folds import refolded
 from ...tasks.estimator import Estimator
 from ..running.restoring import Restored
 from ..running.spec import RunSpec
@@ -21,7 +20,7 @@ class Member:
 
     def estimator(self, fold: int) -> Estimator:
         spec = self.specs[fold]
-        return self.runs[fold].estimator_on(refolded(spec.data, spec.split, spec.refolding), spec.split)
+        return self.runs[fold].estimator_on(spec.task_key.data_from(spec.data), spec.split)
 
     def mean_score(self, part: str) -> float:
         return fmean(getattr(run.record, part)[run.record.metric] for run in self.runs)

@@ -85,7 +85,7 @@ def neighbour_effects(estimator: NeuralEstimator, place: int, column: int) -> li
         batch = replace(whole, layer_graphs=(LayerGraph(graph, select_rows(layer_graph.inputs, edge=kept)),))
         outputs = estimator.model.head(estimator.model.encoder(batch).nodes[-1][node][None])
         if task.kind == "regression":
-            return float((outputs * task.std + task.mean)[0, column])
+            return float(task.in_targets_units(outputs)[0, column])
         # Log odds, since a probability near 1 hardly moves.
         others = outputs[0].index_fill(0, torch.tensor(column), -torch.inf).logsumexp(dim=0)
         return float(outputs[0, column] - (others if task.kind == "classes" else 0))

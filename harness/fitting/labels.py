@@ -32,7 +32,7 @@ def common_outputs(estimator: Estimator, part: Part) -> Tensor:
     assert isinstance(task, Supervised)
     outputs = estimator.predict(part).outputs.double()
     if task.kind == "regression":
-        return outputs * task.std + task.mean
+        return task.in_targets_units(outputs)
     logits = outputs.log_softmax(dim=1) if task.kind == "classes" else outputs
     return MOST_LOGIT * torch.tanh(logits / MOST_LOGIT)
 

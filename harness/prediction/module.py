@@ -16,6 +16,7 @@ from ...tasks.own.unseen_dgl import smallest_graph, unseen_dgl
 from ...tasks.own.unseen_typed import smallest_typed, unseen_typed
 from ...tasks.ranking.base import Retrieval
 from ...tasks.ranking.items import PairRetrieval
+from ..config.own_files import reader_settings
 from ..errors import UsageError
 from ..running.restoring import Restored
 from ..training.neural import NeuralEstimator
@@ -77,7 +78,9 @@ class TrainedModel(nn.Module):
     def _labels(self, graph: Any, features: Tensor | None) -> Dataset:
         fitted = self._run.preprocessing
         if not fitted.node_types:
-            return unseen_dgl(graph, features, fitted)
+            return unseen_dgl(
+                graph, features, fitted, reader_settings(self._run.record.config).get("directed", True)
+            )
         if features is not None:
             raise UsageError('each type of nodes has features of its own: give them as its data["feat"]')
         trained_edges = self._run.kept_tensors(is_required=False).get("edges")

@@ -34,9 +34,9 @@ def as_files(data: Any, labels: Any, name: str, folder: Path) -> tuple[Path, set
         items, labels = map(list, zip(*items, strict=True))
     if len(items) == 1 and labels is not None:
         raise UsageError('labels is for many graphs: one graph has its own, as in ndata["label"]')
-    if len(items) == 1 and is_networkx(items[0]):
+    if is_networkx(data):
         (path := folder / name).mkdir()
-        for file, table in (tables := as_tables(items[0])).items():
+        for file, table in (tables := as_tables(data)).items():
             table.to_csv(path / file, index=False)
         of_nodes, of_edges = ({*map(str, each.columns)} for each in tables.values())
         return path, of_nodes, of_edges

@@ -57,7 +57,9 @@ def start_from_origin(model: Model, config: dict[str, Any], checksum: str, split
 
 
 def _has_same_rows(origin: Record, config: dict[str, Any], checksum: str) -> bool:
-    return origin.data_checksum == checksum or origin.config["task"]["data"] == config["task"]["data"]
+    first, second = (each["task"]["data"] for each in (origin.config, config))
+    has_same_labels = "path" in first and all(first.get(key) == second.get(key) for key in ("path", "target"))
+    return origin.data_checksum == checksum or first == second or has_same_labels
 
 
 def _has_same_split(origin: Record, checksum: str, split: int) -> bool:

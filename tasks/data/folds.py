@@ -10,6 +10,7 @@ from torch import Tensor
 from .checks import CHECKS
 from .datasets import PARTS, Dataset, Labelled, OneGraph, Split, TripleDataset
 from .errors import DataError
+from .splits import by_rarity, rarest_in
 
 
 class Fold(NamedTuple):
@@ -56,14 +57,13 @@ def strata_of(data: Labelled, rows: Tensor) -> np.ndarray:
     if data.target_kind == "regression":
         return np.zeros(len(rows), int)
     classes = data.targets[rows].reshape(len(rows), -1).nan_to_num().amax(dim=1).long().numpy()
-    return (-np.bincount(classes)).argsort(kind="stable").argsort()[classes]
+    return by_rarity(classes)
 
 
 def _folds_of(groups: np.ndarray, strata: np.ndarray, count: int) -> np.ndarray:
     """Class by class, and from the largest on, each group joins the fold with the least of its class."""
     _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    rarest = np.zeros(len(sizes), int)
-    np.maximum.at(rarest, numbers, strata)
+    rarest = rarest_in(numbers, strata)
     shuffled = np.random.default_rng(0).permutation(len(sizes))
     filled = np.zeros((strata.max() + 1, count))
     folds = np.empty(len(sizes), int)

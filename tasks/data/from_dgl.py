@@ -97,7 +97,7 @@ def item_dataset(loaded: Any) -> ItemDataset:
     if features is None or any(mask in graph.edata for mask in MASKS):
         raise DataError('recommendation needs ndata["feat"], and makes its own splits, so it takes no masks')
     src, dst = edges_of([graph])["edges"]
-    items = related_items(undirected(src, dst, graph.num_nodes()), one_hot_if_codes(features))
+    items = related_items(undirected(src, dst, graph.num_nodes()), _one_hot(features))
     return replace(items, notes=unread_notes([graph], of_edges=()))
 
 
@@ -109,7 +109,7 @@ def pair_dataset(loaded: Any) -> PairDataset:
     src, dst = edges_of([graph])["edges"]
     both_ways = undirected(src, dst, graph.num_nodes())
     pairs = numbered_pairs(
-        both_ways, torch.empty(graph.num_nodes(), 0) if features is None else one_hot_if_codes(features)
+        both_ways, torch.empty(graph.num_nodes(), 0) if features is None else _one_hot(features)
     )
     return replace(pairs, notes=unread_notes([graph], of_edges=()))
 
@@ -145,7 +145,7 @@ def vocabulary_of(values: Tensor | None) -> tuple[int, ...] | None:
     return None if values is None or values.is_floating_point() else tuple((values.amax(dim=0) + 1).tolist())
 
 
-def one_hot_if_codes(values: Tensor) -> Tensor:
+def _one_hot(values: Tensor) -> Tensor:
     vocabulary = vocabulary_of(values)
     return SparseRows.dense_one_hot(values, vocabulary) if vocabulary else values
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .errors import DataError
-from .from_dgl import numbers_or_codes, one_hot_if_codes
+from .from_dgl import MOST_CODES
 from .to_dgl import new_graph
 
 
@@ -68,4 +69,11 @@ def _features(rows: list[dict[Any, Any]]) -> Tensor | None:
             ) from error
     if not any(each.is_floating_point() for each in columns):
         return torch.cat([each.long() for each in columns], dim=1) if columns else None
-    return torch.cat([one_hot_if_codes(numbers_or_codes(each)) for each in columns], dim=1)
+    # The codes have a fixed width, so that other graphs with fewer categories get the same columns.
+    one_hot = (each if each.is_floating_point() else _one_hot(each) for each in columns)
+    return torch.cat([each.float() for each in one_hot], dim=1)
+
+
+def _one_hot(values: Tensor) -> Tensor:
+    are_codes = values.shape[1] == 1 and values.min() >= 0 and values.max() < MOST_CODES
+    return F.one_hot(values[:, 0].long(), MOST_CODES) if are_codes else values

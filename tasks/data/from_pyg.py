@@ -87,6 +87,9 @@ def _tensors(store: Any, rows: int, skipped: set[str]) -> dict[str, Tensor]:
 
 def _with_codes(fields: dict[str, Tensor], codes: dict[str, int]) -> dict[str, Tensor]:
     """Atomic numbers and nodes' types join the features as categories."""
+    if "feat" in fields:
+        # The features of such sets have the element already.
+        fields.pop("z", None)
     for name in (each for each in NODE_CODES if each in fields):
         values, features = fields.pop(name).long().view(-1, 1), fields.get("feat")
         if features is not None and features.is_floating_point():

@@ -14,7 +14,7 @@ from ...variants.nn.arguments import Count, Positive
 from .datasets import PARTS, Dataset, Labelled, Split
 from .errors import DataError
 from .folds import strata_of
-from .splits import SPLITS
+from .splits import SPLITS, rarest_in
 
 type Shares = Annotated[list[Positive], Len(3, 3)]
 type Fraction = Annotated[float, Gt(0), Le(1)]
@@ -31,7 +31,7 @@ def split_anew(data: Dataset, labels_per_class: Count | None = None, shares: Sha
         return data
     if labels_per_class and shares:
         raise DataError("give task.labels_per_class or task.shares, and not both")
-    if not isinstance(data, Labelled) or (data.split_origin and data.groups is None):
+    if not isinstance(data, Labelled) or (data.split_origin and data.split_name in ("given", "date")):
         raise DataError("only labels whose split is neither by date nor given in your file can be split anew")
     rows = _labelled_rows(data)
     strata = strata_of(data, rows)
@@ -77,8 +77,7 @@ def _ends_per_class(data: Labelled, count: int, sizes: np.ndarray) -> np.ndarray
 def _roles(groups: np.ndarray, strata: np.ndarray, ends: Ends, rng: np.random.Generator) -> np.ndarray:
     """Each row's part. Each class's groups line up at random. A group counts for its rarest class."""
     _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    rarest = np.zeros(len(sizes), int)
-    np.maximum.at(rarest, numbers, strata)
+    rarest = rarest_in(numbers, strata)
     order = np.lexsort((rng.permutation(len(sizes)), rarest))
     totals = np.bincount(rarest, sizes)
     middles = np.empty(len(sizes))

@@ -35,5 +35,17 @@ def fold_splits(labels: Tensor, test_set: bool = True) -> list[Split]:
     return [split_of_masks(role > int(test_set), role == int(test_set), role == 0) for role in roles]
 
 
+def by_rarity(classes: np.ndarray) -> np.ndarray:
+    """Each row's class, numbered from the commonest on."""
+    return (-np.bincount(classes)).argsort(kind="stable").argsort()[classes]
+
+
+def rarest_in(groups: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """A group counts for its rarest class. Groups are numbered from 0, and `strata` by rarity."""
+    rarest = np.zeros(groups.max() + 1, int)
+    np.maximum.at(rarest, groups, strata)
+    return rarest
+
+
 def split_of_masks(*masks: Tensor) -> Split:
     return {part: mask.nonzero().flatten() for part, mask in zip(PARTS, masks, strict=True)}

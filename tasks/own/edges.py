@@ -1,5 +1,6 @@
 """Labels on edges: one table of them, a folder with tables of their nodes too, or a graph of DGL's."""
 
+import re
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -8,16 +9,18 @@ import pandas as pd
 import torch
 from annotated_types import Len
 
-from ..data import EdgeDataset
+from ..data import DataError, EdgeDataset
+from ..data.errors import abridged
 from ..data.pairs import pair_keys
 from ..data.typed import typed_fields
-from .account import Choice
-from .cells import Decimal, Spelling
+from .account import Account, Choice
+from .cells import Decimal, Spelling, floats_of
+from .dates import looks_like_dates
 from .edge_tables import DATES
 from .files import existing
 from .parts import MASKS, mask_columns, says_parts
 from .splits import Rows, Splitting, drop_repeats
-from .table import Table
+from .table import Table, key_of
 from .targets import Labelling, is_labelled, strata_of, target_fields
 from .typed_columns import (
     Asked,
@@ -78,7 +81,7 @@ def loaded_edges(loaded: Any) -> EdgeDataset:
 
 
 def _edge_dataset(source: Any, keys: TypeKeys, asked: Asked, finds_dates: bool) -> EdgeDataset:
-    def has_target(_: str, table: Table) -> bool:
+    def has_target(_: str, table: Table, __: bool) -> bool:
         return (
             table.find(asked.targets[0], asked.targets[0].partition(".")[2] or asked.targets[0]) is not None
         )
@@ -86,19 +89,14 @@ def _edge_dataset(source: Any, keys: TypeKeys, asked: Asked, finds_dates: bool) 
     graph = typed_graph(source, replace(keys, no_nodes=asked.no_nodes), asked.spelling, has_target)
     # Of a relation and its mirror, the one with the labels stays.
     graph.relations.sort(key=lambda each: not each.has(asked.targets[0]))
-    asked.check_names(graph)
+    asked.apply_to(graph)
     graph.without_mirrors()
     labelled, names = with_labels(graph.relations, graph.nodes, asked.targets, "nodes")
     graph.put_first(labelled)
     assert labelled.account is not None
     table, splitting = labelled.account.table, asked.splitting
     if finds_dates and splitting == Splitting() and not _has_split(labelled):
-        usual = (
-            name
-            for name in DATES
-            if table.find(name) is not None and name not in map(str.lower, asked.no_nodes)
-        )
-        splitting = Splitting(next(usual, None))
+        splitting = Splitting(_date_column(labelled.account, asked))
     asked = replace(asked, targets=names, splitting=splitting)
     labels, notes = labels_of(labelled, asked)
     pairs = (triples := graph.triples())[: len(labelled.pairs), ::2].contiguous()
@@ -134,7 +132,31 @@ def _has_split(labelled: Relation) -> bool:
     assert labelled.account is not None
     table = labelled.account.table
     has_column = mask_columns(table) or any(says_parts(table, each) for each in labelled.account.free())
-    return bool(has_column or MASKS.keys() & (labelled.arrays or {}))
+    return bool(has_column or table.parts is not None or MASKS.keys() & (labelled.arrays or {}))
+
+
+def _date_column(edges: Account, asked: Asked) -> str | None:
+    """A random split of dated edges would train on the future."""
+    table, named = edges.table, {*map(key_of, asked.no_nodes)}
+    free = {table.header[each]: each for each in edges.free() if key_of(table.header[each]) not in named}
+    if usual := [name for each in DATES for name in free if key_of(name) == each]:
+        return usual[0]
+    found = [
+        name
+        for name, column in free.items()
+        if looks_like_dates(table, column) or _is_unix_time(table, column)
+    ]
+    if len(found) > 1:
+        raise DataError(
+            f"{table.name} has several columns of dates ({abridged(found)}): "
+            f"name the edges' own, as in task.date={found[0]}, or set task.date=false"
+        )
+    return next(iter(found), None)
+
+
+def _is_unix_time(table: Table, column: int) -> bool:
+    is_named_so = re.search(r"time|date|_at$|^ts$", key_of(table.header[column]))
+    return bool(is_named_so) and floats_of(table[:1].texts(column))[0] > 1e8
 
 
 def _pair_numbers(pairs: np.ndarray) -> tuple[np.ndarray, bool]:

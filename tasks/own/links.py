@@ -10,14 +10,13 @@ import torch
 
 from ..data import DataError, PairDataset
 from ..data.errors import abridged
-from ..data.from_dgl import pair_dataset
-from ..data.pairs import pair_data, pair_keys, pair_splits
+from ..data.pairs import pair_data
 from ..data.typed import parts_of_title
 from ..preprocessing import Preprocessing
 from .account import Account, Choice
 from .cells import Decimal, Spelling
 from .edge_tables import DESTINATION, SOURCE, edge_roles, read_edges
-from .files import DGL_SUFFIXES, existing, file_in, files_in, is_graph_table, suffix_of, words_of
+from .files import existing, file_in, files_in, is_graph_table, suffix_of, words_of
 from .graph_files import (
     EDGE_FILES,
     GRAPHML,
@@ -29,17 +28,17 @@ from .graph_files import (
     edge_table,
     graph_files,
 )
+from .link_splits import link_splits
 from .node_tables import Features, node_ids
 from .parsing import naming, read_table
-from .parts import MASKS
-from .splits import Rows, Splitting, drop_repeats, split_fields
+from .splits import Splitting
 from .targets import Labelling
 from .triple_roles import true_rows
 from .type_names import mention_in, type_key
-from .typed_columns import Asked, dates_of, edge_dates, node_types_of, notes_on
-from .typed_files import has_typed_tables, typed_graph
-from .typed_graph import Relation, TypedGraph
-from .typed_tables import NoEndsError, TypeKeys
+from .typed_columns import Asked
+from .typed_files import has_typed_tables
+from .typed_links import typed_links
+from .typed_tables import TypeKeys
 from .unseen import typed_query
 
 
@@ -71,10 +70,9 @@ def read_links(
         [], Labelling(), Splitting(date, None, split_column), spelling, edge_date=edge_date, **chosen
     )
     type_keys = TypeKeys(source, destination, types, asked.no_nodes)
-    if file.suffix.lower() in DGL_SUFFIXES or has_typed_tables(file):
-        return _typed_links(typed_graph(file, type_keys, spelling, lambda *_: True), asked, target, truth)
-    if not _has_nodes(file) and (graph := _two_types(file, type_keys, spelling)):
-        return _typed_links(graph, asked, target, truth)
+    is_plain = _has_nodes(file) and not has_typed_tables(file)
+    if not is_plain and (data := typed_links(file, type_keys, asked, target, truth)):
+        return data
     if target or types:
         raise DataError(f"task.target and task.types are for several types of nodes, and {file.name} has one")
     keys = GraphKeys(id, source, destination, weight=False, edge_type=False, header=header)
@@ -96,7 +94,7 @@ def read_links(
     splitting = Splitting(date, None, split_column).decided(edges)
     is_true = true_rows(edges, truth)
     pairs = read_edges(edges, ids, spelling)["edges"].T
-    splits, repeats = _splits(edges, pairs.numpy(), len(ids), is_true, splitting)
+    splits, repeats = link_splits(edges, pairs.numpy(), len(ids), is_true, splitting)
     if fields["features"] is None:
         fields = {"features": torch.empty(len(ids), 0)}
     width = len(fields.get("columns", ()))
@@ -104,69 +102,6 @@ def read_links(
     summary += f"{width:,} features" if width else "no features, so each node gets an embedding"
     notes = (summary, *notes, *edges.notes(), *repeats)
     return pair_data(pairs, tuple(ids.tolist()), **splits, **fields, notes=notes)
-
-
-def loaded_links(loaded: Any) -> PairDataset:
-    """The data set for the graph that a user's function has returned."""
-    if getattr(loaded, "is_homogeneous", True):
-        return pair_dataset(loaded)
-    graph = typed_graph(loaded, TypeKeys(), Spelling(), lambda *_: True)
-    return _typed_links(graph, Asked([], Labelling(), Splitting(), Spelling()), None, None)
-
-
-def _two_types(path: Path, keys: TypeKeys, spelling: Spelling) -> TypedGraph | None:
-    """The graph of a lone table whose columns name two types, as user_id and item_id do."""
-    try:
-        graph = typed_graph(
-            file_in(path, EDGE_FILES) if path.is_dir() else path, keys, spelling, lambda *_: True
-        )
-    except NoEndsError:
-        return None
-    return graph if len(graph.nodes) > 1 else None
-
-
-def _typed_links(graph: TypedGraph, asked: Asked, target: str | None, truth: Choice) -> PairDataset:
-    def is_target(relation: Relation) -> bool:
-        return target is not None and type_key(relation.name) == type_key(target)
-
-    graph.relations.sort(key=lambda each: not is_target(each))
-    asked.check_names(graph)
-    graph.without_mirrors()
-    listed = [each for each in graph.relations if each.account is not None]
-    if len(found := [each for each in listed if target is None or is_target(each)]) != 1:
-        raise DataError(
-            f"name the edges to predict with task.target: one of {abridged([each.name for each in listed])}"
-        )
-    graph.put_first(links := found[0])
-    if (edges := links.account) is None or MASKS.keys() & (links.arrays or {}):
-        raise DataError("plain link prediction makes its own splits of a DGL graph, so it takes no masks")
-    edges.ignore(name for name in asked.ignore if edges.table.find(name) is not None)
-    splitting, is_true = asked.splitting.decided(edges), true_rows(edges, truth)
-    dates = dates_of(graph, links, asked) if splitting.date else None
-    triples, types = graph.triples(), node_types_of(graph, asked)
-    names = tuple(name for each in types for name in each.ids)
-    pairs, others = triples[: len(links.pairs), ::2], triples[len(links.pairs) :]
-    splits, notes = _splits(edges, pairs.numpy(), len(names), is_true, splitting)
-    if dates:
-        last = dates[links][splits["splits"][0]["train"]].max()
-        others = others[edge_dates(graph, links, dates)[len(pairs) :] <= last]
-    # Such an edge would give a held-out one away, as a rating does a purchase.
-    sides, asked_for = (pair_keys(each.numpy(), len(names)) for each in (others[:, ::2], pairs))
-    is_linked = torch.from_numpy(np.isin(sides, asked_for))
-    if is_linked.any():
-        notes.append(
-            f"{int(is_linked.sum()):,} edges of other relations join a pair of {links.name}, and are left out"
-        )
-    return pair_data(
-        pairs,
-        names,
-        **splits,
-        features=torch.empty(len(names), 0),
-        relations=tuple(each.title for each in graph.relations),
-        node_types=types,
-        other_edges=others[~is_linked],
-        notes=(*notes_on(graph, types), *notes),
-    )
 
 
 def _has_nodes(path: Path) -> bool:
@@ -188,32 +123,6 @@ def _bare_edges(path: Path, keys: GraphKeys, spelling: Spelling) -> tuple[Accoun
         edges.table.refuse((texts == "")[codes], column, "it is empty")
         names.append(texts)
     return edges, np.unique(np.concatenate(names))
-
-
-def _splits(
-    edges: Account, pairs: np.ndarray, nodes: int, is_true: np.ndarray, splitting: Splitting
-) -> tuple[dict[str, Any], list[str]]:
-    """A data set's fields, with each edge once whichever way it is listed; and notes."""
-    table, same = edges.table, pd.factorize(pair_keys(pairs, nodes))[0]
-    is_loop = pairs[:, 0] == pairs[:, 1]
-    edges.leave_out(table[~is_true], "are false (task.truth=false takes them for edges)")
-    edges.leave_out(table[is_true & is_loop], "are loops")
-    is_used = is_true & ~is_loop
-    if not is_used.any():
-        raise DataError(f"{table.name} has no edge between two nodes")
-
-    def firsts(rows: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(rows[~pd.Index(same[rows]).duplicated()])
-
-    if not (splitting.date or splitting.given):
-        splits = pair_splits(firsts(np.flatnonzero(is_used)))
-        return {"splits": splits, "split_name": "random", "split_origin": "drawn, random"}, []
-    fields = split_fields(Rows(is_used, same=same), table, splitting)
-    notes = drop_repeats(fields, same, "edges", table.row_name)
-    fields["splits"] = [
-        {part: firsts(rows.numpy()) for part, rows in each.items()} for each in fields["splits"]
-    ]
-    return fields, notes
 
 
 def read_pairs(

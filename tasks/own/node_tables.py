@@ -32,13 +32,16 @@ UNIT_SIGNS = frozenset("%$€£¥")
 FEWEST_COUNTED = 10
 
 
+def unique_ids(account: Account, column: int, hint: str = "") -> np.ndarray:
+    codes, texts = account.table.ids(account.give("id", column))
+    account.table.refuse((ids := texts[codes]) == "", column, "the id is missing")
+    account.table.refuse(pd.Index(ids).duplicated(), column, "the id {} is repeated" + hint)
+    return ids
+
+
 def node_ids(account: Account, files: GraphFiles) -> np.ndarray:
-    nodes = account.table
-    column = account.give("id", id_column(nodes, files.keys.id))
-    codes, texts = nodes.ids(column)
-    ids = texts[codes]
-    nodes.refuse(ids == "", column, "the id is missing")
-    nodes.refuse(pd.Index(ids).duplicated(), column, "the id {} is repeated; task.id can name another column")
+    nodes, column = account.table, id_column(account.table, files.keys.id)
+    ids = unique_ids(account, column, "; task.id can name another column")
     if key_of(ids[-1]) in TOTALS and not (files.edges.cells == ids[-1]).to_numpy().any():
         nodes[-1:].refuse(np.array([True]), column, ROW_OF_SUMS)
     return ids

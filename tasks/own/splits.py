@@ -11,7 +11,7 @@ import torch
 
 from ..data import DataError
 from ..data.errors import abridged
-from ..data.splits import SPLITS, split_of_masks
+from ..data.splits import SPLITS, by_rarity, rarest_in, split_of_masks
 from .account import Account, Choice
 from .dates import date_ranks
 from .parts import TEST, TRAIN, UNUSED, VALID, mask_columns, parts_in, says_parts
@@ -215,8 +215,7 @@ def _draws(rows: Rows, groups: np.ndarray, count: int, large_ones_train: bool) -
     sizes = np.bincount(numbers)
     strata = np.zeros(len(sizes), np.int16)
     if rows.strata is not None and len(sizes) >= FEWEST_TO_STRATIFY:
-        classes = rows.strata[rows.is_used]
-        np.maximum.at(strata, numbers, (-np.bincount(classes)).argsort(kind="stable").argsort()[classes])
+        strata = rarest_in(numbers, by_rarity(rows.strata[rows.is_used])).astype(np.int16)
     is_large = large_ones_train & (sizes > max(1, rows.held_out * len(numbers) / 2))
     for seed in range(count):
         order = np.random.default_rng(seed).permutation(len(sizes))

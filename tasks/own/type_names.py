@@ -10,6 +10,7 @@ SOURCE_WORDS = frozenset({"source", "src", "from", "start", "sender", "payer", "
 DESTINATION_WORDS = frozenset(
     {"target", "destination", "dest", "dst", "to", "end", "receiver", "recipient", "payee", "friend"}
 )
+END_NOUNS = ("source", "target", "origin", "destination")
 # As in userid. These words only happen to end so.
 JOINED_ID = re.compile(
     r"(?!.*(paid|valid|hybrid|liquid|android|steroid|thyroid|centroid|lipid)$)([a-z]{4,})id"

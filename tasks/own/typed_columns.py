@@ -20,7 +20,7 @@ from .measurements import Measuring, node_labels
 from .node_tables import Features
 from .parts import MASKS, parts_of_masks
 from .splits import Rows, Splitting, given_splits, split_fields
-from .targets import Label, Labelling, array_labels
+from .targets import Label, Labelling, array_labels, read_labels
 from .typed_graph import Items, Relation, TypedGraph
 from .typed_tables import REFERENCE
 
@@ -45,12 +45,16 @@ class Asked:
     def no_nodes(self) -> list[str]:
         return [*self.targets, *self.categorical, *self.numeric, *self.ignore]
 
-    def check_names(self, graph: TypedGraph) -> None:
+    def apply_to(self, graph: TypedGraph) -> None:
+        """Check the names, and put the ignored columns aside."""
         named = {"categorical": self.categorical, "numeric": self.numeric, "ignore": self.ignore}
         for key, names in (named | {"edge_date": [self.edge_date] if self.edge_date else []}).items():
             for name in names:
                 if not any(each.has(name) for each in (*graph.nodes, *graph.relations)):
                     raise DataError(f"no table that is read has the column {name}: see task.{key}")
+        ignored = [each for each in self.ignore if each not in (self.splitting.date, self.splitting.group)]
+        for account in (each.account for each in (*graph.nodes, *graph.relations) if each.account):
+            account.ignore([name for name in ignored if account.table.find(name) is not None])
 
 
 def labels_of(items: Items, asked: Asked) -> tuple[list[Label], list[str]]:
@@ -58,6 +62,8 @@ def labels_of(items: Items, asked: Asked) -> tuple[list[Label], list[str]]:
     assert items.account is not None
     if items.arrays is None:
         targets = [items.account.named("target", "target", name) for name in asked.targets]
+        if isinstance(items, Relation):
+            return read_labels(items.account.table, targets, asked.labelling, asked.spelling), []
         return node_labels(items.account, targets, asked.labelling, asked.measuring, asked.spelling)
     for name in asked.targets:
         if name not in items.arrays:
@@ -97,7 +103,6 @@ def features_of(items: Items, asked: Asked, is_dgls: bool) -> dict[str, Any]:
         return array_features(None if is_unused else items.arrays["feat"].detach(), f"{items.name}'s")
     if (account := items.account) is None:
         return {"features": None}
-    account.ignore(filter(items.has, asked.ignore))
     for name in asked.targets:
         account.optional("another label, which is no feature", "target", None, [name])
     Splitting(split_column=False).decided(account)
@@ -144,7 +149,6 @@ def dates_of(graph: TypedGraph, labelled: Items, asked: Asked) -> dict[Items, Te
     for each in (*graph.nodes, *graph.relations) if asked.edge_date is not False else ():
         if each is labelled or (account := each.account) is None:
             continue
-        account.ignore([name for name in asked.ignore if account.table.find(name) is not None])
         if (column := account.optional(DATE, "edge_date", None, usual)) is not None:
             columns[each] = account.table, column
         elif isinstance(each, Relation) or account.columns(REFERENCE):

@@ -16,11 +16,12 @@ from .edge_tables import DESTINATION, SOURCE
 from .files import DGL_SUFFIXES, files_in, words_of
 from .graph_files import EDGE_FILES, NODE_FILES
 from .node_arrays import load_dgl
+from .node_tables import unique_ids
 from .parsing import naming, read_table
-from .parts import MASKS
+from .parts import MASKS, has_part_files
 from .table import Table
 from .typed_graph import AreEdges, Nodes, Relation, TypedGraph
-from .typed_tables import TypeKeys, places_in, typed_tables, unique_ids
+from .typed_tables import TypeKeys, places_in, typed_tables
 
 # DGL's names where there is one type.
 UNNAMED: Any = {"_N": "node", "_V": "node", "_E": "edge"}
@@ -32,10 +33,17 @@ def has_typed_tables(path: Path) -> bool:
         return False
     if (meta := meta_of(path)) is not None:
         return len(meta.node_data) > 1
-    names = [{*words_of(each)} for each in files_in(path)]
-    counts = [sum(not each.isdisjoint(words) for each in names) for words in (NODE_FILES, EDGE_FILES)]
-    has_plain_name = any(each.name.lower().startswith("nodes.") for each in files_in(path))
-    return not has_plain_name and (counts[0] > 1 or not counts[1])
+    files = files_in(path)
+    if (
+        len(files) < 2
+        or has_part_files(path)
+        or any(each.name.lower().startswith("nodes.") for each in files)
+    ):
+        return False
+    nodes, edges = (
+        sum(bool({*words_of(each)} & {*words}) for each in files) for words in (NODE_FILES, EDGE_FILES)
+    )
+    return nodes != 1 or not edges
 
 
 def typed_graph(source: Any, keys: TypeKeys, spelling: Spelling, are_edges: AreEdges) -> TypedGraph:
@@ -72,7 +80,7 @@ def _fields(name: str, data: Any, rows: int) -> dict[str, Any]:
     single = {
         key: values.detach().flatten().numpy()
         for key, values in arrays.items()
-        if values.numel() == rows and key not in ("feat", "label", *MASKS)
+        if values.numel() == rows and key not in ("feat", *MASKS)
     }
     cells = pd.DataFrame(dict(enumerate(single.values())), range(rows)).astype(str).astype(object)
     return {"name": name, "arrays": arrays, "account": Account(Table(name, list(single), cells))}

@@ -118,5 +118,5 @@ def _columns(items: Items) -> list[str]:
     return items.account.table.header if items.account else []
 
 
-type AreEdges = Callable[[str, Table], bool]
-"""Whether a table of this name is edges, though its rows have ids of their own and so could be nodes."""
+type AreEdges = Callable[[str, Table, bool], bool]
+"""Whether a table with its own ids is edges all the same. The flag says whether others name its rows."""

@@ -20,7 +20,7 @@ def typed_nodes(source: Any, keys: TypeKeys, asked: Asked) -> NodeDataset:
     graph = typed_graph(source, replace(keys, no_nodes=asked.no_nodes), asked.spelling, lambda *_: False)
     labelled, names = with_labels(graph.nodes, graph.relations, asked.targets, "edges")
     asked = replace(asked, targets=names)
-    asked.check_names(graph)
+    asked.apply_to(graph)
     graph.put_first(labelled)
     graph.without_mirrors()
     labels, notes = labels_of(labelled, asked)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,12 @@ from ..data.errors import abridged
 from .account import Account, is_named
 from .cells import NOTHING, Spelling
 from .edge_tables import DESTINATION, SOURCE
-from .files import files_in, stem_of, suffix_of
-from .node_tables import ROW_OF_SUMS, TOTALS
+from .files import files_in, stem_of, suffix_of, unread_files
+from .node_tables import ROW_OF_SUMS, TOTALS, unique_ids
 from .parsing import WORKBOOKS, read_table
+from .parts import has_part_files, part_files, read_parts
 from .table import Table, key_of
-from .type_names import Mention, are_two_roles, mention_in, type_key
+from .type_names import END_NOUNS, Mention, are_two_roles, mention_in, type_key
 from .typed_graph import AreEdges, Nodes, Relation, TypedGraph
 
 TABLES = (".csv", ".tsv", ".tab", ".txt", *WORKBOOKS)
@@ -38,6 +40,10 @@ class TypeKeys:
     """Each is COLUMN:TYPE."""
     no_nodes: Sequence[str] = ()
     """Columns that other keys have named."""
+
+    @property
+    def ends(self) -> list[str]:
+        return [key_of(each or "") for each in (self.source, self.destination)]
 
     def given_types(self) -> dict[str, str]:
         parted = [each.rpartition(":") for each in self.types or ()]
@@ -60,14 +66,24 @@ class _Sheet:
 def typed_tables(path: Path, keys: TypeKeys, spelling: Spelling, are_edges: AreEdges) -> TypedGraph:
     """`path` is a folder, or one table of edges."""
     files = files_in(path) if path.is_dir() else [path]
-    stems = {type_key(stem_of(each)) for each in files} if path.is_dir() else set()
-    sheets = [each for file in files if (each := _sheet(file, keys, stems, not path.is_dir()))]
+    parts = [*part_files(path).values()] if path.is_dir() and has_part_files(path) else []
+    stems = {type_key(stem_of(each)) for each in files if each not in parts} if path.is_dir() else set()
+    read = partial(_table, keys=keys, stems=stems, is_alone=not path.is_dir())
+    tables = [
+        (stem_of(each), read(each))
+        for each in files
+        if each not in parts and (each == path or _may_be_table(each))
+    ]
+    tables += [("edges", read_parts(path, read))] if parts else []
+    sheets = [
+        _sheet(name, table, keys, stems) for name, table in tables if not path.is_dir() or _is_data(table)
+    ]
     for column in keys.given_types():
         if all(each.account.table.find(column) is None for each in sheets):
             raise DataError(f"no table has the column {column}: see task.types")
     for sheet in sheets:
         _find_own_id(sheet, stems)
-    tabled = {sheet: _nodes(sheet) for sheet in sheets if not _is_relation(sheet, are_edges)}
+    tabled = {sheet: _nodes(sheet) for sheet in sheets if not _is_relation(sheet, sheets, are_edges)}
     tabled = {sheet: nodes for sheet, nodes in tabled.items() if nodes is not None}
     types = _Types(tabled, spelling)
     columns = {sheet: types.of_columns(sheet, sheet in tabled) for sheet in sheets}
@@ -82,9 +98,11 @@ def typed_tables(path: Path, keys: TypeKeys, spelling: Spelling, are_edges: AreE
     nodes = list(dict.fromkeys(end for each in relations for end in each.ends))
     for each in nodes:
         _refuse_sums(each, relations)
-    read = {each.account.table.name for each in (*nodes, *relations) if each.account}
-    unread = [each.name for each in files if each.name not in read]
-    return TypedGraph(nodes, relations, [f"these files are not read: {abridged(unread)}"] * bool(unread))
+    used = {each.account.table.name for each in (*nodes, *relations) if each.account}
+    notes = (
+        unread_files(path, [*parts, *(each for each in files if each.name in used)]) if path.is_dir() else []
+    )
+    return TypedGraph(nodes, relations, notes)
 
 
 def _refuse_sums(nodes: Nodes, relations: list[Relation]) -> None:
@@ -94,11 +112,12 @@ def _refuse_sums(nodes: Nodes, relations: list[Relation]) -> None:
         nodes.account.table[-1:].refuse(is_alone, nodes.account.columns("id")[0], ROW_OF_SUMS)
 
 
-def _sheet(file: Path, keys: TypeKeys, stems: set[str], is_alone: bool) -> _Sheet | None:
-    if not is_alone and (suffix_of(file) not in TABLES or stem_of(file) in ("readme", "license")):
-        return None
-    ends, given = [key_of(each or "") for each in (keys.source, keys.destination)], keys.given_types()
-    named = {*filter(None, ends), *given}
+def _may_be_table(file: Path) -> bool:
+    return suffix_of(file) in TABLES and stem_of(file) not in ("readme", "license")
+
+
+def _table(file: Path, keys: TypeKeys, stems: set[str], is_alone: bool) -> Table:
+    named = {*filter(None, keys.ends), *keys.given_types()}
 
     def match(cells: list[str]) -> int:
         found = [mention_in(each) for each in cells if len(each) < 100]
@@ -107,30 +126,35 @@ def _sheet(file: Path, keys: TypeKeys, stems: set[str], is_alone: bool) -> _Shee
             for each in found
         )
 
-    has_header = not (is_alone and all(each.isdecimal() for each in ends))
-    table = read_table(file, match, "ids", has_header, bare=1, of_names=True)
-    if not is_alone and (not table.has_header or _has_predictions(table)):
-        return None
+    has_header = not (is_alone and all(each.isdecimal() for each in keys.ends))
+    return read_table(file, match, "ids", has_header, bare=1, of_names=True)
+
+
+def _is_data(table: Table) -> bool:
+    """An earlier output of `predict` may lie in the folder."""
+    has_predictions = table.find("problem") is not None and any("_pred" in name for name in table.header)
+    return table.has_header and not has_predictions
+
+
+def _sheet(name: str, table: Table, keys: TypeKeys, stems: set[str]) -> _Sheet:
+    ends, given = keys.ends, keys.given_types()
     mentions = {
-        column: mention_in(name)
-        for column, name in enumerate(table.header)
-        if is_named(name) and key_of(name) not in map(key_of, keys.no_nodes)
+        column: mention_in(title)
+        for column, title in enumerate(table.header)
+        if is_named(title) and key_of(title) not in map(key_of, keys.no_nodes)
     }
-    bare_ends = {each.end for each in mentions.values() if not each.kind or each.is_id}
+    end_words = {each.end for each in mentions.values() if not each.kind or each.is_id}
     found = {}
     for column, each in mentions.items():
         key = key_of(table.header[column])
+        # Without its counterpart, source is as likely a feature, and target_id a type beside drug_id.
+        is_end = not each.kind and each.end is not None and 1 - each.end in end_words
+        if not each.kind and (noun := key.partition("_")[0].removesuffix("id")) in END_NOUNS and not is_end:
+            each = Mention(noun, each.is_id, None)
         each = each._replace(kind=given.get(key, each.kind), end=ends.index(key) if key in ends else each.end)
-        # A lone column named source or target is as likely a feature or a label.
-        is_end = not each.kind and each.end is not None and (1 - each.end in bare_ends or key in ends)
-        if each.is_id or key in named or is_end or (each.kind and type_key(each.kind) in stems):
+        if each.is_id or is_end or key in (*ends, *given) or (each.kind and type_key(each.kind) in stems):
             found[column] = each
-    return _Sheet(stem_of(file), Account(table), found)
-
-
-def _has_predictions(table: Table) -> bool:
-    """An earlier output may lie in the folder."""
-    return table.find("problem") is not None and any("_pred" in name for name in table.header)
+    return _Sheet(name, Account(table), found)
 
 
 def _find_own_id(sheet: _Sheet, stems: set[str]) -> None:
@@ -155,21 +179,17 @@ def _is_unique(table: Table, column: int) -> bool:
     return pd.Index(texts[codes][(texts != "")[codes]]).is_unique
 
 
-def _is_relation(sheet: _Sheet, are_edges: AreEdges) -> bool:
-    return len(sheet.mentions) > 1 and (sheet.own is None or are_edges(sheet.name, sheet.account.table))
+def _is_relation(sheet: _Sheet, sheets: list[_Sheet], are_edges: AreEdges) -> bool:
+    named = {type_key(mention.kind) for each in sheets for mention in each.mentions.values()}
+    return len(sheet.mentions) > 1 and (
+        sheet.own is None or are_edges(sheet.name, sheet.account.table, bool(sheet.kinds & named))
+    )
 
 
 def _nodes(sheet: _Sheet) -> Nodes | None:
     if sheet.own is None:
         return None
     return Nodes(name=sheet.name, account=sheet.account, ids=unique_ids(sheet.account, sheet.own))
-
-
-def unique_ids(account: Account, column: int) -> np.ndarray:
-    codes, texts = account.table.ids(account.give("id", column))
-    account.table.refuse((ids := texts[codes]) == "", column, "the id is missing")
-    account.table.refuse(pd.Index(ids).duplicated(), column, "the id {} is repeated")
-    return ids
 
 
 class _Types:

@@ -13,12 +13,13 @@ from ..data.chemistry import vocabularies
 from ..data.from_dgl import array_features, codes_as_trained, edges_of
 from ..data.to_dgl import new_graph
 from ..preprocessing import Preprocessing
+from .edge_lists import graph_edges
 from .unseen import has_named_categories, unseen_fields
 
 FIELDS = {"edge_feat": "feat", "edge_type": "etype", "edge_weight": "weight"}
 
 
-def unseen_dgl(graph: Any, features: Tensor | None, fitted: Preprocessing) -> Dataset:
+def unseen_dgl(graph: Any, features: Tensor | None, fitted: Preprocessing, directed: bool = True) -> Dataset:
     """`graph` is one graph, or for a model of whole graphs a batch of them."""
     schema = _of_raw_inputs(fitted)
     features = graph.ndata.get("feat") if features is None else features
@@ -30,6 +31,9 @@ def unseen_dgl(graph: Any, features: Tensor | None, fitted: Preprocessing) -> Da
     ):
         raise DataError("the model reads a table's named columns: give `predict` such a table")
     fields: dict[str, Any] = _edge_fields(graph, fitted) | {"columns": fitted.columns}
+    fields = graph_edges(
+        fields, graph.num_nodes(), directed, torch.zeros(graph.num_edges(), dtype=torch.bool)
+    )
     if not schema.per_graph and schema.node_vocabulary:
         if graph.num_nodes() != schema.node_feats:
             raise DataError(f"the model has embeddings for its own graph's {schema.node_feats:,} nodes alone")

@@ -39,7 +39,7 @@ def unseen_typed(
     named += fitted.target_names
     keys = TypeKeys(settings.get("source"), settings.get("destination"), settings.get("types"), named)
     names = {parts_of_title(title)[1] for title in titles}
-    graph = typed_graph(source, keys, spelling, lambda name, _: name in names or not source.is_dir())
+    graph = typed_graph(source, keys, spelling, lambda name, *_: name in names or not source.is_dir())
     _keep_as_trained(graph, fitted, titles)
     asked = graph.relations[0] if fitted.labels_edges else graph.nodes[0]
     notes, problems = [], {}

@@ -25,7 +25,7 @@ from ..features.encodings import Width
 from ..features.node_types import fit_types, input_width, scaled_types, typed_input
 from ..features.sparse import compact, identities
 from ..metrics import METRICS, Metric
-from ..own.links import loaded_links
+from ..own.typed_links import loaded_links
 from ..predictions import Predictions
 from ..preprocessing import Preprocessing
 from ..task import CPU, Model

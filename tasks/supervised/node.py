@@ -112,7 +112,7 @@ class NodeClassification(OnOneGraph):
         if features is not None:
             return compact(F.normalize(features, p=1) if normalize_rows else features)
         if data.fitted or data.snapshots:
-            return known_identities(data.node_names, self.preprocessing)
+            return known_identities(data.node_names or tuple(map(str, range(data.nodes))), self.preprocessing)
         return identities(embeddings)
 
     def _typed_input(self, data: NodeDataset, normalize_rows: bool, **shape: int) -> Features:

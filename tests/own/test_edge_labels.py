@@ -10,6 +10,7 @@ from gnngrid.harness import UsageError, check, fit, load_model, predict, run
 from gnngrid.harness.cli import main
 from gnngrid.kernels import Structure
 from gnngrid.tasks import EdgePrediction
+from gnngrid.tasks.data import DataError
 from gnngrid.tasks.own import read_edge_labels
 from gnngrid.tasks.supervised.edge_head import EdgeHead
 from shop import shop_graph, shop_tables, write_tables
@@ -42,6 +43,14 @@ def test_dates_split_the_edges_and_hide_later_ones(tables):
         early = data.pairs[(dates <= end).tolist()]
         assert task.edges_seen_by(part).T.tolist() == torch.cat([early, early.flip(1)]).tolist()
     assert [each.name for each in data.columns] == ["amount"]
+
+
+def test_dates_of_any_name_are_found(tables):
+    expected = read_edge_labels("shop", "is_fraud").checksum
+    payments = tables["payments"].rename(columns={"date": "Booked On"})
+    assert read_edge_labels(write_tables("shop", {"payments": payments}), "is_fraud").checksum == expected
+    with pytest.raises(DataError, match=r"several columns of dates \(Booked On, created_at\)"):
+        read_edge_labels(write_tables("shop", {"payments": payments.assign(created_at=1.7e9)}), "is_fraud")
 
 
 def test_drawn_splits_keep_an_edge_with_its_reverse_and_its_repeats():

@@ -238,6 +238,27 @@ def test_two_roles_are_one_type(header):
     assert len(read_links("pairs.csv").entities) == 40
 
 
+def test_tables_of_any_name_and_with_several_other_ids():
+    likes = tastes().set_axis(["drug_id", "target_id"], axis=1)
+    targets = pd.DataFrame(
+        {"target_id": range(60), "family_id": np.arange(60) % 3, "organ_id": np.arange(60) % 2}
+    )
+    data = read_links(write_tables("drugs", {"edges": likes, "targets": targets}))
+    assert {each.name: len(each.ids) for each in data.node_types} == {
+        "drug": 90,
+        "targets": 60,
+        "family": 3,
+        "organ": 2,
+    }
+    assert (len(data.triples), len(data.other_edges)) == (len(likes), 120)
+
+
+def test_a_file_of_links_for_each_part():
+    likes = tastes()
+    (split,) = read_links(write_tables("parts", {"train": likes[100:], "test": likes[:100]})).splits
+    assert split["test"].tolist() == [*range(len(likes) - 100, len(likes))]
+
+
 def test_links_by_date_see_no_later_edge_of_another_relation():
     likes = tastes().sample(frac=1, random_state=0)
     likes["date"] = range(len(likes))
@@ -257,6 +278,9 @@ def test_no_relation_gives_a_held_out_link_away():
     seen = {*zip(graph.src.ids.tolist(), graph.dst.ids.tolist(), strict=True)}
     assert len(seen) == 2 * (len(task.parts["train"]) + 60)
     assert seen.isdisjoint(map(tuple, task.triples["test"][:, ::2].tolist()))
+    everything = pd.DataFrame(np.ndindex(90, 60), columns=likes.columns)
+    data = read_links(write_tables("all", {"likes": likes, "views": everything}), target="likes")
+    assert {*map(tuple, data.other_edges[:, ::2].tolist())}.isdisjoint(map(tuple, data.non_edges.tolist()))
     fit("task=links", "task.path=films", "task.target=likes", "train.epochs=2", "wandb.mode=disabled")
     assert len(predict("results", "4,?")) > 1
     assert Path("results/models").is_dir()

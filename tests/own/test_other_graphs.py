@@ -1,5 +1,7 @@
 """Node labels over many graphs, integer categories, and the graphs of PyG and NetworkX."""
 
+from pathlib import Path
+
 import dgl
 import networkx as nx
 import numpy as np
@@ -7,9 +9,10 @@ import pytest
 import torch
 from torch_geometric.data import Data, HeteroData, InMemoryDataset
 
-from gnngrid.harness import UsageError, check, fit, load_model, predict, run
+from gnngrid.harness import UsageError, check, fit, leaderboard, load_model, predict, run
 from gnngrid.harness.running.spec import dataset_of
 from gnngrid.tasks import NodeClassification
+from gnngrid.tasks.data.from_dgl import MASKS
 from gnngrid.tasks.own import read_nodes
 from shop import shop_graph, shop_tables
 from support import batches, make_cell
@@ -162,3 +165,33 @@ def test_integers_are_categories_and_floats_numbers():
 def test_what_cannot_be_read_is_named(data, message):
     with pytest.raises(UsageError, match=message):
         run(*QUICK, data=data)
+
+
+def test_a_stored_model_makes_edges_go_both_ways_as_its_run_did():
+    graph = dgl.rand_graph(60, 90)
+    graph.ndata.update({"feat": torch.randn(60, 2), "label": torch.randn(60)})
+    (record,) = run(*QUICK, data=graph)
+    np.testing.assert_allclose(
+        load_model(record)(graph).detach()[:, 0], predict("results", graph)["label_pred"], atol=1e-5
+    )
+
+
+def test_fit_scores_its_members_as_their_runs_did_with_fewer_labels():
+    graph = dgl.rand_graph(150, 300)
+    graph.ndata.update({"feat": torch.randn(150, 2), "label": torch.randn(150).exp()})
+    graph.ndata.update({name: torch.arange(150) % 3 == k for k, name in enumerate(MASKS)})
+    fit(*QUICK, "effort=quick", "variant.trees=5", "task.label_fraction=0.2", data=graph)
+    report = next(Path("results/models").glob("*/report.html")).read_text()
+    assert all(f"{row.mean:.4f}" in report for row in leaderboard() if row.n)
+
+
+def test_a_task_without_features_is_predicted_by_its_name(real_data):
+    run(*QUICK, "task=aifb")
+    assert predict("results", "aifb")["problem"].tolist() == [""] * 8285
+
+
+def test_a_given_test_part_is_never_split_anew():
+    (graph,) = labelled_graphs(1)
+    graph.ndata.update({"train_mask": torch.arange(40) < 30, "test_mask": torch.arange(40) >= 30})
+    with pytest.raises(UsageError, match="can be split anew"):
+        run(*QUICK, "task.shares=[0.6,0.2,0.2]", data=graph)
