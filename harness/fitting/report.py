@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...tasks.data import NodeDataset
 from ...tasks.features.molecules import molecules_of
+from ...tasks.own.concentrations import is_less_better
 from ...tasks.predictions import class_names, target_names
 from ..board.page import template
 from . import drivers, figures
@@ -113,7 +114,7 @@ def _drawing(outcome: Outcome, row: int, effects: np.ndarray | None = None) -> s
 
 
 def _drivers(outcome: Outcome, table: pd.DataFrame) -> dict[str, Any]:
-    """For the test rows with the highest predictions of the first target, or the surest of many classes."""
+    """For the test rows with the best predictions of the first target, or the surest of many classes."""
     data: Any = outcome.spec.data
     fitted, values = outcome.finals[0].preprocessing, outcome.blend.values
     name = target_names(fitted)[0]
@@ -122,6 +123,8 @@ def _drivers(outcome: Outcome, table: pd.DataFrame) -> dict[str, Any]:
     if fitted.target_kind == "classes" and fitted.schema.outputs > 2:
         columns = values.argmax(axis=1)
     order = (-values[np.arange(len(values)), columns]).argsort(kind="stable")
+    if fitted.target_kind == "regression" and is_less_better(name):
+        order = order[::-1]
     rows = outcome.spec.parts["test"].numpy()
 
     def caption(place: int) -> str:

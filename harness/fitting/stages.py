@@ -65,7 +65,7 @@ class Outcome:
         return sorted(lines, key=lambda line: line[2], reverse=record.higher_is_better)
 
     def summary(self) -> str:
-        width = max(len(member.name) for member in self.members) + 2
+        width = max(len(self.record.metric), *(len(member.name) for member in self.members)) + 2
         lines = [
             f"{name:<{width}}{valid:>10.4f}{test:>10.4f}{'' if share is None else format(share, '>8.0%')}"
             for name, valid, test, share in self.ranking()

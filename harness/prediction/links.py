@@ -14,6 +14,7 @@ from torch import Tensor
 from ...tasks import PathPrediction
 from ...tasks.data.inductive import with_relations
 from ...tasks.estimator import Estimator
+from ...tasks.own.files import DGL_SUFFIXES
 from ...tasks.own.links import read_pairs
 from ...tasks.own.triples import read_queries, read_whole_graph
 from ...tasks.preprocessing import Preprocessing
@@ -42,6 +43,8 @@ def link_answers(
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """The input's columns and the predicted ones, line by line, and the first run's embeddings, if any."""
     fitted, settings = runs[0].preprocessing, runs[0].record.config["task"]
+    if isinstance(asked, str) and asked.lower().endswith(DGL_SUFFIXES):
+        raise UsageError("a model of links has kept its graph: give it a table of pairs or triples to score")
     if not fitted.entities:
         raise UsageError("a recommendation run of version 0.1.0 has not kept its graph: train it again")
     kinds = [get_object(run.record.config["task"]["_target_"]) for run in runs]

@@ -29,6 +29,7 @@ def as_files(data: Any, labels: Any, name: str, folder: Path) -> tuple[Path, set
     """
     if not (is_graph(data) or (hasattr(data, "__len__") and not isinstance(data, str | dict))):
         raise UsageError(f"data is {KINDS}")
+    data = data.to_data_list() if hasattr(data, "to_data_list") else data
     items = [data] if is_graph(data) else [data[index] for index in range(len(data))]
     if items and all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
         items, labels = map(list, zip(*items, strict=True))
@@ -65,7 +66,7 @@ def _as_dgl(items: list[Any], labels: Any) -> tuple[list[Any], Any]:
             graphs, own = from_pyg(items)
             return graphs, own if labels is None else labels
         if items and all(map(is_networkx, items)):
-            return as_graphs(items), labels
+            return as_graphs(items, on_nodes=labels is None), labels
     except DataError as error:
         raise UsageError(str(error)) from error
     if not items or not all(isinstance(item, dgl.DGLGraph) for item in items):

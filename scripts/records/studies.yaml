@@ -226,5 +226,3 @@ acm:
   variants:
     hgt: {}
     rgcn: {}
-    gcn: {}
-    sage: {}

@@ -193,7 +193,10 @@ class PairDataset(ItemDataset):
     """A plain graph's edges. `features` may have no columns."""
 
     non_edges: Tensor
-    """(pairs, 2). The validation part takes the first ones, and the test part the last."""
+    """(pairs, 2). The validation part takes the first ones, and the test part the last.
+
+    Between two types there is one for each triple.
+    """
     columns: tuple[Column, ...] = ()
     """If given, `features` are a table's raw values."""
     node_types: list[NodeType] | None = None

@@ -206,12 +206,8 @@ def unread_notes(
         f"these fields of {place} are not used: {abridged(names)}" for place, names in found.items() if names
     ]
     for place, read in (("ndata", of_nodes), ("edata", of_edges)):
-        first = getattr(graphs[0], place).get("feat") if "feat" in read else None
-        if (
-            first is not None
-            and not first.is_floating_point()
-            and vocabulary_of(numbers_or_codes(joined_field(graphs, place, "feat")))
-        ):
+        values = joined_field(graphs, place, "feat") if "feat" in read else None
+        if values is not None and vocabulary_of(numbers_or_codes(values)):
             notes.append(
                 f'{place}["feat"] has small integers, which are categories: make them floats for numbers'
             )

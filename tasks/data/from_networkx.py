@@ -39,22 +39,27 @@ def _table(first: list[str], items: Any) -> pd.DataFrame:
     )
 
 
-def as_graphs(graphs: list[Any]) -> list[Any]:
-    """All attributes become "feat". An undirected edge goes both ways."""
+def as_graphs(graphs: list[Any], on_nodes: bool) -> list[Any]:
+    """All attributes but the nodes' labels become "feat". An undirected edge goes both ways."""
     directed = [each.to_directed(as_view=True) for each in graphs]
-    of_nodes = _features([values for each in directed for _, values in each.nodes(data=True)])
+    rows = [dict(values) for each in directed for _, values in each.nodes(data=True)]
+    labels = (
+        _columns([{"label": row.pop("label")} if "label" in row else {} for row in rows]) if on_nodes else []
+    )
+    of_nodes = {"feat": _features(rows), "label": next(iter(labels), None)}
     of_edges = _features([values for each in directed for *_, values in each.edges(data=True)])
     found, nodes, edges = [], 0, 0
     for graph in directed:
         places = {name: place for place, name in enumerate(graph)}
         ends = torch.tensor([(places[a], places[b]) for a, b in graph.edges()], dtype=torch.int64).view(-1, 2)
-        ndata = {} if of_nodes is None else {"feat": of_nodes[nodes : (nodes := nodes + len(places))]}
+        own = slice(nodes, nodes := nodes + len(places))
+        ndata = {name: values[own] for name, values in of_nodes.items() if values is not None}
         edata = {} if of_edges is None else {"feat": of_edges[edges : (edges := edges + len(ends))]}
         found.append(new_graph(ends.T, len(places), ndata, edata))
     return found
 
 
-def _features(rows: list[dict[Any, Any]]) -> Tensor | None:
+def _columns(rows: list[dict[Any, Any]]) -> list[Tensor]:
     """Numbers keep their type, so that integers are categories. A word has no number that would last."""
     columns = []
     for name in sorted({key for row in rows for key in row}, key=str):
@@ -67,6 +72,11 @@ def _features(rows: list[dict[Any, Any]]) -> Tensor | None:
                 f"in a list of NetworkX graphs, the attribute {name} must be on all nodes or all edges, "
                 "as a number or a vector: give categories as integers from 0"
             ) from error
+    return columns
+
+
+def _features(rows: list[dict[Any, Any]]) -> Tensor | None:
+    columns = _columns(rows)
     if not any(each.is_floating_point() for each in columns):
         return torch.cat([each.long() for each in columns], dim=1) if columns else None
     # The codes have a fixed width, so that other graphs with fewer categories get the same columns.

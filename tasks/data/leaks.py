@@ -13,6 +13,7 @@ from ..own.table import key_of
 from . import Dataset, GraphDataset, ItemDataset, NodeDataset, StructureDataset, TripleDataset
 from .datasets import OneGraph, Split
 from .errors import abridged
+from .typed import parts_of_title
 
 # Rounds of neighbours by which graphs are told apart.
 HASH_ROUNDS = 3
@@ -48,7 +49,29 @@ def repeats(data: Dataset, parts: Split) -> list[str]:
 
 def label_copies(data: Dataset, parts: Split) -> dict[str, str]:
     """By name, the features that are the training labels in another form, each with a sentence."""
-    if not isinstance(data, OneGraph) or data.features is None or not data.columns:
+    if not isinstance(data, OneGraph):
+        return {}
+    return _telling_relations(data, parts["train"]) | _telling_features(data, parts)
+
+
+def _telling_relations(data: OneGraph, train: Tensor) -> dict[str, str]:
+    """Such as a table of chargebacks, which has a row for each fraud."""
+    if not (isinstance(data, NodeDataset) and data.node_types) or data.target_kind == "regression":
+        return {}
+    found, titles = {}, data.type_names[: len(data.type_names) // 2]
+    for place, title in enumerate(titles):
+        name = parts_of_title(title)[1]
+        name = name.partition(".")[0] if name.partition(".")[0] != data.node_types[0].name else name
+        has_edge = torch.isin(train, data.edges[:, data.edge_type == place]).double().numpy()
+        for labels in data.targets[train].view(len(train), -1).T.double().numpy():
+            is_known = ~np.isnan(labels)
+            for told in _what_it_tells(has_edge[is_known], labels[is_known], True, False):
+                found.setdefault(name, f"having an edge of {name} alone tells {told}")
+    return {name: told for name, told in found.items() if name not in data.allowed_leaks}
+
+
+def _telling_features(data: OneGraph, parts: Split) -> dict[str, str]:
+    if data.features is None or not data.columns:
         return {}
     allowed, train = set(map(key_of, data.allowed_leaks)), parts["train"]
     # A file may be sorted by its labels.

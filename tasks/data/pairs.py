@@ -42,7 +42,9 @@ def pair_data(pairs: Tensor, names: tuple[str, ...], splits: list[Split], **fiel
         triples=torch.stack([pairs[:, 0], torch.zeros_like(pairs[:, 0]), pairs[:, 1]], dim=1),
         entities=names,
         splits=splits,
-        non_edges=_non_edges(pairs.numpy(), ends, len(names), wanted),
+        non_edges=_non_edges(pairs.numpy(), len(names), wanted, ends[0])
+        if ends[0] == ends[1]
+        else _other_destinations(pairs.numpy(), len(names), ends),
         relations=fields.pop("relations", ("linked",)),
         **fields,
     )
@@ -61,14 +63,25 @@ def pair_keys(pairs: np.ndarray, nodes: int) -> np.ndarray:
     return pairs.min(axis=1) * nodes + pairs.max(axis=1)
 
 
-def _non_edges(pairs: np.ndarray, ends: tuple[range, range], nodes: int, count: int) -> Tensor:
+def _non_edges(pairs: np.ndarray, nodes: int, count: int, among: range) -> Tensor:
     """Distinct ones, drawn evenly, and the same every time."""
     rng, edges = np.random.default_rng(0), pair_keys(pairs, nodes)
     found = np.empty(0, np.int64)
     for _ in range(MOST_DRAWS):
-        drawn = rng.integers([each.start for each in ends], [each.stop for each in ends], (2 * count, 2))
+        drawn = rng.integers(among.start, among.stop, (2 * count, 2))
         keys = pd.Index(pair_keys(drawn[drawn[:, 0] != drawn[:, 1]], nodes))
         if len(found := pd.unique(np.concatenate([found, keys[~keys.isin(edges)]]))) >= count:
-            ascending = torch.from_numpy(np.stack(np.divmod(found[:count], nodes), axis=1))
-            return ascending.flip(1) if ends[0].start > ends[1].start else ascending
+            return torch.from_numpy(np.stack(np.divmod(found[:count], nodes), axis=1))
     raise DataError(f"nearly all nodes are joined: the held-out edges need {count:,} pairs that are no edge")
+
+
+def _other_destinations(pairs: np.ndarray, nodes: int, ends: tuple[range, range]) -> Tensor:
+    """For each pair, its source with a node that it has no edge to. A source that has all gets another."""
+    rng, edges = np.random.default_rng(0), pair_keys(pairs, nodes)
+    found, rows = pairs.copy(), np.arange(len(pairs))
+    for turn in range(2 * MOST_DRAWS):
+        for side in (1,) if turn < MOST_DRAWS else (0, 1):
+            found[rows, side] = rng.integers(ends[side].start, ends[side].stop, len(rows))
+        if not len(rows := rows[pd.Index(pair_keys(found[rows], nodes)).isin(edges)]):
+            return torch.from_numpy(found)
+    raise DataError("nearly all nodes are joined: each edge needs a pair that is no edge")

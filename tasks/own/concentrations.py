@@ -14,9 +14,15 @@ SKEWED = 1.5
 CONCENTRATION = re.compile(
     r"(?<![a-z])([pnuμm]m|[nuμm]g/m?l|(ic|ec|ac|gi|cc|lc)50|ki|kd|mic|conc\w*)(?![a-z])"
 )
+POTENCY = re.compile(r"(?<![a-z])((ic|ec|ac|gi)50|ki|kd|mic)(?![a-z])")
 NO_CONCENTRATION = re.compile(
     r"%|percent|inhibition(?!.con)|(?<![a-z])(log|pct|ratio\b|fraction|yield|score|p(ic50|ec50|ki|kd))"
 )
+
+
+def is_less_better(name: str) -> bool:
+    """Whether the name is that of a potency in units of concentration, such as IC50 (nM)."""
+    return bool(POTENCY.search(folded(name))) and not re.search(r"%|log|(?<![a-z])p[ _-]", folded(name))
 
 
 def is_concentration(label: Label, is_seen: np.ndarray) -> bool:

@@ -35,7 +35,7 @@ from .typed_columns import (
 )
 from .typed_files import typed_graph
 from .typed_graph import Relation, with_labels
-from .typed_tables import TypeKeys
+from .typed_sheets import TypeKeys
 
 HELD_OUT = 0.15
 
@@ -139,13 +139,13 @@ def _date_column(edges: Account, asked: Asked) -> str | None:
     """A random split of dated edges would train on the future."""
     table, named = edges.table, {*map(key_of, asked.no_nodes)}
     free = {table.header[each]: each for each in edges.free() if key_of(table.header[each]) not in named}
-    if usual := [name for each in DATES for name in free if key_of(name) == each]:
-        return usual[0]
     found = [
         name
         for name, column in free.items()
         if looks_like_dates(table, column) or _is_unix_time(table, column)
     ]
+    # Plain numbers under such a name count days or steps, unless they are the hours of a real date.
+    found = [name for each in DATES for name in found or free if key_of(name) == each][:1] or found
     if len(found) > 1:
         raise DataError(
             f"{table.name} has several columns of dates ({abridged(found)}): "

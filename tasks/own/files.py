@@ -50,7 +50,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def words_of(path: Path) -> list[str]:
-    return re.findall("[a-z]+", path.name.lower())
+    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", path.name).lower())
 
 
 def stem_of(path: Path) -> str:

@@ -38,7 +38,7 @@ from .type_names import mention_in, type_key
 from .typed_columns import Asked
 from .typed_files import has_typed_tables
 from .typed_links import typed_links
-from .typed_tables import TypeKeys
+from .typed_sheets import TypeKeys
 from .unseen import typed_query
 
 

@@ -28,7 +28,7 @@ from .targets import Label, Labelling, array_labels, is_labelled, strata_of, tar
 from .typed_columns import Asked
 from .typed_files import has_typed_tables
 from .typed_nodes import HELD_OUT, typed_nodes
-from .typed_tables import TypeKeys
+from .typed_sheets import TypeKeys
 
 
 @dataclass

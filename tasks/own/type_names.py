@@ -32,7 +32,7 @@ def mention_in(name: str) -> Mention:
     is_id = bool(words) and (words[-1] in ID_WORDS or words[0] == "id")
     end = 0 if SOURCE_WORDS & {*words} else 1 if DESTINATION_WORDS & {*words} else None
     # A letter tells two ends apart, as in gene_a.
-    rest = (each for each in words if each[1:] and each not in {*ID_WORDS, *SOURCE_WORDS, *DESTINATION_WORDS})
+    rest = (each for each in words if each not in {"a", "b", *ID_WORDS, *SOURCE_WORDS, *DESTINATION_WORDS})
     return Mention("_".join(rest), is_id, end)
 
 
@@ -43,6 +43,7 @@ def type_key(name: str) -> str:
 
 
 def are_two_roles(first: str, second: str) -> bool:
-    """Such as follower and followee, or citing and cited, which are nodes of one type."""
+    """Such as follower and followee, or home_team and away_team, which are nodes of one type."""
     stems = [re.fullmatch(r"(.{3,})(er|or|ee|ing|ed)", each) for each in (first, second)]
-    return bool(stems[0] and stems[1] and stems[0][1] == stems[1][1])
+    has_one_noun = first.rpartition("_")[2] == second.rpartition("_")[2]
+    return has_one_noun or bool(stems[0] and stems[1] and stems[0][1] == stems[1][1])

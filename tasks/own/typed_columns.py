@@ -14,7 +14,7 @@ from ..data.from_dgl import array_features
 from ..data.typed import with_reverses
 from .account import Choice
 from .cells import Spelling
-from .dates import joint_date_ranks
+from .dates import joint_date_ranks, looks_like_dates
 from .edge_tables import DATE, DATES, may_be_dates
 from .measurements import Measuring, node_labels
 from .node_tables import Features
@@ -46,12 +46,20 @@ class Asked:
         return [*self.targets, *self.categorical, *self.numeric, *self.ignore]
 
     def apply_to(self, graph: TypedGraph) -> None:
-        """Check the names, and put the ignored columns aside."""
+        """Check the names, and put the ignored tables and columns aside."""
         named = {"categorical": self.categorical, "numeric": self.numeric, "ignore": self.ignore}
         for key, names in (named | {"edge_date": [self.edge_date] if self.edge_date else []}).items():
             for name in names:
-                if not any(each.has(name) for each in (*graph.nodes, *graph.relations)):
+                if not any(
+                    each.has(name) or (key == "ignore" and each.name == name)
+                    for each in (*graph.nodes, *graph.relations)
+                ):
                     raise DataError(f"no table that is read has the column {name}: see task.{key}")
+        dropped = [each for each in (*graph.nodes, *graph.relations) if each.name in self.ignore]
+        graph.nodes = [each for each in graph.nodes if each not in dropped]
+        graph.relations = [each for each in graph.relations if {each, *each.ends}.isdisjoint(dropped)]
+        if not graph.relations:
+            raise DataError("task.ignore leaves no edges")
         ignored = [each for each in self.ignore if each not in (self.splitting.date, self.splitting.group)]
         for account in (each.account for each in (*graph.nodes, *graph.relations) if each.account):
             account.ignore([name for name in ignored if account.table.find(name) is not None])
@@ -145,20 +153,27 @@ def dates_of(graph: TypedGraph, labelled: Items, asked: Asked) -> dict[Items, Te
     assert labelled.account is not None
     first = labelled.account.table, labelled.account.columns(DATE)[0]
     columns = {labelled: first}
-    usual = [*filter(None, [asked.edge_date]), first[0].header[first[1]], *DATES]
+    usual = [*filter(None, [asked.edge_date]), first[0].header[first[1]]]
     for each in (*graph.nodes, *graph.relations) if asked.edge_date is not False else ():
         if each is labelled or (account := each.account) is None:
             continue
-        if (column := account.optional(DATE, "edge_date", None, usual)) is not None:
-            columns[each] = account.table, column
-        elif isinstance(each, Relation) or account.columns(REFERENCE):
-            for column in account.free():
-                if may_be_dates(first, account.table, column):
-                    name = account.table.header[column]
-                    raise DataError(
-                        f"{account.table.name}: column {name} may hold dates, by which later rows are hidden "
-                        f"from earlier parts. Set task.edge_date={name}, or task.edge_date=false"
-                    )
+        table, gives_edges = account.table, isinstance(each, Relation) or account.columns(REFERENCE)
+        # A column that looks like dates comes before plain numbers that are named so.
+        dated = [
+            table.header[column]
+            for column in account.free()
+            if gives_edges and looks_like_dates(table, column)
+        ]
+        names = [*usual, *dated * (len(dated) == 1), *DATES]
+        if (column := account.optional(DATE, "edge_date", None, names)) is not None:
+            columns[each] = table, column
+            continue
+        for column in account.free() if gives_edges else ():
+            if may_be_dates(first, table, column):
+                raise DataError(
+                    f"{table.name}: column {(name := table.header[column])} may hold dates, by which later "
+                    f"rows are hidden from earlier parts. Set task.edge_date={name}, or task.edge_date=false"
+                )
     ranks = joint_date_ranks(list(columns.values()))
     return dict(zip(columns, map(torch.from_numpy, ranks), strict=True))
 

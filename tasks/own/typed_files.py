@@ -21,7 +21,8 @@ from .parsing import naming, read_table
 from .parts import MASKS, has_part_files
 from .table import Table
 from .typed_graph import AreEdges, Nodes, Relation, TypedGraph
-from .typed_tables import TypeKeys, places_in, typed_tables
+from .typed_sheets import TypeKeys
+from .typed_tables import places_in, typed_tables
 
 # DGL's names where there is one type.
 UNNAMED: Any = {"_N": "node", "_V": "node", "_E": "edge"}
@@ -72,6 +73,8 @@ def _from_dgl(graph: Any) -> TypedGraph:
         pairs = torch.stack(graph.edges(etype=triple), dim=1).long().cpu().numpy()
         fields = _fields(UNNAMED.get(triple[1], triple[1]), graph.edges[triple].data, len(pairs))
         relations.append(Relation(ends=(nodes[triple[0]], nodes[triple[2]]), pairs=pairs, **fields))
+    # Of a relation and its mirror the first is kept, and PyG names the mirror so.
+    relations.sort(key=lambda each: each.name.startswith("rev_"))
     return TypedGraph(list(nodes.values()), relations)
 
 

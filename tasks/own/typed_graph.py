@@ -41,6 +41,8 @@ class Relation(Items):
     ends: tuple[Nodes, Nodes]
     pairs: np.ndarray
     """(edges, 2), with each end's number within its type."""
+    listed: tuple[Table, np.ndarray] | None = None
+    """The file's whole table, and which of its rows have both ends."""
 
     @property
     def title(self) -> str:
@@ -104,7 +106,9 @@ def with_labels[Chosen: Items](
         if each.has(_without_type(names, each.name)[0]):
             raise DataError(f"{names[0]} lies on {each.name}, for which the task is task={other_task}")
     has = "; ".join(f"{each.name} has {abridged(_columns(each))}" for each in among if _columns(each))
-    raise DataError(f"nothing has the labels {names[0]}{': ' * bool(has)}{has}. See task.target")
+    raise DataError(
+        f"the labels {names[0]} must be a column of their rows' own table; see task.target. {has}"
+    )
 
 
 def _without_type(names: list[str], own: str) -> list[str]:

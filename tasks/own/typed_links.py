@@ -24,7 +24,8 @@ from .type_names import type_key
 from .typed_columns import Asked, dates_of, edge_dates, node_types_of, notes_on
 from .typed_files import typed_graph
 from .typed_graph import TypedGraph
-from .typed_tables import NoEndsError, TypeKeys
+from .typed_sheets import TypeKeys
+from .typed_tables import NoEndsError
 
 
 def loaded_links(loaded: Any) -> PairDataset:

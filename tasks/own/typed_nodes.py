@@ -11,16 +11,16 @@ from .targets import is_labelled, strata_of, target_fields
 from .typed_columns import Asked, dates_of, labels_of, node_types_of, notes_on, snapshots_of, splits_of
 from .typed_files import typed_graph
 from .typed_graph import with_labels
-from .typed_tables import TypeKeys
+from .typed_sheets import TypeKeys
 
 HELD_OUT = 0.2
 
 
 def typed_nodes(source: Any, keys: TypeKeys, asked: Asked) -> NodeDataset:
     graph = typed_graph(source, replace(keys, no_nodes=asked.no_nodes), asked.spelling, lambda *_: False)
+    asked.apply_to(graph)
     labelled, names = with_labels(graph.nodes, graph.relations, asked.targets, "edges")
     asked = replace(asked, targets=names)
-    asked.apply_to(graph)
     graph.put_first(labelled)
     graph.without_mirrors()
     labels, notes = labels_of(labelled, asked)

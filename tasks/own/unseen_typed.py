@@ -24,7 +24,7 @@ from .typed_columns import edge_rows
 from .typed_files import typed_graph
 from .typed_graph import Items, TypedGraph
 from .typed_nodes import names_with_types
-from .typed_tables import TypeKeys
+from .typed_sheets import TypeKeys
 from .unseen import Unseen, has_named_categories, unseen_fields
 from .unseen_nodes import flags_as_trained, gaps, new_categories
 
@@ -37,7 +37,7 @@ def unseen_typed(
     titles = fitted.relations[: len(fitted.relations) // 2]
     named = [each for key in ("categorical", "numeric", "ignore") for each in settings.get(key) or ()]
     named += fitted.target_names
-    keys = TypeKeys(settings.get("source"), settings.get("destination"), settings.get("types"), named)
+    keys = TypeKeys(settings.get("source"), settings.get("destination"), settings.get("types"), named, True)
     names = {parts_of_title(title)[1] for title in titles}
     graph = typed_graph(source, keys, spelling, lambda name, *_: name in names or not source.is_dir())
     _keep_as_trained(graph, fitted, titles)
@@ -90,6 +90,10 @@ def unseen_typed(
     found = problems.get(asked, np.full(len(shown), "")).astype(object)
     rows = torch.from_numpy(np.flatnonzero(found == ""))
     data = replace(data, splits=[dict.fromkeys(PARTS, rows)], notes=tuple(notes))
+    if fitted.labels_edges and (listed := graph.relations[0].listed):
+        shown, of_edges = listed[0].as_frame(), found
+        found = np.full(len(shown), "an end is missing, or is in no table of nodes", object)
+        found[listed[1]] = of_edges
     return Unseen(shown, found, data if len(rows) else None)
 
 

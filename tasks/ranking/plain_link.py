@@ -74,6 +74,8 @@ class PlainLinkPrediction(PairRetrieval):
             "valid": non_edges[: len(self.parts["valid"])],
             "test": non_edges.flip(0)[: len(self.parts["test"])],
         }
+        if self.ends[0] != self.ends[1] and len(non_edges):
+            self.non_edges = {part: non_edges[self.parts[part]] for part in ("valid", "test")}
 
     def _plain_input(self, data: PairDataset, **shape: Any) -> Features:
         features, size = data.features, len(data.entities)
@@ -141,11 +143,10 @@ class PlainLinkPrediction(PairRetrieval):
     def loss(self, model: Model, batch: Batch) -> Tensor:
         """Against as many random pairs. A batch has each of its edges both ways, and one is enough."""
         edges = torch.stack([batch.queries[:, 0], batch.targets], dim=1)[: len(batch.targets) // 2]
-        drawn = torch.randint_like(edges, self.entities)
-        if self._ends:
-            drawn = torch.stack(
-                [torch.randint_like(edges[:, 0], each.start, each.stop) for each in self._ends], dim=1
-            )
+        sources, destinations = self.ends
+        drawn = torch.randint_like(edges, destinations.start, destinations.stop)
+        if sources != destinations:
+            drawn[:, 0] = edges[:, 0]
         pairs = torch.cat([edges, drawn])
         right, wrong = model.head(batch.layer_graphs[0].graph, model.encoder(batch).nodes[-1], pairs).chunk(2)
         return F.softplus(-right).mean() + F.softplus(wrong).mean()

@@ -49,6 +49,8 @@ def test_dates_of_any_name_are_found(tables):
     expected = read_edge_labels("shop", "is_fraud").checksum
     payments = tables["payments"].rename(columns={"date": "Booked On"})
     assert read_edge_labels(write_tables("shop", {"payments": payments}), "is_fraud").checksum == expected
+    timed = payments.assign(time=np.arange(1200) % 7)
+    assert "Booked On" in read_edge_labels(write_tables("shop", {"payments": timed}), "is_fraud").split_origin
     with pytest.raises(DataError, match=r"several columns of dates \(Booked On, created_at\)"):
         read_edge_labels(write_tables("shop", {"payments": payments.assign(created_at=1.7e9)}), "is_fraud")
 
@@ -123,6 +125,10 @@ def test_fraud_is_learned_and_new_payments_are_scored(tables):
     tables["payments"].loc[1201] = [5, 4, "2025-01-01", 20.0, None]
     predict("results", write_tables("shop", tables), "shop/predictions.csv")
     assert predict("results", "shop")["is_fraud_pred"][-2:].tolist() == ["1", "0"]
+    assert predict("results", "shop", top=5)["merchant_id"].tolist() == ["3", "4"]
+    tables["payments"].loc[7, "account_id"] = 999
+    problems = predict("results", write_tables("shop", tables))["problem"]
+    assert (len(problems), np.flatnonzero(problems != "").tolist()) == (1202, [7])
 
 
 def test_ratings_need_the_match_of_both_ends():

@@ -8,6 +8,7 @@ import torch
 from gnngrid.tasks.data import DataError
 from gnngrid.tasks.own import read_molecules
 from gnngrid.tasks.own.cells import Spelling
+from gnngrid.tasks.own.concentrations import is_less_better
 from gnngrid.tasks.own.table import Table
 from gnngrid.tasks.own.targets import Labelling, array_labels, read_labels, target_fields
 from samples import assay_rows, lines_of
@@ -139,3 +140,8 @@ def test_concentrations_with_zeros_are_learned_as_logarithms(name, values, is_lo
     expected = np.log10(np.where(values == 0, floor, values)) if is_log else values
     assert data.log_targets == is_log
     np.testing.assert_allclose(data.targets.flatten(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["IC50 (nM)", "Ki", "pIC50", "p_Ki", "-log IC50", "solubility", "kind"])
+def test_less_is_better_only_for_a_potency_in_units_of_concentration(name):
+    assert is_less_better(name) == (name in ("IC50 (nM)", "Ki"))

@@ -16,7 +16,7 @@ from gnngrid.tasks import NodeClassification, PlainLinkPrediction
 from gnngrid.tasks.data import DataError
 from gnngrid.tasks.data.datasets import NodeType
 from gnngrid.tasks.features.node_types import fit_types, scaled_types, typed_input
-from gnngrid.tasks.own import read_links, read_nodes
+from gnngrid.tasks.own import read_edge_labels, read_links, read_nodes
 from shop import shop_graph, shop_tables, write_tables
 from support import CONTROLS, VARIANTS, make_cell, write
 
@@ -97,6 +97,23 @@ def test_a_fault_is_named(tables, change, message):
     change(tables)
     with pytest.raises(DataError, match=message):
         read_nodes(write_tables("other", tables), "risky")
+
+
+def test_a_table_that_tells_the_labels_is_refused_and_can_be_left_out(tables):
+    tables["reports"] = pd.DataFrame({"account_id": np.flatnonzero(tables["accounts"]["risky"] == "yes")})
+    tables["reports"].insert(0, "report_id", tables["reports"].index)
+    write_tables("shop", tables)
+    with pytest.raises(UsageError, match=r"an edge of reports alone tells.*task\.ignore=\[reports\]"):
+        run(*RISKY)
+    assert len(read_nodes("shop", "risky", ignore=["reports"]).node_types) == 2
+
+
+def test_counts_and_words_that_are_named_like_tables_stay_features(tables):
+    tables["accounts"]["n_merchants"] = np.arange(120) % 8
+    tables["payments"]["payment"] = ["card", "cash"] * 600
+    data = read_edge_labels(write_tables("shop", tables), "is_fraud", ignore=["risky"])
+    names = [[column.name for column in each.columns] for each in (data, data.node_types[0])]
+    assert names == [["amount", "payment"], ["age", "plan", "n_merchants"]]
 
 
 def test_dgls_formats_give_the_graph_of_the_tables(tables):
@@ -219,7 +236,8 @@ def test_links_between_two_types_keep_their_ids_apart():
     (likes := tastes()).to_csv("likes.csv", index=False)
     data = read_links("likes.csv")
     assert (len(data.entities), len(data.triples)) == (150, len(likes))
-    assert (data.non_edges[:, 0] < 90).all() and (data.non_edges[:, 1] >= 90).all()
+    assert (data.non_edges[:, 0] == data.triples[:, 0]).all() and (data.non_edges[:, 1] >= 90).all()
+    assert {*map(tuple, data.non_edges.tolist())}.isdisjoint(map(tuple, data.triples[:, ::2].tolist()))
     words = "task=links", "task.path=likes.csv", "wandb.mode=disabled"
     gcn, control = run(*words, "variant=gcn,common_neighbours", "train.epochs=20")
     assert (gcn.test["rocauc"] > 0.8, control.status) == (True, "not applicable")
@@ -231,7 +249,8 @@ def test_links_between_two_types_keep_their_ids_apart():
 
 
 @pytest.mark.parametrize(
-    "header", ["follower_id,followee_id", "user_id,friend_id", "gene_a,gene_b", "id1,id2"]
+    "header",
+    ["follower_id,followee_id", "user_id,friend_id", "gene_a,gene_b", "home_team_id,away_team_id", "id1,id2"],
 )
 def test_two_roles_are_one_type(header):
     write("pairs.csv", header + "\n" + "".join(f"{k},{(k + 1) % 40}\n" for k in range(40)))

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from torch_geometric.data import Data, HeteroData, InMemoryDataset
+from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 
 from gnngrid.harness import UsageError, check, fit, leaderboard, load_model, predict, run
 from gnngrid.harness.running.spec import dataset_of
@@ -195,3 +195,29 @@ def test_a_given_test_part_is_never_split_anew():
     graph.ndata.update({"train_mask": torch.arange(40) < 30, "test_mask": torch.arange(40) >= 30})
     with pytest.raises(UsageError, match="can be split anew"):
         run(*QUICK, "task.shares=[0.6,0.2,0.2]", data=graph)
+
+
+def test_batches_and_lists_have_labels_on_their_nodes():
+    graphs = labelled_graphs()
+    expected = data_of(data=graphs).checksum
+    assert data_of(data=Batch.from_data_list([*map(as_pyg, graphs)])).checksum == expected
+    others = [nx.DiGraph(each.to_networkx(node_attrs=["feat", "label"])) for each in graphs]
+    for each in others:
+        for *_, values in each.edges(data=True):
+            values.clear()
+    assert data_of(data=others).checksum == expected
+
+
+@pytest.mark.parametrize("labels", [None, np.arange(12) % 2])
+def test_a_model_that_took_integers_for_numbers_still_does(labels):
+    """As those of version 0.1.0 did."""
+    graphs = labelled_graphs()
+    codes = [(torch.randint(5, (40, 2)), torch.full((each.num_edges(), 1), 3)) for each in graphs]
+    found = []
+    for dtype in (torch.float32, torch.int64):
+        for graph, (of_nodes, of_edges) in zip(graphs, codes, strict=True):
+            graph.ndata["feat"], graph.edata["feat"] = of_nodes.to(dtype), of_edges.to(dtype)
+        if not found:
+            run(*QUICK, "model.hidden=8", data=graphs, labels=labels)
+        found.append(predict("results", graphs).filter(like="_p(1)"))
+    np.testing.assert_allclose(*found, atol=1e-6)
