@@ -208,7 +208,7 @@ def test_batches_and_lists_have_labels_on_their_nodes():
     assert data_of(data=others).checksum == expected
 
 
-@pytest.mark.parametrize("labels", [None, np.arange(12) % 2])
+@pytest.mark.parametrize("labels", [None, np.arange(12) / 7])
 def test_a_model_that_took_integers_for_numbers_still_does(labels):
     """As those of version 0.1.0 did."""
     graphs = labelled_graphs()
@@ -219,5 +219,5 @@ def test_a_model_that_took_integers_for_numbers_still_does(labels):
             graph.ndata["feat"], graph.edata["feat"] = of_nodes.to(dtype), of_edges.to(dtype)
         if not found:
             run(*QUICK, "model.hidden=8", data=graphs, labels=labels)
-        found.append(predict("results", graphs).filter(like="_p(1)"))
+        found.append(predict("results", graphs).select_dtypes("float"))
     np.testing.assert_allclose(*found, atol=1e-6)
