@@ -9,6 +9,7 @@ from pathlib import Path
 
 from common import contents, finish, start, unbroken
 
+from gnngrid.harness import status
 from gnngrid.harness.storage import store
 
 GRID = ("variant=gcn,gat", "task=communities,family_tree", "seed=0,1", "train.epochs=60")
@@ -96,9 +97,15 @@ def slurm() -> str:
     launcher = ("launcher=slurm", "hydra.launcher.cpus_per_task=1")
     finish(*GRID, *launcher, "results=on_slurm", log="slurm.log")
     assert contents("on_slurm") == unbroken(*GRID)
+    finish(*GRID, *launcher, "--detach", "results=detached", log="slurm.log")
+    seen = set()
+    while waiting := {each.status for each in status("detached")} & {"queued", "running"}:
+        seen |= waiting
+        time.sleep(1)
+    assert seen == {"queued", "running"} and contents("detached") == unbroken(*GRID), seen
     limit = ("hydra.launcher.timeout_min=2", "hydra.launcher.signal_delay_s=50", "checkpoint_seconds=5")
     finish(*LONG_RUN, *launcher, *limit, "results=requeued", log="slurm.log")
     requeues = "".join(path.read_text() for path in Path("requeued").rglob("*_log.out")).count("Requeued job")
     assert requeues and contents("requeued") == unbroken(*LONG_RUN)
     stop(servers)
-    return f"8 runs in an array; a long run was requeued {requeues} times"
+    return f"8 runs in an array, waited for and detached; a long run was requeued {requeues} times"
