@@ -213,8 +213,8 @@ citeseer_links:
 acm:
   tasks: [task=acm]
   writes: task_defaults/acm/{variant}.yaml
-  candidates: 8
-  seeds: 3
+  candidates: 4
+  seeds: 2
   space:
     model.layers: [2, 3]
     model.input_dropout: [0.3, 0.6]

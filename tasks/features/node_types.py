@@ -48,7 +48,9 @@ def input_width(fitted: Sequence[FittedType]) -> int:
     return sum(1 + (each.width or len(each.ids)) for each in fitted)
 
 
-def typed_input(types: Sequence[NodeType], fitted: Sequence[FittedType], blocks: list[Tensor]) -> Features:
+def typed_input(
+    types: Sequence[NodeType], fitted: Sequence[FittedType], blocks: list[Tensor], code: float = 1.0
+) -> Features:
     """A type's columns are a 1, and then its features or its nodes' one-hot codes. A new node has no code."""
     entries, first_row, first_column = [], 0, 0
     for own, known, block in zip(types, fitted, blocks, strict=True):
@@ -60,7 +62,7 @@ def typed_input(types: Sequence[NodeType], fitted: Sequence[FittedType], blocks:
         else:
             codes = torch.from_numpy(places_of(own.ids, known.ids)) + 1
             rows, is_code = torch.stack([ones[:, 0], codes], dim=1).nonzero(as_tuple=True)
-            columns, values = codes[rows] * is_code, torch.ones(len(rows))
+            columns, values = codes[rows] * is_code, torch.where(is_code == 1, code, 1.0)
         entries.append((columns + first_column, rows + first_row, values))
         first_row, first_column = first_row + len(block), first_column + input_width([known])
     columns, rows, values = map(torch.cat, zip(*entries, strict=True))

@@ -19,6 +19,10 @@ from ..features.encodings import positional_encodings
 from ..features.node_types import fit_types, input_width, scaled_types, typed_input
 from .base import Supervised
 
+# Embeddings learn a few nodes' labels by heart before the features have had their say. A one-hot code of this
+# size slows them down.
+FAINT_CODE = 0.1
+
 
 class OnOneGraph(Supervised):
     _whole: dict[Part, Batch]
@@ -55,7 +59,8 @@ class OnOneGraph(Supervised):
         found = self._preprocessing(data, node_feats=input_width(fitted), num_node_types=len(types), **shape)
         self.preprocessing = replace(found, node_types=fitted)
         blocks = scaled_types(types, fitted)
-        return typed_input(types, fitted, blocks), blocks
+        code = FAINT_CODE if isinstance(data, NodeDataset) and any(each.width for each in fitted) else 1.0
+        return typed_input(types, fitted, blocks, code), blocks
 
     def _subgraph(self, data: OneGraph, node_feat: Features, is_shown: Tensor, home: torch.device) -> Batch:
         """The graph of these nodes, renumbered in their order, and the edges between them."""
