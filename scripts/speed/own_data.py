@@ -20,7 +20,7 @@ from rdkit import Chem, RDConfig, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from store_scale import seconds
 
-from gnngrid.tasks.own import read_molecules, read_nodes, read_triples
+from gnngrid.tasks.own import read_edge_labels, read_molecules, read_nodes, read_triples
 
 SMALL_MODEL = ["model.hidden=64", "model.layers=3", "train.epochs=1", "wandb.mode=disabled"]
 
@@ -39,6 +39,16 @@ def write_graph(edges: int) -> None:
     nodes.to_csv("graph/nodes.csv", index=False)
     links = pd.DataFrame({end: rng.choice(ids, edges) for end in ("source", "target")})
     links.assign(type=rng.choice([*"pqrs"], edges)).to_csv("graph/edges.csv", index=False)
+    Path("bank").mkdir(exist_ok=True)
+    nodes.drop(columns="label").to_csv("bank/accounts.csv", index=False)
+    payments = {
+        "account_id": links["source"],
+        "merchant_id": rng.integers(edges // 100, size=edges),
+        "date": pd.to_datetime(1.7e9 + rng.integers(10**7, size=edges), unit="s"),
+        "amount": rng.lognormal(size=edges).round(2),
+        "label": rng.random(edges) < 0.02,
+    }
+    pd.DataFrame(payments).to_csv("bank/payments.csv", index=False)
 
 
 def write_molecules(name: str, count: int) -> list[str]:
@@ -71,6 +81,7 @@ def measure(edges: int, molecules: int) -> dict[str, float]:
     steps = {
         "Reading a graph's tables": partial(read_nodes, "graph"),
         "Reading its edges as triples": partial(read_triples, "graph/edges.csv"),
+        "Reading dated payments between two types": partial(read_edge_labels, "bank"),
         "Reading SMILES, with features and ten scaffold splits": partial(read_molecules, "assay.csv", "y"),
         "The same from the cache": partial(read_molecules, "assay.csv", "y"),
         "Peer: OGB's features and RDKit's scaffolds": partial(on_all_cores, featurise_with_ogb, smiles),

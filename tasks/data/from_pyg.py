@@ -26,18 +26,13 @@ def is_pyg(item: Any) -> bool:
 
 def from_pyg(items: list[Any]) -> tuple[list[Any], list[Tensor] | None]:
     """The graphs, and their labels where `y` has one row for each graph."""
-    labels = [getattr(each, "y", None) for each in items] if len(items) > 1 else [None]
-    sizes = [
-        (torch.as_tensor(y).shape[:1], each.num_nodes)
-        for y, each in zip(labels, items, strict=False)
-        if y is not None
-    ]
-    are_of_graphs = len(sizes) == len(items) > 1 and (
-        any(rows != (nodes,) for rows, nodes in sizes) or len({*sizes}) == 1 == sizes[0][1]
+    labels = [torch.as_tensor(each.y) for each in items if getattr(each, "y", None) is not None]
+    are_of_graphs = len(labels) == len(items) > 1 and any(
+        y.shape[:1] != (each.num_nodes,) for y, each in zip(labels, items, strict=True)
     )
     codes = {name: 1 + max(_highest(each, name) for each in items) for name in NODE_CODES}
     graphs = [_graph(each, codes, {"y"} if are_of_graphs else set()) for each in items]
-    return graphs, [torch.as_tensor(each).flatten() for each in labels] if are_of_graphs else None
+    return graphs, [each.flatten() for each in labels] if are_of_graphs else None
 
 
 def _highest(item: Any, name: str) -> int:
