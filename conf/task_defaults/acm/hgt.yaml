@@ -3,7 +3,7 @@
 model:
   dropout: 0.6
   input_dropout: 0.6
-  layers: 3
+  layers: 2
 train:
   average: 10
   lr: 0.005
