@@ -28,6 +28,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     choices = sorted(choices)
     group, _, last = word.lower().rpartition(".")
     siblings = [choice for choice in choices if choice.rpartition(".")[0] == group]
+    if swapped := [choice for choice in siblings if sorted(choice) == sorted(word.lower())]:
+        return f"Did you mean {swapped[0]}?"
     # Look for a typo within the right group, then for the right word in the wrong group (`lr` for
     # `train.lr`), and then for anything similar.
     for candidates, cutoff in (

@@ -1,7 +1,6 @@
 import torch
 from torch import Tensor, nn
 
-from ..kernels import embedded
 from .nn.arguments import Count, Rate, head_shape
 from .nn.dropout import Dropout
 from .nn.linear import Projection
@@ -9,6 +8,7 @@ from .nn.typed import Typed, TypedLinear
 from .passing.functions import DotAttention, SoftmaxSum
 from .passing.graphs import Graph, structure_of
 from .passing.message_passing import MessagePassing, edge_types, node_types, split_input
+from .passing.ops import embedded
 
 
 class HGT(MessagePassing):

@@ -14,6 +14,7 @@ from ..gpu import is_triton_for
 from ..lazy.sparse_rows import SparseRows
 from ..ranges import Groups, concatenated_ranges, starts_of
 from ..structure import Endpoints, OneEach, Structure, is_constant, prepared
+from ..switch import is_plain_torch
 from ..torch_internals import version_of
 from .weighted_sum import weighted_sum
 
@@ -119,6 +120,9 @@ def relation_sum(
 
 def grouped_linear(rows: Tensor, maps: Tensor, groups: Groups) -> Any:
     """Each group's rows, which follow one another, times that group's map. First derivatives only."""
+    if is_plain_torch():
+        pairs = zip(rows.unflatten(1, maps.shape[1:3]).split(groups.counts), maps.to(rows.dtype), strict=True)
+        return torch.cat([torch.einsum("nbi,bio->nbo", *pair) for pair in pairs]).flatten(1)
     product = _GroupedProduct.apply if is_on_host(rows) or is_triton_for(rows, maps) else _tiled_product
     return product(rows, maps.to(rows.dtype), groups)
 

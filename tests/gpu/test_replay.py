@@ -22,7 +22,7 @@ from support import GPU, VARIANTS, make_cell, noiseless
 
 ON_GRAPHS = [each for each in VARIANTS if each not in ("schnet", "dimenet")]
 # One walks on the host, and the other asks for the size of the largest graph.
-NOT_IN_BATCHES = ("pinsage", "gps")
+NOT_IN_BATCHES = ("hgt", "pinsage", "gps")
 
 
 class Tape(TorchDispatchMode):

@@ -56,7 +56,20 @@ NOT_APPLICABLE = {
     "dimenet": (SMALL_TASKS[:-1], "needs coordinates"),
     "schnet": (SMALL_TASKS[:-1], "needs coordinates"),
     **dict.fromkeys(
-        ["chebnet", "compgcn", "ggnn", "mlp", "pinsage", "rgcn", "gcnii", "appnp", "sgc", "grand", "dirgnn"],
+        [
+            "chebnet",
+            "compgcn",
+            "ggnn",
+            "mlp",
+            "pinsage",
+            "rgcn",
+            "gcnii",
+            "appnp",
+            "sgc",
+            "grand",
+            "dirgnn",
+            "hgt",
+        ],
         (["tiny_atoms"], "predicts no forces"),
     ),
 }

@@ -15,6 +15,7 @@ from ...kernels import (
     segment_sum,
     typed_edges,
 )
+from ...kernels import embedded as embedded
 from ...kernels import head_dot as head_dot
 from ...kernels import most_visited as most_visited
 from ...kernels import shifted_softplus as shifted_softplus
