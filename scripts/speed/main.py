@@ -197,7 +197,7 @@ WORKLOADS: dict[str, Callable[[], dict[str, Turn]]] = {
         )
         for name in ("rgcn", "hgt")
     },
-    "payments-rgcn": partial(training, "task=payments variant=rgcn", 3, typed_peers.TYPED),
+    "payments-rgcn": partial(training, "task=payments variant=rgcn model.skip=false", 3, typed_peers.TYPED),
     "tissues-sage": partial(training, "task=tissues variant=sage", 2, typed_peers.MANY_GRAPHS),
     "tolokers-dirgnn": partial(training, "task=tolokers variant=dirgnn", 4),
     **{

@@ -21,7 +21,7 @@ from gnngrid.variants.stack.settings import Stack
 from support import GPU, VARIANTS, make_cell, noiseless
 
 ON_GRAPHS = [each for each in VARIANTS if each not in ("schnet", "dimenet")]
-# One walks on the host, and the other asks for the size of the largest graph.
+# One walks on the host, and the others ask for the sizes of types or of the largest graph.
 NOT_IN_BATCHES = ("hgt", "pinsage", "gps")
 
 
