@@ -15,7 +15,7 @@ from common import DEVICE, Call, Config, Epoch, Stack, adam, in_form, step
 from sklearn.metrics import f1_score, roc_auc_score
 from torch import Tensor, nn
 
-from gnngrid.tasks.data.typed import parts_of_title
+from gnngrid.tasks.data.typed import forward_titles, parts_of_title
 from gnngrid.tasks.supervised.edge_head import HEADS, MIXED
 
 
@@ -25,7 +25,7 @@ class Typed:
     def __init__(self, data: Any) -> None:
         self.counts = {each.name: len(each.ids) for each in data.node_types}
         starts = dict(zip(self.counts, torch.tensor([0, *self.counts.values()]).cumsum(0), strict=False))
-        forwards = [parts_of_title(each) for each in data.type_names[: len(data.type_names) // 2]]
+        forwards = [parts_of_title(each) for each in forward_titles(data.type_names)]
         relations = forwards + [(b, f"rev_{name}", a) for a, name, b in forwards]
         self.edges = {
             (a, name, b): data.edges[:, data.edge_type == place]

@@ -206,7 +206,9 @@ def unread_notes(
         f"these fields of {place} are not used: {abridged(names)}" for place, names in found.items() if names
     ]
     for place, read in (("ndata", of_nodes), ("edata", of_edges)):
-        values = joined_field(graphs, place, "feat") if "feat" in read else None
+        own = (getattr(graph, place).get("feat") for graph in graphs if "feat" in read)
+        has_integers = any(each is not None and not each.is_floating_point() for each in own)
+        values = joined_field(graphs, place, "feat") if has_integers else None
         if values is not None and vocabulary_of(numbers_or_codes(values)):
             notes.append(
                 f'{place}["feat"] has small integers, which are categories: make them floats for numbers'

@@ -13,7 +13,7 @@ from ..own.table import key_of
 from . import Dataset, GraphDataset, ItemDataset, NodeDataset, StructureDataset, TripleDataset
 from .datasets import OneGraph, Split
 from .errors import abridged
-from .typed import parts_of_title
+from .typed import forward_titles, parts_of_title
 
 # Rounds of neighbours by which graphs are told apart.
 HASH_ROUNDS = 3
@@ -58,7 +58,7 @@ def _telling_relations(data: OneGraph, train: Tensor) -> dict[str, str]:
     """Such as a table of chargebacks, which has a row for each fraud."""
     if not (isinstance(data, NodeDataset) and data.node_types) or data.target_kind == "regression":
         return {}
-    found, titles = {}, data.type_names[: len(data.type_names) // 2]
+    found, titles = {}, forward_titles(data.type_names)
     for place, title in enumerate(titles):
         name = parts_of_title(title)[1]
         name = name.partition(".")[0] if name.partition(".")[0] != data.node_types[0].name else name

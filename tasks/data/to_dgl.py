@@ -22,7 +22,7 @@ from .datasets import (
     TripleDataset,
 )
 from .from_dgl import MASKS
-from .typed import parts_of_title
+from .typed import forward_titles, parts_of_title
 
 
 def as_dgl(data: Dataset) -> tuple[Sequence[Any], Tensor]:
@@ -72,7 +72,7 @@ def _typed_graph(data: OneGraph, types: list[NodeType]) -> Any:
     counts = {each.name: len(each.ids) for each in types}
     starts = dict(zip(counts, starts_of(torch.tensor([*counts.values()])), strict=True))
     relations = {}
-    for place, title in enumerate(data.type_names[: len(data.type_names) // 2]):
+    for place, title in enumerate(forward_titles(data.type_names)):
         first, _, second = key = parts_of_title(title)
         src, dst = data.edges[:, data.edge_type == place]
         relations[key] = src - starts[first], dst - starts[second]

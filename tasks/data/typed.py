@@ -24,6 +24,11 @@ def parts_of_title(title: str) -> tuple[str, str, str]:
     return source, name, destination
 
 
+def forward_titles(type_names: tuple[str, ...]) -> tuple[str, ...]:
+    """The relations' titles, without those of their reverses."""
+    return type_names[: len(type_names) // 2]
+
+
 def with_reverses(triples: Tensor, relations: int) -> dict[str, Any]:
     """A data set's fields for rows of (source, relation, destination). Each relation gets its reverse."""
     src, types, dst = triples.T

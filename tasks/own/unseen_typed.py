@@ -14,7 +14,7 @@ from ..data.datasets import PARTS, NodeType
 from ..data.errors import abridged
 from ..data.from_dgl import array_features
 from ..data.same_graph import is_same_graph
-from ..data.typed import parts_of_title, typed_fields
+from ..data.typed import forward_titles, parts_of_title, typed_fields
 from ..features.node_types import known_places
 from ..preprocessing import Column, Preprocessing
 from .cells import LARGEST, Spelling
@@ -34,7 +34,7 @@ def unseen_typed(
 ) -> Unseen:
     """`source` is a path or a DGL graph. `settings` are the keys that the model's data was read with."""
     spelling = Spelling(settings.get("decimal"), settings.get("missing"))
-    titles = fitted.relations[: len(fitted.relations) // 2]
+    titles = forward_titles(fitted.relations)
     named = [each for key in ("categorical", "numeric", "ignore") for each in settings.get(key) or ()]
     named += fitted.target_names
     keys = TypeKeys(settings.get("source"), settings.get("destination"), settings.get("types"), named, True)
@@ -151,7 +151,7 @@ def smallest_typed(fitted: Preprocessing) -> Dataset:
         return {"features": torch.zeros(1, len(columns) or width) if width else None, "columns": columns}
 
     types = [NodeType(each.name, ("",), **features(each.columns, each.width)) for each in fitted.node_types]
-    titles = fitted.relations[: len(fitted.relations) // 2]
+    titles = forward_titles(fitted.relations)
     fields = typed_fields(types, torch.zeros(1, 3, dtype=torch.int64), titles)
     if not fitted.labels_edges:
         return NodeDataset(**fields, **unseen_fields(fitted, len(types)), features=None)

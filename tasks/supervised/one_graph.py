@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...kernels import Structure, constant
+from ...kernels import Structure, constant, starts_of
 from ...variants.nn.linear import Features
 from ...variants.stack.inputs import Batch, LayerGraph
 from ...variants.stack.readout import membership_of
@@ -81,7 +81,7 @@ class OnOneGraph(Supervised):
             _, graphs, counts = graphs.unique_consecutive(return_inverse=True, return_counts=True)
             membership = membership_of(graphs, len(counts))
             sizes = counts.tolist(), graphs[edges[1]].bincount(minlength=len(counts)).tolist()
-            own_edges = edges - (counts.cumsum(0) - counts)[graphs[edges[1]]]
+            own_edges = edges - starts_of(counts)[graphs[edges[1]]]
         encodings = positional_encodings(own_edges, *sizes, self.schema.laplacian, self.schema.random_walk)
         graph = Batch((layer_graph,), node_feat, membership, encodings=encodings).to(home)
         for values in (graph.node_feat, *map(graph.layer_graphs[0].inputs.get, ("edge_type", "node_type"))):
